@@ -1,0 +1,16 @@
+# The CFFI extension, and a copy of the library beside it inside the package.
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+file(GLOB public_headers CONFIGURE_DEPENDS include/hiplet/*.h include/hiplet/device/handles.h)
+
+add_custom_command(OUTPUT _ffi.c
+  COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/python/generate_ffi.py ${CMAKE_C_COMPILER} _ffi.c
+  DEPENDS python/generate_ffi.py python/capsule.c ${public_headers})
+add_library(_ffi MODULE ${PROJECT_BINARY_DIR}/_ffi.c)
+target_link_libraries(_ffi PRIVATE hiplet Python::Module)
+target_compile_definitions(_ffi PRIVATE Py_LIMITED_API=0x030a0000)
+target_compile_options(_ffi PRIVATE -O1 -w)
+set_target_properties(_ffi PROPERTIES PREFIX "" SUFFIX .abi3.so INSTALL_RPATH $ORIGIN)
+
+install(TARGETS hiplet _ffi LIBRARY DESTINATION hiplet)
+install(DIRECTORY include DESTINATION hiplet)

@@ -1,0 +1,209 @@
+// Sorts a few thousand keys in shared memory. Between two neighbouring quantiles a CDF is nearly
+// straight, so interpolating spreads the keys over bins of one or two, and a key finds its place
+// by looking at its bin alone.
+#ifndef HL_CDF_BLOCK_SORT_HPP
+#define HL_CDF_BLOCK_SORT_HPP
+
+#include "cdf/sort_args.h"
+#include "core/builtin.hpp"
+
+namespace hiplet {
+
+constexpr int sort_threads = threads_of(HL_SORT_BLOCK);
+
+HIPLET_FN int bit_width(u64 x) { return 64 - __clzll(x); }
+
+struct NoIndex {};
+template <class Index> constexpr bool is_index = sizeof(Index) > 1;
+
+template <class Key, class Index> struct Item {
+    Key key;
+    Index index;
+
+    HIPLET_FN bool operator<(const Item &other) const {
+        if constexpr (is_index<Index>)
+            if (key == other.key) return index < other.index;
+        return key < other.key;
+    }
+};
+
+// A monotone map from items to bins. Where there are few keys to tell apart, the indices' high
+// bits divide each key's share further.
+template <class Key, class Index> class Binning {
+  public:
+    HIPLET_FN Binning(Item<Key, Index> least, Item<Key, Index> most) : least_(least) {
+        constexpr int precision = 24;
+        const int key_bits = bit_width(most.key - least.key);
+        key_shift_ = greater(key_bits - precision, 0);
+        if constexpr (is_index<Index>) {
+            const int index_bits = bit_width(most.index - least.index);
+            index_bits_ = lesser(greater(precision - key_bits, 0), index_bits);
+            index_shift_ = index_bits - index_bits_;
+        }
+        const u32 top = position(most);
+        scale_ = top < HL_LEAF_BINS ? 0 : u32(HL_LEAF_BINS * 0x1p32f * 0.99999f / float(top + 1));
+    }
+
+    HIPLET_FN u32 operator()(Item<Key, Index> item) const {
+        return scale_ ? __umulhi(position(item), scale_) : position(item);
+    }
+
+    // Whether items that share a bin are equal.
+    HIPLET_FN bool is_exact() const { return !is_index<Index> && !scale_; }
+
+  private:
+    HIPLET_FN u32 position(Item<Key, Index> item) const {
+        const u32 of_key = u32((item.key - least_.key) >> key_shift_);
+        if constexpr (is_index<Index>)
+            if (index_bits_) return of_key << index_bits_ | u32((item.index - least_.index) >> index_shift_);
+        return of_key;
+    }
+
+    Item<Key, Index> least_;
+    int key_shift_, index_bits_ = 0, index_shift_ = 0;
+    u32 scale_;
+};
+
+// Needs HL_LEAF_BYTES of dynamic shared memory at most: `capacity` keys, then their indices.
+template <class Key, class Index> class BlockSort {
+  public:
+    using Entry = Item<Key, Index>;
+    static constexpr int capacity = HL_LEAF_CAPACITY(int(sizeof(Key)) + (is_index<Index> ? int(sizeof(Index)) : 0));
+
+    // Calls emit(rank, item) for each of load(0) ... load(count - 1). The keys lie from `least`
+    // to `most`; if those are the wrong way round, they are measured instead.
+    template <class Load, class Emit>
+    HIPLET_FN static void run(int count, Key least, Key most, Load load, Emit emit) {
+        // Two 16-bit counts to a word, which are then turned into where each bin starts.
+        __shared__ Pack<u32, 4> words[HL_LEAF_BINS / 8 + 1];
+        u32 *const pairs = words[0].at;
+        const u16 *const starts = reinterpret_cast<u16 *>(pairs);
+
+        Entry own[per_thread];
+        u32 place[per_thread]; // the bin, above the rank in it
+        each_own(count, [&](int k, int i) { own[k] = load(i); });
+        for (int i : block_range(HL_LEAF_BINS / 8)) words[i] = {};
+        const auto bin_of = is_index<Index> || least > most ? measure(own, count) : Binning<Key, Index>({least}, {most});
+        __syncthreads();
+
+        each_own(count, [&](int k, int) {
+            const u32 bin = bin_of(own[k]), shift = bin % 2 * 16;
+            place[k] = bin << 16 | (block_add(&pairs[bin / 2], 1u << shift) >> shift & 0xffff);
+        });
+        __syncthreads();
+        const bool crowded = counts_to_starts(words);
+        each_own(count, [&](int k, int) { put(starts[place[k] >> 16] + (place[k] & 0xffff), own[k]); });
+        __syncthreads();
+
+        if (bin_of.is_exact() || crowded) {
+            if (!bin_of.is_exact() && !is_sorted(count)) bitonic(count);
+            for (int i : block_range(count)) emit(i, get(i));
+            return;
+        }
+        for (int i : block_range(count)) {
+            const Entry item = get(i);
+            const u32 bin = bin_of(item);
+            const int first = starts[bin], last = starts[bin + 1];
+            int rank = first;
+            HIPLET_ROLLED
+            for (int j = first; j < last; j++) {
+                const Entry other = get(j);
+                rank += j < i ? !(item < other) : other < item;
+            }
+            emit(rank, item);
+        }
+    }
+
+  private:
+    static constexpr int per_thread = capacity / sort_threads;
+
+    // Comparing within bins is quadratic. Past this sum of squares for eight bins, a sorting
+    // network is cheaper.
+    static constexpr u32 crowding = 96 * 96;
+
+    template <class Visit> HIPLET_FN static void each_own(int count, Visit visit) {
+        each_slot<per_thread, sort_threads>(count, visit);
+    }
+
+    HIPLET_FN static Key *keys() { return dynamic_shared<Key>(); }
+    HIPLET_FN static Index *indices() { return reinterpret_cast<Index *>(keys() + capacity); }
+
+    HIPLET_FN static Entry get(int i) {
+        if constexpr (is_index<Index>) return {keys()[i], indices()[i]};
+        else return {keys()[i]};
+    }
+    HIPLET_FN static void put(int i, Entry item) {
+        keys()[i] = item.key;
+        if constexpr (is_index<Index>) indices()[i] = item.index;
+    }
+
+    HIPLET_FN static Binning<Key, Index> measure(const Entry (&own)[per_thread], int count) {
+        Entry least = {Key(-1)}, most = {};
+        if constexpr (is_index<Index>) least.index = Index(-1);
+        each_own(count, [&](int k, int) {
+            least.key = lesser(least.key, own[k].key);
+            most.key = greater(most.key, own[k].key);
+            if constexpr (is_index<Index>) {
+                least.index = lesser(least.index, own[k].index);
+                most.index = greater(most.index, own[k].index);
+            }
+        });
+        least.key = block_reduce(least.key, Least());
+        most.key = block_reduce(most.key, Greatest());
+        if constexpr (is_index<Index>) {
+            least.index = block_reduce(least.index, Least());
+            most.index = block_reduce(most.index, Greatest());
+        }
+        return {least, most};
+    }
+
+    // Returns whether any bins are crowded.
+    HIPLET_FN static bool counts_to_starts(Pack<u32, 4> *words) {
+        bool crowded = false;
+        u32 carried = 0;
+        for (int i : block_range(HL_LEAF_BINS / 8)) {
+            Pack<u32, 4> eight = words[i];
+            u32 sum = 0, squares = 0;
+            HIPLET_UNROLL
+            for (u32 &pair : eight.at) {
+                const u32 even = pair & 0xffff, odd = pair >> 16;
+                pair = sum | (sum + even) << 16;
+                sum += even + odd;
+                squares += even * even + odd * odd;
+            }
+            const Prefix<u32> prefix = block_scan(sum);
+            HIPLET_UNROLL
+            for (u32 &pair : eight.at) pair += (carried + prefix.before) * 0x10001;
+            words[i] = eight;
+            carried += prefix.total;
+            crowded |= squares > crowding;
+        }
+        if (threadIdx.x == 0) words[HL_LEAF_BINS / 8].at[0] = carried;
+        return __syncthreads_or(crowded);
+    }
+
+    HIPLET_FN static bool is_sorted(int count) {
+        bool sorted = true;
+        for (int i : block_range(count - 1)) sorted &= !(get(i + 1) < get(i));
+        return __syncthreads_and(sorted);
+    }
+
+    // In the form where every exchange is ascending, so that items past the end can be left out.
+    HIPLET_FN static void bitonic(int count) {
+        const int pairs = (1 << bit_width(count - 1)) / 2;
+        for (int half = 1; half <= pairs; half *= 2)
+            for (int gap = half; gap > 0; gap /= 2) {
+                for (int pair : block_range(pairs)) {
+                    const int i = pair + (pair & -gap), j = i ^ (gap == half ? 2 * gap - 1 : gap);
+                    if (j >= count) continue;
+                    const Entry low = get(i), high = get(j);
+                    if (high < low) put(i, high), put(j, low);
+                }
+                __syncthreads();
+            }
+    }
+};
+
+} // namespace hiplet
+
+#endif

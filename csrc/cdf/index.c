@@ -1,0 +1,89 @@
+#include "cdf/model.h"
+
+#include <stdlib.h>
+
+static const char INDEX[] = "cdf/index.hip";
+
+/* The table takes 1.6% of the keys' memory, and the model at most 2%. Finer slots would save
+ * little searching, and push the table out of an H100's L2 sooner. */
+enum { SLOT_BYTES = 512, KNOT_BYTES = 2048, MOST_KNOTS = 1024 };
+
+struct hiplet_index {
+    hiplet_context *context;
+    hl_block *memory;
+    hl_index_args a;
+    hiplet_index_info info;
+};
+
+static hiplet_status build(hl_call *call, const hiplet_view *keys, hiplet_index *index) {
+    hl_index_args *a = &index->a;
+    const int64_t bytes = hl_bytes_of(keys);
+    a->keys = (hl_keys){hl_data(keys), hl_count(keys), keys->dtype.code, keys->dtype.bits};
+    index->info.keys = a->keys.count;
+    if (!bytes) return HIPLET_OK;
+    if (!hl_usable_in_place(call, keys)) {
+        void *copy = hl_hold(call, &index->memory, char, bytes);
+        hl_read_view(call, keys, copy, false);
+        a->keys.data = copy;
+    }
+
+    uint64_t fault = UINT64_MAX;
+    a->tally = hl_upload(call, &fault, sizeof fault);
+    hl_launch_over(call, INDEX, "check_order", a->keys.count, a);
+    HL_TRY(hl_download(call, &fault, a->tally, sizeof fault));
+    HL_CHECK(fault == UINT64_MAX, "the keys are not sorted: key %" PRIu64 " comes before key %" PRIu64, fault, fault - 1);
+
+    HL_TRY(hl_fit_model(call, a->keys, hl_min(bytes / KNOT_BYTES, MOST_KNOTS), &index->memory, &a->model, NULL));
+    a->slots = hl_divide_up(bytes, SLOT_BYTES);
+    a->starts = hl_hold(call, &index->memory, hl_i64, a->slots + 1);
+    a->tally = hl_zeroed(call, hl_u64, 1);
+    hl_launch_over(call, INDEX, "find_starts", a->slots + 1, a);
+    hl_launch_over(call, INDEX, "widest_window", a->slots, a);
+    index->info.bytes = hl_model_bytes(&a->model) + (a->slots + 1) * (int64_t)sizeof *a->starts;
+    return hl_download(call, &index->info.window, a->tally, sizeof index->info.window);
+}
+
+hiplet_status hiplet_index_create(hiplet_context *context, const hiplet_view *keys, hiplet_index **created) {
+    HL_TRY(hl_check_keys(context, keys, "keys"));
+    HL_CHECK(created, "index is null");
+    hiplet_index *index = malloc(sizeof *index);
+    if (!index) return HL_NO_MEMORY();
+    *index = (hiplet_index){hl_retain(context)};
+    hl_call call;
+    hiplet_status status = hl_begin(context, &call);
+    if (!status) status = hl_end(&call, build(&call, keys, index));
+    if (status) hiplet_index_destroy(index);
+    *created = status ? NULL : index;
+    return status;
+}
+
+void hiplet_index_destroy(hiplet_index *index) {
+    if (!index) return;
+    hl_pool_give(index->context, &index->memory, NULL);
+    hiplet_context_destroy(index->context);
+    free(index);
+}
+
+hiplet_status hiplet_index_describe(const hiplet_index *index, hiplet_index_info *info, size_t size) {
+    HL_REQUIRE(index);
+    HL_REQUIRE(info);
+    hl_give_struct(info, size, &index->info, sizeof index->info);
+    return HIPLET_OK;
+}
+
+hiplet_status hiplet_index_search(const hiplet_index *index, const hiplet_view *queries, int right_side, const hiplet_view *out) {
+    HL_REQUIRE(index);
+    HL_TRY(hl_check_keys(index->context, queries, "queries"));
+    HL_TRY(hl_check_result(index->context, out, "out", HL_DTYPE(INT, 64), hl_count(queries)));
+    hl_call call;
+    HL_TRY(hl_begin(index->context, &call));
+    hl_index_args a = index->a;
+    a.queries = hl_keys_in(&call, queries);
+    a.out = hl_output(&call, out);
+    a.right_side = right_side != 0;
+    if (a.keys.count)
+        hl_launch_with_model(&call, INDEX, "search", &a.model, a.queries.count, &a.model_fits, &a);
+    else
+        hl_fill(&call, a.out, 0, hl_bytes_of(out));
+    return hl_end(&call, HIPLET_OK);
+}

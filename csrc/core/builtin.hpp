@@ -1,0 +1,79 @@
+// How hiplet's own kernels are declared, so that one file serves the run-time compilers and the
+// copies that are compiled into the library.
+#ifndef HL_CORE_BUILTIN_HPP
+#define HL_CORE_BUILTIN_HPP
+
+#include <hiplet/device/atomic.h>
+#include <hiplet/device/wave.h>
+
+#include "core/limits.h"
+
+// HL_KERNEL(name, ArgumentStruct, threads a block, blocks that a multiprocessor should hold)
+// begins a kernel whose one argument is `a`.
+#ifdef HIPLET_CPU_WAVE
+#define HL_KERNEL(name, Arguments, threads, blocks) \
+    static void hl_body_##name(const Arguments a); \
+    HL_CPU_ENTRY(name, hl_body_##name) \
+    static void hl_body_##name(const Arguments a)
+#else
+#define HL_KERNEL(name, Arguments, threads, blocks) \
+    extern "C" __global__ void HIPLET_BOUNDS(threads, blocks) name(const Arguments a)
+#endif
+
+#ifndef HL_CPU_ENTRY
+#define HL_CPU_ENTRY(name, kernel) \
+    extern "C" __attribute__((visibility("default"))) void hl_entry_##name(hl_cpu_block *block) { \
+        hiplet::native::run_block<kernel>(block); \
+    }
+#endif
+
+namespace hiplet {
+
+// The threads that a block of a built-in kernel really has.
+HIPLET_HOST_FN constexpr int threads_of(int launched) { return serial ? 1 : launched; }
+
+// Deals 0 .. count - 1 out to a block of Threads, which keep them in arrays of Slots: calls
+// visit(slot, index) for this thread's. Unrolled, so that on a GPU the arrays are registers.
+template <int Slots, int Threads, class Visit> HIPLET_FN void each_slot(int count, Visit visit) {
+    if constexpr (serial) {
+        for (int i = 0; i < count; i++) visit(i, i);
+    } else {
+        HIPLET_UNROLL
+        for (int slot = 0; slot < Slots; slot++)
+            if (slot * Threads + int(threadIdx.x) < count) visit(slot, slot * Threads + int(threadIdx.x));
+    }
+}
+
+// Well-mixed bits for choosing samples.
+HIPLET_FN u64 scramble(u64 x) {
+    x *= 0x9E3779B97F4A7C15;
+    x = (x ^ x >> 32) * 0xD6E8FEB86659FD93;
+    return x ^ x >> 32;
+}
+
+// The first index in [first, last) where `reached` holds, or last. It never stops holding.
+template <class Index, class Predicate>
+HIPLET_FN Index first_where(Index first, Same<Index> last, Predicate reached) {
+    while (first < last) {
+        const Index middle = first + (last - first) / 2;
+        if (reached(middle))
+            last = middle;
+        else
+            first = middle + 1;
+    }
+    return first;
+}
+
+// True in the block that is the last of its grid to get here, which then sees all that the
+// others wrote before. Leaves `arrivals` at zero again.
+HIPLET_FN bool is_last_block(u32 *arrivals) {
+    __threadfence();
+    __syncthreads();
+    const bool last = threadIdx.x == 0 && atomicInc(arrivals, gridDim.x - 1) == gridDim.x - 1;
+    __threadfence();
+    return __syncthreads_or(last);
+}
+
+} // namespace hiplet
+
+#endif

@@ -1,0 +1,151 @@
+#include "core/call.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const double REPORT_SECONDS = 0.05;
+
+typedef struct hl_owned {
+    struct hl_owned *next;
+    max_align_t data[];
+} hl_owned;
+
+static _Thread_local struct {
+    hiplet_progress callback;
+    void *user;
+    bool forbidden;
+} thread;
+
+void hiplet_set_progress(hiplet_progress callback, void *user) {
+    thread.callback = callback;
+    thread.user = user;
+}
+
+void hl_forbid_calls(bool forbidden) { thread.forbidden = forbidden; }
+
+hiplet_status hl_note(hl_call *call, hiplet_status status) {
+    if (!call->status) call->status = status;
+    return call->status;
+}
+
+static bool interrupted(void *user, double fraction_of_launch) {
+    hl_call *call = user;
+    if (call->status || call->committed || !thread.callback) return call->status;
+    const double now = hl_seconds();
+    if (call->next_report == 0) call->next_report = now + REPORT_SECONDS;
+    if (now < call->next_report) return false;
+    call->next_report = now + REPORT_SECONDS;
+    if (!thread.callback(thread.user, call->done + call->launch_share * fraction_of_launch)) return false;
+    call->context->mailbox->cancel = 1;
+    return hl_note(call, HL_FAIL(CANCELLED, "the call was cancelled"));
+}
+
+hiplet_status hl_progress(hl_call *call, double fraction) {
+    call->done = fraction;
+    call->launch_share = 0;
+    interrupted(call, 0);
+    return call->status;
+}
+
+hiplet_status hl_begin(hiplet_context *context, hl_call *call) {
+    HL_REQUIRE(context);
+    HL_CHECK(!thread.forbidden, "a function that a kernel calls on the host can't make hiplet calls");
+    *call = (hl_call){context, context->device, .launch_share = 1, .interrupt = {interrupted, call}};
+    if (context->generation != hl_fork_generation()) { /* the locks' holders were not forked */
+        context->generation = hl_fork_generation();
+        context->turn = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+        context->pool.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    }
+    HL_CHECK(!pthread_mutex_lock(&context->turn), "a callback can't use the context that called it");
+    const hiplet_status status = call->device->platform->enter(call->device, &call->previous_device);
+    if (status) {
+        pthread_mutex_unlock(&context->turn);
+        return status;
+    }
+    context->mailbox->cancel = 0;
+    if (context->retired) hl_modules_unload(context, atomic_exchange(&context->retired, NULL));
+    return HIPLET_OK;
+}
+
+hiplet_status hl_end(hl_call *call, hiplet_status status) {
+    hiplet_context *context = call->context;
+    hl_note(call, status);
+    hl_write_back(call);
+    hl_wait(call);
+    hl_release_scratch(call, NULL);
+    for (hl_owned *next; call->owned; call->owned = next) {
+        next = call->owned->next;
+        free(call->owned);
+    }
+    hl_pool_trim(context, context->pool.idle_limit);
+    call->device->platform->leave(call->device, call->previous_device);
+    pthread_mutex_unlock(&context->turn);
+    return call->status;
+}
+
+/* Waits after a failure too: what is queued may still use the caller's memory. */
+hiplet_status hl_wait(hl_call *call) {
+    if (!call->queued) return call->status;
+    call->queued = false;
+    return hl_note(call, call->device->platform->finish(call->device, &call->interrupt));
+}
+
+void *hl_hold_bytes(hl_call *call, hl_block **chain, hl_memory kind, int64_t bytes) {
+    if (call->status || hl_note(call, hl_pool_take(call->context, kind, bytes, chain))) return NULL;
+    return (*chain)->memory;
+}
+
+void *hl_scratch_bytes(hl_call *call, int64_t bytes) {
+    return hl_hold_bytes(call, &call->scratch, HL_DEVICE_MEMORY, bytes);
+}
+
+void *hl_zeroed_bytes(hl_call *call, int64_t bytes) {
+    void *memory = hl_scratch_bytes(call, bytes);
+    hl_fill(call, memory, 0, bytes);
+    return memory;
+}
+
+void hl_release_scratch(hl_call *call, const hl_block *mark) {
+    hl_pool_give(call->context, &call->scratch, mark);
+}
+
+void *hl_host_scratch(hl_call *call, int64_t bytes) {
+    if (call->status) return NULL;
+    hl_owned *owned = calloc(1, sizeof *owned + (size_t)bytes);
+    if (!owned) {
+        hl_note(call, HL_NO_MEMORY());
+        return NULL;
+    }
+    owned->next = call->owned;
+    call->owned = owned;
+    return owned->data;
+}
+
+void hl_fill(hl_call *call, void *to, uint8_t byte, int64_t bytes) {
+    if (call->status || !bytes) return;
+    call->queued = true;
+    hl_note(call, call->device->platform->fill(call->device, to, byte, (size_t)bytes));
+}
+
+void hl_transfer(hl_call *call, void *to, const void *from, int64_t bytes, hl_direction direction) {
+    if (call->status || !bytes) return;
+    call->queued = true;
+    hl_note(call, call->device->platform->copy(call->device, to, from, (size_t)bytes, direction, false));
+}
+
+void *hl_upload(hl_call *call, const void *from, int64_t bytes) {
+    void *kept = hl_host_scratch(call, bytes), *memory = hl_scratch_bytes(call, bytes);
+    if (kept && bytes) memcpy(kept, from, (size_t)bytes);
+    hl_transfer(call, memory, kept, bytes, HL_TO_DEVICE);
+    return memory;
+}
+
+/* A copy to pageable memory would block inside the runtime, deaf to the progress callback. */
+hiplet_status hl_download(hl_call *call, void *to, const void *from, int64_t bytes) {
+    void *landing = bytes <= HL_MAILBOX_BYTES ? call->context->mailbox->bytes : to;
+    if (landing == to) hl_wait(call);
+    hl_transfer(call, landing, from, bytes, HL_TO_HOST);
+    HL_TRY(hl_wait(call));
+    if (landing != to && bytes) memcpy(to, landing, (size_t)bytes);
+    return HIPLET_OK;
+}

@@ -1,0 +1,142 @@
+#include "core/compile.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Compiles only where rocRAND's Philox does. */
+static const char ROCRAND_PROBE[] =
+    "#include <hiplet/device/philox.h>\n"
+    "extern \"C\" __global__ void probe(hl_u32 *word) { *word = hiplet::philox(*word, 1, 2).at[0]; }\n";
+
+static hiplet_status compiler_for(const char *target, const hl_compiler **compiler) {
+    HL_REQUIRE(target);
+    const size_t length = strspn(target, "abcdefghijklmnopqrstuvwxyz0123456789_:+-");
+    *compiler = !strncmp(target, "gfx", 3)   ? &hl_hiprtc_compiler
+                : !strncmp(target, "sm_", 3) ? &hl_nvrtc_compiler
+                : !strcmp(target, "cpu") || !strcmp(target, "sim32") || !strcmp(target, "sim64") ? &hl_cpu_compiler
+                                             : NULL;
+    HL_CHECK(*compiler && !target[length] && length < 48,
+             "unknown target \"%s\": targets look like gfx90a, sm_90, cpu, sim32 and sim64", target);
+    return HIPLET_OK;
+}
+
+void hl_binary_free(hl_binary *binary) {
+    free(binary->code.data);
+    free(binary->symbol.data);
+    free(binary->log.data);
+    *binary = (hl_binary){0};
+}
+
+static hl_digest digest_text(hl_digest digest, const char *text) {
+    return hl_digest_of(digest, text ? text : "", text ? strlen(text) + 1 : 0);
+}
+
+/* `salt` stands for headers outside the text. An entry with no code records a failed probe. */
+static hiplet_status compile_flat(hl_compile_job job, hl_digest salt, bool probing, hl_binary *binary) {
+    const hl_compiler *compiler;
+    char identity[sizeof(hiplet_compiler_info)];
+    HL_TRY(compiler_for(job.target, &compiler));
+    HL_TRY(compiler->identify(job.target, identity, sizeof identity));
+
+    const char *const parts[] = {HL_VERSION, identity, job.target, job.source, job.kernel, job.fma ? "fma" : ""};
+    hl_digest key = salt;
+    for (int i = 0; i < HL_COUNT(parts); i++) key = digest_text(key, parts[i]);
+    if (hl_cache_load(key, binary)) return HIPLET_OK;
+
+    hiplet_status status = compiler->compile(&job, binary);
+    if (probing && status == HIPLET_ERROR_COMPILE) {
+        hl_binary_free(binary);
+        status = HIPLET_OK;
+    }
+    if (!status) hl_cache_store(key, binary);
+    return status;
+}
+
+static hiplet_status compile_text(hl_compile_job job, hl_digest salt, bool probing, hl_binary *binary) {
+    hl_bytes flat = {0};
+    char *text = NULL;
+    hiplet_status status = hl_flatten(job.source, &flat);
+    if (!status && asprintf(&text, "#define HIPLET_ROCRAND %d\n%s", job.include != NULL, flat.data) < 0)
+        status = HL_NO_MEMORY();
+    job.source = text;
+    if (!status) status = compile_flat(job, salt, probing, binary);
+    free(flat.data);
+    free(text);
+    return status;
+}
+
+/* Finds the folder that holds rocRAND's headers, if they compile for the target. */
+static bool find_rocrand(const char *target, char folder[PATH_MAX], hl_digest *version) {
+    const char *setting = getenv("HIPLET_ROCRAND");
+    if (setting && !strcmp(setting, "0")) return false;
+    const char *const homes[] = {getenv("ROCM_PATH"), "/opt/rocm", "/usr"};
+    for (int i = 0; i < HL_COUNT(homes); i++) {
+        char path[PATH_MAX];
+        hl_bytes header;
+        hl_binary binary = {0};
+        if (!homes[i]) continue;
+        snprintf(folder, PATH_MAX, "%s/include", homes[i]);
+        snprintf(path, sizeof path, "%s/include/rocrand/rocrand_philox4x32_10.h", homes[i]);
+        if (hl_read_file(path, &header)) continue;
+        *version = digest_text(0, header.data);
+        free(header.data);
+        const hl_compile_job job = {target, ROCRAND_PROBE, .include = folder};
+        const bool compiles = !compile_text(job, *version, true, &binary) && binary.code.size;
+        hl_binary_free(&binary);
+        if (compiles) return true;
+    }
+    *version = 0;
+    return false;
+}
+
+static bool needs_philox(const char *source) {
+    hl_bytes flat = {0};
+    const bool needed = !hl_flatten(source, &flat) && strstr(flat.data, "HIPLET_DEVICE_PHILOX_H");
+    free(flat.data);
+    return needed;
+}
+
+hiplet_status hl_compile(const char *target, const hl_source *source, hl_binary *binary) {
+    char folder[PATH_MAX];
+    hl_digest version = 0;
+    const bool rocrand = needs_philox(source->text) && find_rocrand(target, folder, &version);
+    const hl_compile_job job = {target, source->text, source->kernel, rocrand ? folder : NULL, source->fma};
+    return compile_text(job, version, false, binary);
+}
+
+hiplet_status hl_compile_to_file(const char *target, const hl_source *source, const char *path) {
+    hl_binary binary = {0};
+    hiplet_status status = hl_compile(target, source, &binary);
+    if (!status && path) status = hl_write_file(path, binary.code.data, binary.code.size);
+    hl_binary_free(&binary);
+    return status;
+}
+
+hiplet_status hiplet_compiler_describe(const char *target, hiplet_compiler_info *info, size_t size) {
+    HL_REQUIRE(info);
+    const hl_compiler *compiler;
+    hiplet_compiler_info about = {0};
+    char folder[PATH_MAX];
+    hl_digest version;
+    HL_TRY(compiler_for(target, &compiler));
+    HL_TRY(compiler->identify(target, about.compiler, sizeof about.compiler));
+    const bool rocrand = strcmp(target, "cpu") ? find_rocrand(target, folder, &version) : hl_cpu_uses_rocrand;
+    snprintf(about.philox, sizeof about.philox, "%s", rocrand ? "rocRAND" : "built-in");
+    hl_give_struct(info, size, &about, sizeof about);
+    return HIPLET_OK;
+}
+
+const char *hiplet_builtin_name(int index) {
+    for (const hl_embedded_file *file = hl_embedded_files; file->name; file++)
+        if (!strcmp(strrchr(file->name, '.'), ".hip") && !index--) return file->name;
+    return NULL;
+}
+
+hiplet_status hiplet_builtin_compile(const char *target, const char *name, const char *path) {
+    HL_REQUIRE(name);
+    const hl_source source = {hl_embedded(name)};
+    HL_CHECK(source.text, "there is no built-in file named %s", name);
+    return hl_compile_to_file(target, &source, path);
+}

@@ -1,0 +1,35 @@
+/* From source to code for a target, by way of the disk cache. */
+#ifndef HL_CORE_COMPILE_H
+#define HL_CORE_COMPILE_H
+
+#include "core/call.h"
+
+/* The kernels and headers that the library carries as text. The list ends with nulls. */
+typedef struct hl_embedded_file {
+    const char *name, *text;
+} hl_embedded_file;
+
+extern const hl_embedded_file hl_embedded_files[];
+
+const char *hl_embedded(const char *name);
+
+/* `source` as one text, with the embedded headers that it needs laid in front of it. */
+hiplet_status hl_flatten(const char *source, hl_bytes *flat);
+
+/* The binary must be freed after a failure too. */
+hiplet_status hl_compile(const char *target, const hl_source *, hl_binary *);
+void hl_binary_free(hl_binary *);
+
+/* Compiles, and with `path` writes the code there. */
+hiplet_status hl_compile_to_file(const char *target, const hl_source *, const char *path);
+
+typedef __uint128_t hl_digest;
+
+/* Continues `digest`, which starts at 0. */
+hl_digest hl_digest_of(hl_digest digest, const void *data, size_t size);
+
+/* Neither fails: a cache that can't be read or written only costs time. */
+bool hl_cache_load(hl_digest key, hl_binary *);
+void hl_cache_store(hl_digest key, const hl_binary *);
+
+#endif

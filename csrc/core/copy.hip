@@ -1,0 +1,27 @@
+// Copies between strided views.
+#include "core/builtin.hpp"
+#include "core/copy_args.h"
+
+using namespace hiplet;
+
+template <class Word> HIPLET_FN void copy_words(const hl_copy_args &a) {
+    for (i64 i : grid_range(a.count)) {
+        i64 from = 0, to = 0, rest = i;
+        for (int axis = a.ndim - 1; axis >= 0; axis--) {
+            const i64 outer = axis ? rest / a.shape[axis] : 0, at = rest - outer * a.shape[axis];
+            from += at * a.from_strides[axis];
+            to += at * a.to_strides[axis];
+            rest = outer;
+        }
+        static_cast<Word *>(a.to)[to] = static_cast<const Word *>(a.from)[from];
+    }
+}
+
+HL_KERNEL(copy_strided, hl_copy_args, HL_BLOCK, 1) {
+    switch (a.word_bytes) {
+    case 8: return copy_words<u64>(a);
+    case 4: return copy_words<u32>(a);
+    case 2: return copy_words<u16>(a);
+    default: return copy_words<u8>(a);
+    }
+}

@@ -1,0 +1,290 @@
+/* The devices "cpu", "sim32" and "sim64". */
+#include "platform/cpu/cpu.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_PAGE = 2 << 20, ALIGNMENT = 256, PARALLEL_BYTES = 4 << 20 };
+
+static const struct {
+    const char *name, *description;
+    int wave_size;
+} kinds[] = {{"cpu", "host processor", 1},
+             {"sim32", "simulated GPU with waves of 32", 32},
+             {"sim64", "simulated GPU with waves of 64", 64}};
+
+typedef struct cpu {
+    hl_device device;
+    hl_team *team;
+    int generation;
+    uint64_t shuffle_seed;
+    hl_runner *runners[];
+} cpu;
+
+typedef struct function {
+    struct function *next;
+    hl_cpu_entry entry;
+    int wave_size;
+} function;
+
+typedef struct module {
+    const char *file; /* a built-in that is part of the library, or */
+    void *library;
+    function *functions;
+} module;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker's names */
+#define SECTION(name) \
+    extern const hl_cpu_kernel __start_##name[] __attribute__((weak, visibility("hidden"))), \
+        __stop_##name[] __attribute__((weak, visibility("hidden")));
+SECTION(hl_base) SECTION(hl_avx2) SECTION(hl_avx512)
+/* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */
+
+const bool hl_cpu_uses_rocrand = HIPLET_ROCRAND;
+
+hl_isa hl_cpu_isa(void) {
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        !__builtin_cpu_supports("bmi2"))
+        return HL_ISA_BASE;
+    return __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+                   __builtin_cpu_supports("avx512bw")
+               ? HL_ISA_AVX512 : HL_ISA_AVX2;
+#else
+    return HL_ISA_BASE;
+#endif
+}
+
+static hl_cpu_entry find_builtin(const char *file, const char *name) {
+    const hl_cpu_kernel *const sections[][2] = {{__start_hl_base, __stop_hl_base},
+                                                {__start_hl_avx2, __stop_hl_avx2},
+                                                {__start_hl_avx512, __stop_hl_avx512}};
+    for (int isa = (int)hl_cpu_isa(); isa >= 0; isa--)
+        for (const hl_cpu_kernel *one = sections[isa][0]; one != sections[isa][1]; one++)
+            if (!strcmp(one->file, file) && !strcmp(one->name, name)) return one->entry;
+    return NULL;
+}
+
+static hiplet_status count(int *n, bool *present) {
+    *n = HL_COUNT(kinds);
+    *present = true;
+    return HIPLET_OK;
+}
+
+static hiplet_status describe(int index, hiplet_device_info *info) {
+    snprintf(info->name, sizeof info->name, "%s", kinds[index].name);
+    snprintf(info->target, sizeof info->target, "%s", kinds[index].name);
+    snprintf(info->description, sizeof info->description, "%s", kinds[index].description);
+    info->location = (hiplet_location){HIPLET_HOST, 0};
+    info->wave_size = kinds[index].wave_size;
+    info->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+    return HIPLET_OK;
+}
+
+static hiplet_status open_cpu(int index, const hiplet_context_options *options, hl_device **device) {
+    cpu *self = calloc(1, sizeof *self + (size_t)options->threads * sizeof(hl_runner *));
+    if (!self) return HL_NO_MEMORY();
+    self->device = (hl_device){&hl_cpu_platform, .host_threads = options->threads,
+                               .shared_bytes = HL_CPU_SHARED_BYTES, .serial = index == 0};
+    describe(index, &self->device.info);
+    self->device.info.processors = options->threads;
+    const char *seed = getenv("HIPLET_SIM_SEED");
+    if (index) self->shuffle_seed = seed ? strtoull(seed, NULL, 0) : 1;
+    *device = &self->device;
+    return HIPLET_OK;
+}
+
+static void close_cpu(hl_device *device) {
+    cpu *self = (cpu *)device;
+    if (self->generation == hl_fork_generation()) hl_team_destroy(self->team);
+    for (int i = 0; i < device->host_threads; i++) hl_runner_destroy(self->runners[i]);
+    free(self);
+}
+
+/* A forked child has none of its parent's threads, and abandons their team. */
+static hiplet_status enter(hl_device *device, int *previous) {
+    cpu *self = (cpu *)device;
+    *previous = 0;
+    if (!self->team || self->generation != hl_fork_generation())
+        self->team = hl_team_create(device->host_threads);
+    self->generation = hl_fork_generation();
+    return self->team ? HIPLET_OK : HL_NO_MEMORY();
+}
+
+static void leave(hl_device *device, int previous) { (void)device, (void)previous; }
+
+static hiplet_status allocate(hl_device *device, hl_memory kind, size_t bytes, void **memory) {
+    (void)kind;
+    if (bytes > (size_t)device->info.memory_bytes ||
+        posix_memalign(memory, bytes < HUGE_PAGE ? ALIGNMENT : HUGE_PAGE, bytes))
+        return HL_NO_MEMORY();
+    if (bytes >= HUGE_PAGE) madvise(*memory, bytes, MADV_HUGEPAGE);
+    return HIPLET_OK;
+}
+
+static void release(hl_device *device, hl_memory kind, void *memory, size_t bytes) {
+    (void)device, (void)kind, (void)bytes;
+    free(memory);
+}
+
+/* The kernel doesn't say how much of the page cache it would give up. */
+static int64_t free_bytes(hl_device *device) { return device->info.memory_bytes / 2; }
+
+static hiplet_status open_library(const hl_bytes *code, void **library) {
+    const char *folder = getenv("TMPDIR");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/hiplet-XXXXXX", folder && *folder ? folder : "/tmp");
+    const int file = mkstemp(path);
+    if (file < 0) return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
+    close(file);
+    hiplet_status status = hl_write_file(path, code->data, code->size);
+    if (!status && !(*library = dlopen(path, RTLD_NOW | RTLD_LOCAL)))
+        status = HL_FAIL(COMPILE, "a compiled kernel could not be loaded: %s", dlerror());
+    unlink(path);
+    return status;
+}
+
+static hiplet_status load(hl_device *device, const char *name, const hl_bytes *code, void **loaded) {
+    (void)device;
+    module *self = calloc(1, sizeof *self);
+    if (!self) return HL_NO_MEMORY();
+    self->file = name;
+    const hiplet_status status = code ? open_library(code, &self->library) : HIPLET_OK;
+    if (status)
+        free(self);
+    else
+        *loaded = self;
+    return status;
+}
+
+static void unload(hl_device *device, void *loaded) {
+    (void)device;
+    module *self = loaded;
+    for (function *one = self->functions, *next; one; one = next) {
+        next = one->next;
+        free(one);
+    }
+    if (self->library) dlclose(self->library);
+    free(self);
+}
+
+static hiplet_status find(hl_device *device, void *loaded, const char *name, void **found) {
+    (void)device;
+    module *self = loaded;
+    function entry = {self->functions, NULL, 1};
+    if (self->library) {
+        char symbol[128];
+        snprintf(symbol, sizeof symbol, "hl_entry_%s", name);
+        entry.entry = (hl_cpu_entry)dlsym(self->library, symbol);
+        entry.wave_size = *(const int *)dlsym(self->library, "hl_wave_size");
+    } else {
+        entry.entry = find_builtin(self->file, name);
+    }
+    if (!entry.entry) return HL_FAIL(DEVICE, "%s has no kernel named %s", self->file, name);
+    function *kept = malloc(sizeof *kept);
+    if (!kept) return HL_NO_MEMORY();
+    *kept = entry;
+    *found = self->functions = kept;
+    return HIPLET_OK;
+}
+
+static int resident_blocks(hl_device *device, void *entry, int threads, size_t shared_bytes) {
+    (void)entry, (void)threads, (void)shared_bytes;
+    return device->host_threads;
+}
+
+typedef struct transfer {
+    char *to;
+    const char *from; /* null: fill with `byte` */
+    uint8_t byte;
+    size_t bytes;
+    atomic_size_t next;
+} transfer;
+
+static void transfer_pieces(void *argument, int member) {
+    (void)member;
+    transfer *job = argument;
+    for (size_t at; (at = atomic_fetch_add(&job->next, PARALLEL_BYTES)) < job->bytes;) {
+        const size_t bytes = (size_t)hl_min(PARALLEL_BYTES, (int64_t)(job->bytes - at));
+        if (job->from)
+            memcpy(job->to + at, job->from + at, bytes);
+        else
+            memset(job->to + at, job->byte, bytes);
+    }
+}
+
+static hiplet_status run_transfer(hl_device *device, transfer *job) {
+    const int64_t pieces = (int64_t)(job->bytes / PARALLEL_BYTES) + 1;
+    hl_team_run(((cpu *)device)->team, (int)hl_min(pieces, device->host_threads), transfer_pieces, job);
+    return HIPLET_OK;
+}
+
+static hiplet_status copy(hl_device *device, void *to, const void *from, size_t bytes,
+                          hl_direction direction, bool aside) {
+    (void)direction, (void)aside;
+    return run_transfer(device, &(transfer){to, from, .bytes = bytes});
+}
+
+static hiplet_status fill(hl_device *device, void *to, uint8_t byte, size_t bytes) {
+    return run_transfer(device, &(transfer){to, NULL, byte, bytes});
+}
+
+typedef struct grid_job {
+    cpu *self;
+    hl_block_job block;
+    const hl_interrupt *interrupt;
+    uint64_t blocks;
+    atomic_uint_fast64_t next;
+    _Atomic hl_outcome outcome;
+} grid_job;
+
+/* Only the calling thread may ask the interrupt. */
+static void run_blocks(void *argument, int member) {
+    grid_job *job = argument;
+    const hl_interrupt *interrupt = member ? NULL : job->interrupt;
+    for (uint64_t index; (index = job->next++) < job->blocks;) {
+        const hl_outcome outcome = hl_run_block(job->self->runners[member], &job->block, index, interrupt);
+        if (outcome) job->outcome = outcome;
+        if (outcome || (interrupt && interrupt->asked(interrupt->user, (double)index / (double)job->blocks)))
+            job->next = job->blocks;
+    }
+}
+
+static hiplet_status launch(hl_device *device, void *found, const hl_shape *shape, void **arguments,
+                            const hl_interrupt *interrupt) {
+    cpu *self = (cpu *)device;
+    const function *kernel = found;
+    grid_job job = {self, {kernel->entry, shape, arguments, kernel->wave_size, self->shuffle_seed},
+                    interrupt, (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2]};
+    const int members = (int)hl_min((int64_t)job.blocks, device->host_threads);
+    for (int i = 0; i < members; i++)
+        if (!self->runners[i] && !(self->runners[i] = hl_runner_create())) return HL_NO_MEMORY();
+
+    hl_team_run(self->team, members, run_blocks, &job);
+    if (job.outcome == HL_BLOCK_NO_STACKS) return HL_NO_MEMORY();
+    if (job.outcome == HL_BLOCK_DEADLOCK)
+        return HL_FAIL(DEVICE, "the kernel deadlocked: some threads of a block wait at a barrier or "
+                               "wave operation that the others never reach");
+    return HIPLET_OK;
+}
+
+static hiplet_status drain(hl_device *device) {
+    (void)device;
+    return HIPLET_OK;
+}
+
+static hiplet_status finish(hl_device *device, const hl_interrupt *interrupt) {
+    (void)interrupt;
+    return drain(device);
+}
+
+const hl_platform hl_cpu_platform = {"cpu", count, describe, open_cpu, close_cpu, enter, leave,
+                                     allocate, release, free_bytes, load, unload, find,
+                                     resident_blocks, copy, fill, launch, finish, drain};

@@ -1,0 +1,40 @@
+/* The pieces of the CPU platform. */
+#ifndef HL_CPU_H
+#define HL_CPU_H
+
+#include <hiplet/device/cpu_block.h>
+
+#include "platform/cpu/table.h"
+#include "platform/platform.h"
+
+enum { HL_CPU_SHARED_BYTES = 64 << 10, HL_CPU_MAX_THREADS = 1024 };
+
+/* The instruction sets that built-in kernels are compiled for. */
+typedef enum hl_isa { HL_ISA_BASE, HL_ISA_AVX2, HL_ISA_AVX512 } hl_isa;
+hl_isa hl_cpu_isa(void);
+
+/* Host threads that wait for work. The caller is member 0. */
+typedef struct hl_team hl_team;
+hl_team *hl_team_create(int members);
+void hl_team_destroy(hl_team *);
+void hl_team_run(hl_team *, int members, void (*work)(void *job, int member), void *job);
+
+/* Runs one block at a time, on fibers where its threads wait for each other. */
+typedef struct hl_runner hl_runner;
+hl_runner *hl_runner_create(void);
+void hl_runner_destroy(hl_runner *);
+
+typedef struct hl_block_job {
+    hl_cpu_entry entry;
+    const hl_shape *shape;
+    void **arguments;
+    int wave_size;
+    uint64_t shuffle_seed; /* 0: threads start in order */
+} hl_block_job;
+
+typedef enum hl_outcome { HL_BLOCK_DONE, HL_BLOCK_DEADLOCK, HL_BLOCK_NO_STACKS } hl_outcome;
+
+/* `interrupt` may be null. It is asked when threads wait for memory to change. */
+hl_outcome hl_run_block(hl_runner *, const hl_block_job *, uint64_t index, const hl_interrupt *);
+
+#endif

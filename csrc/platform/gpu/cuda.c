@@ -1,0 +1,100 @@
+/* The adapter for NVIDIA's driver API and NVRTC. */
+#include "platform/gpu/vendor.h"
+
+#include <stdio.h>
+
+#define CONSTANT(ours, name, value) ours = (value),
+enum { HL_CUDA_CONSTANTS(CONSTANT) OLDEST_DRIVER = 12000 };
+
+static struct { HL_CUDA_CALLS(HL_OWN_FIELD) } cuda;
+static hl_vendor vendor;
+static int driver_version;
+
+static hiplet_status bind(hl_runtime_calls *calls) {
+    void *handle;
+    HL_TRY(hl_open_library(&(hl_library){{"libcuda.so.1"}}, &handle));
+    HL_TRY(hl_bind(handle, (const char *[]){HL_CUDA_CALLS(HL_OWN_NAME) NULL}, &cuda));
+    HL_TRY(hl_bind(handle, (const char *[]){HL_RUNTIME_CALLS(HL_CUDA_NAME) NULL}, calls));
+    cuda.driver_version(&driver_version);
+    if (driver_version >= OLDEST_DRIVER) return HIPLET_OK;
+    return HL_FAIL(UNAVAILABLE, "the driver is for CUDA %d.%d, and hiplet needs 12 or later",
+                   driver_version / 1000, driver_version % 1000 / 10);
+}
+
+static const char *error_text(int error) {
+    const char *text = NULL;
+    return cuda.error_text(error, &text) ? "unknown error" : text;
+}
+
+static int target(int index, char *text, size_t size) {
+    int major = 0, minor = 0;
+    const int error = vendor.call.device_attribute(&major, HL_CUDA_MAJOR, index);
+    vendor.call.device_attribute(&minor, HL_CUDA_MINOR, index);
+    snprintf(text, size, "sm_%d%d", major, minor);
+    return error;
+}
+
+static int retain(int index, void **context) { return cuda.retain_context(context, index); }
+static void release(int index) { cuda.release_context(index); }
+
+static int enter(int index, void *context, int *previous) {
+    *previous = index; /* unused: the driver keeps a stack of its own */
+    return cuda.push_context(context);
+}
+
+static void leave(int previous) {
+    (void)previous;
+    void *ours;
+    cuda.pop_context(&ours);
+}
+
+static int allow_shared(void *function, int bytes) {
+    return cuda.function_attribute(function, HL_CUDA_DYNAMIC_SHARED, bytes);
+}
+
+#define VALUE(field, hip, hip_value, name, value) .field = (value),
+static hl_vendor vendor = {&hl_cuda_platform, HIPLET_CUDA, "/dev/nvidiactl",
+                           {HL_RUNTIME_CONSTANTS(VALUE)}, bind, error_text, target, retain, release,
+                           enter, leave, allow_shared};
+
+static hiplet_status count(int *n, bool *present) { return hl_gpu_count(&vendor, n, present); }
+
+static hiplet_status describe(int index, hiplet_device_info *info) {
+    return hl_gpu_describe(&vendor, index, info);
+}
+
+static hiplet_status open(int index, const hiplet_context_options *options, hl_device **device) {
+    return hl_gpu_open(&vendor, index, options, device);
+}
+
+const hl_platform hl_cuda_platform = {"cuda", count, describe, open, HL_GPU_OPERATIONS};
+
+static hiplet_status open_nvrtc(void **handle) {
+    /* A driver loads no code from a later major release than its own. */
+    hl_library library = {{"libnvrtc.so.13", "libnvrtc.so.12"}, "CUDA_HOME", "/usr/local/cuda", "lib64"};
+    if (driver_version / 1000 == 12) {
+        library.names[0] = library.names[1];
+        library.names[1] = NULL;
+    }
+    if (!hl_open_library(&library, handle)) return HIPLET_OK;
+    return HL_FAIL(UNAVAILABLE, "%s: install the CUDA toolkit, or hiplet's `cuda` extra",
+                   hiplet_last_error());
+}
+
+static const char *const nvrtc_symbols[] = {HL_COMPILER_CALLS(HL_CUDA_NAME) NULL};
+static hl_rtc nvrtc = {"NVRTC", open_nvrtc, nvrtc_symbols};
+
+static hiplet_status identify(const char *chip, char *text, size_t size) {
+    (void)chip;
+    return hl_rtc_identify(&nvrtc, text, size);
+}
+
+static hiplet_status compile(const hl_compile_job *job, hl_binary *binary) {
+    char architecture[80];
+    snprintf(architecture, sizeof architecture, "--gpu-architecture=%s", job->target);
+    const char *options[] = {architecture, "--std=c++17", "--device-as-default-execution-space",
+                             job->fma ? "--fmad=true" : "--fmad=false", NULL};
+    return hl_rtc_compile(&nvrtc, job, options, HL_COUNT(options) - 1, binary);
+}
+
+const hl_compiler hl_nvrtc_compiler = {identify, compile};

@@ -1,0 +1,206 @@
+/* The GPU platform, written once for both vendors. */
+#include "platform/gpu/vendor.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A wait spins for this long, for the sake of short calls, and then naps. */
+static const double SPIN_SECONDS = 0.05;
+enum { NAP_MICROSECONDS = 100, DEFAULT_SHARED_BYTES = 48 << 10 };
+
+typedef struct gpu {
+    hl_device device;
+    hl_vendor *vendor;
+    int index;
+    void *context, *side_stream;
+    bool owns_stream;
+} gpu;
+
+static hiplet_status checked(const hl_vendor *vendor, int error, const char *doing) {
+    if (!error) return HIPLET_OK;
+    hl_set_error(0, "%s: %s failed: %s (%d)", vendor->platform->name, doing,
+                 vendor->error_text(error), error);
+    return error == vendor->constant.out_of_memory ? HIPLET_ERROR_OUT_OF_MEMORY : HIPLET_ERROR_DEVICE;
+}
+
+#define CALL(vendor, function, ...) checked(vendor, (vendor)->call.function(__VA_ARGS__), #function)
+#define VENDOR(device) (((gpu *)(device))->vendor)
+
+static hiplet_status start(hl_vendor *vendor) {
+    HL_TRY(vendor->bind(&vendor->call));
+    HL_TRY(CALL(vendor, init, 0));
+    HL_TRY(CALL(vendor, device_count, &vendor->devices));
+    return vendor->devices ? HIPLET_OK : HL_FAIL(UNAVAILABLE, "the runtime sees no GPU");
+}
+
+static hiplet_status check_not_forked(const hl_vendor *vendor) {
+    if (vendor->generation == hl_fork_generation()) return HIPLET_OK;
+    return HL_FAIL(UNAVAILABLE, "%s was started before this process was forked, and does not "
+                   "survive that: use device \"cpu\", or spawn processes instead",
+                   vendor->platform->name);
+}
+
+hiplet_status hl_gpu_count(hl_vendor *vendor, int *count, bool *present) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!vendor->bound) {
+        vendor->bound = true;
+        vendor->generation = hl_fork_generation();
+        if (start(vendor)) snprintf(vendor->problem, sizeof vendor->problem, "%s", hiplet_last_error());
+    }
+    pthread_mutex_unlock(&lock);
+    *present = access(vendor->device_file, F_OK) == 0;
+    if (*vendor->problem)
+        return HL_FAIL(UNAVAILABLE, "%s%s", *present ? "" : "no such GPU was found; ", vendor->problem);
+    HL_TRY(check_not_forked(vendor));
+    *count = vendor->devices;
+    return HIPLET_OK;
+}
+
+hiplet_status hl_gpu_describe(hl_vendor *vendor, int index, hiplet_device_info *info) {
+    size_t memory = 0;
+    snprintf(info->name, sizeof info->name, "%s:%d", vendor->platform->name, index);
+    info->location = (hiplet_location){vendor->location, index};
+    HL_TRY(CALL(vendor, device_name, info->description, sizeof info->description, index));
+    HL_TRY(CALL(vendor, device_attribute, &info->wave_size, vendor->constant.wave_size, index));
+    HL_TRY(CALL(vendor, device_attribute, &info->processors, vendor->constant.processors, index));
+    HL_TRY(CALL(vendor, device_memory, &memory, index));
+    info->memory_bytes = (int64_t)memory;
+    return checked(vendor, vendor->target(index, info->target, sizeof info->target), "naming the chip");
+}
+
+static hiplet_status connect(gpu *self, const hiplet_context_options *options) {
+    hl_vendor *vendor = self->vendor;
+    HL_TRY(hl_gpu_describe(vendor, self->index, &self->device.info));
+    HL_TRY(CALL(vendor, device_attribute, &self->device.shared_bytes, vendor->constant.shared_bytes,
+                self->index));
+    HL_TRY(checked(vendor, vendor->retain(self->index, &self->context), "opening the device"));
+    self->device.stream = options->stream;
+    if (options->stream || options->use_stream) return HIPLET_OK;
+    int previous;
+    HL_TRY(hl_gpu_enter(&self->device, &previous));
+    const hiplet_status status =
+        CALL(vendor, stream_create, &self->device.stream, vendor->constant.non_blocking);
+    self->owns_stream = !status;
+    hl_gpu_leave(&self->device, previous);
+    return status;
+}
+
+hiplet_status hl_gpu_open(hl_vendor *vendor, int index, const hiplet_context_options *options,
+                          hl_device **device) {
+    gpu *self = calloc(1, sizeof *self);
+    if (!self) return HL_NO_MEMORY();
+    *self = (gpu){{vendor->platform, .host_threads = options->threads}, vendor, index};
+    const hiplet_status status = connect(self, options);
+    if (status)
+        hl_gpu_close(&self->device);
+    else
+        *device = &self->device;
+    return status;
+}
+
+void hl_gpu_close(hl_device *device) {
+    gpu *self = (gpu *)device;
+    int previous;
+    if (self->context && !hl_gpu_enter(device, &previous)) {
+        if (self->owns_stream) self->vendor->call.stream_destroy(device->stream);
+        if (self->side_stream) self->vendor->call.stream_destroy(self->side_stream);
+        hl_gpu_leave(device, previous);
+        self->vendor->release(self->index);
+    }
+    free(self);
+}
+
+hiplet_status hl_gpu_enter(hl_device *device, int *previous) {
+    const gpu *self = (gpu *)device;
+    HL_TRY(check_not_forked(self->vendor));
+    return checked(self->vendor, self->vendor->enter(self->index, self->context, previous),
+                   "selecting the device");
+}
+
+void hl_gpu_leave(hl_device *device, int previous) { VENDOR(device)->leave(previous); }
+
+hiplet_status hl_gpu_allocate(hl_device *device, hl_memory kind, size_t bytes, void **memory) {
+    const hl_vendor *vendor = VENDOR(device);
+    return kind == HL_DEVICE_MEMORY ? CALL(vendor, malloc, memory, bytes)
+                                    : CALL(vendor, host_malloc, memory, bytes, vendor->constant.mapped);
+}
+
+void hl_gpu_release(hl_device *device, hl_memory kind, void *memory, size_t bytes) {
+    (void)bytes;
+    const hl_runtime_calls *call = &VENDOR(device)->call;
+    (kind == HL_DEVICE_MEMORY ? call->free : call->host_free)(memory);
+}
+
+int64_t hl_gpu_free_bytes(hl_device *device) {
+    size_t available = 0, total = 0;
+    VENDOR(device)->call.memory_info(&available, &total);
+    return (int64_t)available;
+}
+
+hiplet_status hl_gpu_load(hl_device *device, const char *name, const hl_bytes *code, void **module) {
+    (void)name;
+    return CALL(VENDOR(device), module_load, module, code->data);
+}
+
+void hl_gpu_unload(hl_device *device, void *module) { VENDOR(device)->call.module_unload(module); }
+
+hiplet_status hl_gpu_find(hl_device *device, void *module, const char *name, void **function) {
+    return CALL(VENDOR(device), module_function, function, module, name);
+}
+
+/* Static shared memory counts towards the default limit too, so ask well before it. */
+static int allow_shared(const hl_vendor *vendor, void *function, size_t bytes) {
+    return bytes > DEFAULT_SHARED_BYTES / 2 ? vendor->allow_shared(function, (int)bytes) : 0;
+}
+
+int hl_gpu_resident_blocks(hl_device *device, void *function, int threads, size_t shared_bytes) {
+    int each = 1;
+    allow_shared(VENDOR(device), function, shared_bytes);
+    VENDOR(device)->call.occupancy(&each, function, threads, shared_bytes);
+    return (int)hl_max(each, 1) * device->info.processors;
+}
+
+hiplet_status hl_gpu_copy(hl_device *device, void *to, const void *from, size_t bytes,
+                          hl_direction direction, bool aside) {
+    gpu *self = (gpu *)device;
+    const hl_vendor *vendor = self->vendor;
+    if (aside && !self->side_stream)
+        HL_TRY(CALL(vendor, stream_create, &self->side_stream, vendor->constant.non_blocking));
+    void *stream = aside ? self->side_stream : device->stream;
+    if (direction == HL_TO_DEVICE) HL_TRY(CALL(vendor, to_device, to, from, bytes, stream));
+    if (direction == HL_TO_HOST) HL_TRY(CALL(vendor, to_host, to, from, bytes, stream));
+    if (direction == HL_ON_DEVICE) HL_TRY(CALL(vendor, on_device, to, from, bytes, stream));
+    return aside ? CALL(vendor, stream_synchronize, stream) : HIPLET_OK;
+}
+
+hiplet_status hl_gpu_fill(hl_device *device, void *to, uint8_t byte, size_t bytes) {
+    return CALL(VENDOR(device), memset, to, byte, bytes, device->stream);
+}
+
+hiplet_status hl_gpu_launch(hl_device *device, void *function, const hl_shape *shape,
+                            void **arguments, const hl_interrupt *interrupt) {
+    (void)interrupt;
+    const hl_vendor *vendor = VENDOR(device);
+    HL_TRY(checked(vendor, allow_shared(vendor, function, shape->shared_bytes), "reserving shared memory"));
+    return CALL(vendor, launch, function, shape->grid[0], shape->grid[1], shape->grid[2],
+                shape->block[0], shape->block[1], shape->block[2], shape->shared_bytes,
+                device->stream, arguments, NULL);
+}
+
+/* A running kernel can't be stopped, so an interrupt only gets the chance to tell it. */
+hiplet_status hl_gpu_finish(hl_device *device, const hl_interrupt *interrupt) {
+    const hl_vendor *vendor = VENDOR(device);
+    const double began = hl_seconds();
+    int state;
+    while ((state = vendor->call.stream_query(device->stream)) == vendor->constant.not_ready) {
+        if (hl_seconds() - began < SPIN_SECONDS) continue;
+        interrupt->asked(interrupt->user, 0);
+        usleep(NAP_MICROSECONDS);
+    }
+    return checked(vendor, state, "a kernel or copy");
+}
+
+hiplet_status hl_gpu_drain(hl_device *device) { return CALL(VENDOR(device), device_synchronize, ); }

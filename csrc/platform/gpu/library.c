@@ -1,0 +1,57 @@
+/* Finding the vendors' shared libraries. */
+#include "platform/gpu/vendor.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static char *_Atomic added[16];
+
+hiplet_status hiplet_add_runtime_folder(const char *folder) {
+    HL_REQUIRE(folder);
+    char *copy = strdup(folder);
+    if (!copy) return HL_NO_MEMORY();
+    for (int i = 0; i < HL_COUNT(added); i++) {
+        char *vacant = NULL;
+        if (atomic_compare_exchange_strong(&added[i], &vacant, copy)) return HIPLET_OK;
+    }
+    free(copy);
+    return HL_FAIL(INVALID_VALUE, "at most %d runtime folders can be added", HL_COUNT(added));
+}
+
+static void *open_in(const hl_library *library, const char *home, const char *folder, int flags) {
+    for (const char *const *name = library->names; *name; name++) {
+        char path[PATH_MAX];
+        if (home)
+            snprintf(path, sizeof path, "%s/%s/%s", home, folder, *name);
+        else
+            snprintf(path, sizeof path, "%s", *name);
+        void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
+        if (handle) return handle;
+    }
+    return NULL;
+}
+
+hiplet_status hl_open_library(const hl_library *library, void **handle) {
+    const char *home = library->home ? getenv(library->home_variable) : NULL;
+    void *found = open_in(library, NULL, NULL, RTLD_NOLOAD);
+    for (int i = 0; !found && i < HL_COUNT(added) && added[i]; i++)
+        found = open_in(library, added[i], ".", 0);
+    if (!found && home && *home) found = open_in(library, home, library->lib_folder, 0);
+    if (!found) found = open_in(library, NULL, NULL, 0);
+    if (!found && library->home) found = open_in(library, library->home, library->lib_folder, 0);
+    *handle = found;
+    return found ? HIPLET_OK : HL_FAIL(UNAVAILABLE, "%s could not be loaded", library->names[0]);
+}
+
+hiplet_status hl_bind(void *handle, const char *const *names, void *calls) {
+    for (size_t i = 0; names[i]; i++) {
+        void *symbol = dlsym(handle, names[i]);
+        if (!symbol) return HL_FAIL(UNAVAILABLE, "the runtime is too old: %s", dlerror());
+        memcpy((char *)calls + i * sizeof symbol, &symbol, sizeof symbol);
+    }
+    return HIPLET_OK;
+}

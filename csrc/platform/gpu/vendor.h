@@ -1,0 +1,95 @@
+/* What the GPU platform's shared code needs from a vendor's adapter. */
+#ifndef HL_GPU_VENDOR_H
+#define HL_GPU_VENDOR_H
+
+#include "platform/gpu/api.h"
+#include "platform/platform.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define HL_SHARED_FIELD(field, hip, cuda, parameters) int(*field) parameters;
+#define HL_OWN_FIELD(field, name, parameters) int(*field) parameters;
+#define HL_CONSTANT_FIELD(field, ...) int field;
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define HL_HIP_NAME(field, hip, cuda, parameters) #hip,
+#define HL_CUDA_NAME(field, hip, cuda, parameters) #cuda,
+#define HL_OWN_NAME(field, name, parameters) #name,
+
+typedef struct hl_runtime_calls { HL_RUNTIME_CALLS(HL_SHARED_FIELD) } hl_runtime_calls;
+typedef struct hl_compiler_calls { HL_COMPILER_CALLS(HL_SHARED_FIELD) } hl_compiler_calls;
+
+typedef struct hl_vendor {
+    const hl_platform *platform;
+    int location;
+    const char *device_file; /* exists if the machine has such a GPU */
+    struct { HL_RUNTIME_CONSTANTS(HL_CONSTANT_FIELD) } constant;
+
+    hiplet_status (*bind)(hl_runtime_calls *);
+    const char *(*error_text)(int error);
+    int (*target)(int index, char *text, size_t size);
+    int (*retain)(int index, void **context);
+    void (*release)(int index);
+    int (*enter)(int index, void *context, int *previous);
+    void (*leave)(int previous);
+    int (*allow_shared)(void *function, int bytes);
+
+    /* Filled on first use. */
+    hl_runtime_calls call;
+    bool bound;
+    int generation, devices;
+    char problem[512];
+} hl_vendor;
+
+/* Opens the first of `names` that the process has loaded already, or else the first found in
+ * the added folders, the system's, or `$home_variable/lib_folder` and `home/lib_folder`. */
+typedef struct hl_library {
+    const char *names[6];
+    const char *home_variable, *home, *lib_folder;
+} hl_library;
+
+hiplet_status hl_open_library(const hl_library *library, void **handle);
+
+/* Fills a struct of function pointers from a null-terminated list of their names. */
+hiplet_status hl_bind(void *handle, const char *const *names, void *calls);
+
+hiplet_status hl_gpu_count(hl_vendor *, int *count, bool *present);
+hiplet_status hl_gpu_describe(hl_vendor *, int index, hiplet_device_info *);
+hiplet_status hl_gpu_open(hl_vendor *, int index, const hiplet_context_options *, hl_device **);
+void hl_gpu_close(hl_device *);
+hiplet_status hl_gpu_enter(hl_device *, int *previous);
+void hl_gpu_leave(hl_device *, int previous);
+hiplet_status hl_gpu_allocate(hl_device *, hl_memory, size_t bytes, void **memory);
+void hl_gpu_release(hl_device *, hl_memory, void *memory, size_t bytes);
+int64_t hl_gpu_free_bytes(hl_device *);
+hiplet_status hl_gpu_load(hl_device *, const char *name, const hl_bytes *code, void **module);
+void hl_gpu_unload(hl_device *, void *module);
+hiplet_status hl_gpu_find(hl_device *, void *module, const char *name, void **function);
+int hl_gpu_resident_blocks(hl_device *, void *function, int threads, size_t shared_bytes);
+hiplet_status hl_gpu_copy(hl_device *, void *to, const void *from, size_t, hl_direction, bool aside);
+hiplet_status hl_gpu_fill(hl_device *, void *to, uint8_t byte, size_t bytes);
+hiplet_status hl_gpu_launch(hl_device *, void *function, const hl_shape *, void **arguments,
+                            const hl_interrupt *);
+hiplet_status hl_gpu_finish(hl_device *, const hl_interrupt *);
+hiplet_status hl_gpu_drain(hl_device *);
+
+/* The part of an hl_platform's initialiser that follows `open`. */
+#define HL_GPU_OPERATIONS \
+    hl_gpu_close, hl_gpu_enter, hl_gpu_leave, hl_gpu_allocate, hl_gpu_release, hl_gpu_free_bytes, \
+        hl_gpu_load, hl_gpu_unload, hl_gpu_find, hl_gpu_resident_blocks, hl_gpu_copy, hl_gpu_fill, \
+        hl_gpu_launch, hl_gpu_finish, hl_gpu_drain
+
+/* hipRTC or NVRTC. */
+typedef struct hl_rtc {
+    const char *name;
+    hiplet_status (*open)(void **handle);
+    const char *const *symbols;
+    hl_compiler_calls call;
+    bool bound;
+} hl_rtc;
+
+hiplet_status hl_rtc_identify(hl_rtc *, char *text, size_t size);
+
+/* `options` has room for one more. */
+hiplet_status hl_rtc_compile(hl_rtc *, const hl_compile_job *, const char **options, int count,
+                             hl_binary *);
+
+#endif

@@ -1,0 +1,103 @@
+/* All that the core asks of a kind of device, and of a compiler. */
+#ifndef HL_PLATFORM_H
+#define HL_PLATFORM_H
+
+#include "core/status.h"
+
+typedef enum hl_memory {
+    HL_DEVICE_MEMORY,
+    HL_MAPPED_MEMORY /* host memory that kernels reach at the same address, coherently */
+} hl_memory;
+
+typedef enum hl_direction { HL_TO_DEVICE, HL_TO_HOST, HL_ON_DEVICE } hl_direction;
+
+typedef struct hl_shape {
+    uint32_t grid[3], block[3];
+    uint32_t shared_bytes;
+} hl_shape;
+
+/* Asked now and then while the host works or waits. True means stop. */
+typedef struct hl_interrupt {
+    bool (*asked)(void *user, double fraction_of_launch);
+    void *user;
+} hl_interrupt;
+
+typedef struct hl_bytes {
+    char *data; /* from malloc, with a zero after the end */
+    size_t size;
+} hl_bytes;
+
+typedef struct hl_platform hl_platform;
+
+/* A platform's own struct begins with this one. */
+typedef struct hl_device {
+    const hl_platform *platform;
+    hiplet_device_info info;
+    void *stream;
+    int host_threads;
+    int shared_bytes; /* the most that a block can have */
+    bool serial;      /* built-in kernels get one thread a block */
+} hl_device;
+
+struct hl_platform {
+    const char *name;
+    hiplet_status (*count)(int *count, bool *present);
+    hiplet_status (*describe)(int index, hiplet_device_info *info);
+    hiplet_status (*open)(int index, const hiplet_context_options *options, hl_device **device);
+    void (*close)(hl_device *);
+
+    /* The rest are called between these two, which put the thread's current device back. */
+    hiplet_status (*enter)(hl_device *, int *previous);
+    void (*leave)(hl_device *, int previous);
+
+    hiplet_status (*allocate)(hl_device *, hl_memory, size_t bytes, void **memory);
+    void (*release)(hl_device *, hl_memory, void *memory, size_t bytes);
+    int64_t (*free_bytes)(hl_device *);
+
+    /* A null `code` asks for the copy of built-in file `name` that is part of the library. */
+    hiplet_status (*load)(hl_device *, const char *name, const hl_bytes *code, void **module);
+    void (*unload)(hl_device *, void *module);
+    hiplet_status (*find)(hl_device *, void *module, const char *name, void **function);
+    int (*resident_blocks)(hl_device *, void *function, int threads, size_t shared_bytes);
+
+    /* Queued on the stream. A copy `aside` instead runs beside the stream, and is waited for. */
+    hiplet_status (*copy)(hl_device *, void *to, const void *from, size_t, hl_direction, bool aside);
+    hiplet_status (*fill)(hl_device *, void *to, uint8_t byte, size_t bytes);
+    hiplet_status (*launch)(hl_device *, void *function, const hl_shape *, void **arguments,
+                            const hl_interrupt *);
+
+    hiplet_status (*finish)(hl_device *, const hl_interrupt *); /* the stream's work */
+    hiplet_status (*drain)(hl_device *);                        /* everyone's work */
+};
+
+extern const hl_platform hl_rocm_platform, hl_cuda_platform, hl_cpu_platform;
+
+typedef struct hl_compile_job {
+    const char *target, *source;
+    const char *kernel;  /* a C++ name whose symbol is wanted, or null */
+    const char *include; /* a folder, or null */
+    bool fma;
+} hl_compile_job;
+
+typedef struct hl_binary {
+    hl_bytes code, symbol, log;
+} hl_binary;
+
+typedef struct hl_compiler {
+    /* Tells this compiler from every other that could give another result. */
+    hiplet_status (*identify)(const char *target, char *text, size_t size);
+    hiplet_status (*compile)(const hl_compile_job *, hl_binary *);
+} hl_compiler;
+
+extern const hl_compiler hl_hiprtc_compiler, hl_nvrtc_compiler, hl_cpu_compiler;
+
+/* Whether the kernels that are part of the library took their Philox from rocRAND. */
+extern const bool hl_cpu_uses_rocrand;
+
+/* Goes up by one in the child of a fork. */
+int hl_fork_generation(void);
+
+hiplet_status hl_read_file(const char *path, hl_bytes *bytes);
+hiplet_status hl_write_file(const char *path, const void *data, size_t size);
+
+#endif

@@ -1,0 +1,90 @@
+/* Bulk random numbers. */
+#include "cdf/sort.h"
+#include "random/random.h"
+
+static const char DIRECT[] = "random/direct.hip", REJECTION[] = "random/rejection.hip";
+
+/* Bulk subsequences: a distribution's is twice its number, plus one for 64-bit values. */
+enum { PERMUTATION_STREAM = 2 * HIPLET_BITS + 1 };
+
+/* Tuned on an H100: fewer leave the memory idle, and more lengthen the last wave. */
+enum { VALUES_PER_THREAD = 32 };
+
+static const char *const kernels[][2] = {[HIPLET_BITS] = {"bits32", "bits64"},
+                                         [HIPLET_UNIFORM] = {"uniform32", "uniform64"},
+                                         [HIPLET_NORMAL] = {"normal32", "normal64"},
+                                         [HIPLET_LOGNORMAL] = {"lognormal32", "lognormal64"},
+                                         [HIPLET_EXPONENTIAL] = {"exponential32", "exponential64"},
+                                         [HIPLET_GAMMA] = {"gammas", "gammas"},
+                                         [HIPLET_BETA] = {"betas", "betas"},
+                                         [HIPLET_POISSON] = {"poissons", "poissons"},
+                                         [HIPLET_BINOMIAL] = {"binomials", "binomials"},
+                                         [HIPLET_INTEGERS] = {"integers", "integers"}};
+
+static void launch(hl_call *call, hiplet_distribution distribution, const hl_fill_args *a) {
+    const char *name = kernels[distribution][a->out_bytes == 8];
+    if (distribution >= HIPLET_GAMMA)
+        hl_launch_over(call, REJECTION, name, a->count, a);
+    else if (hl_is_host(call->context))
+        hl_launch_over(call, DIRECT, name, a->count, a);
+    else
+        hl_launch(call, hl_builtin(call, DIRECT, name), hl_divide_up(a->count, (int64_t)HL_BLOCK * VALUES_PER_THREAD), HL_BLOCK, 0, a);
+}
+
+static void launch_tabled(hl_call *call, hl_fill_args *a) {
+    hl_u64 table[HL_ALIAS_COLUMNS];
+    a->least_count = hl_poisson_table(a->first.value.real, table);
+    a->alias = hl_upload(call, table, sizeof table);
+    hl_launch(call, hl_builtin(call, DIRECT, "tabled"), hl_blocks_for(call, a->count), HL_BLOCK, sizeof table, a);
+}
+
+static hiplet_status fill(hl_call *call, const hiplet_generator *generator, hiplet_distribution distribution,
+                          const hiplet_random_parameter *parameters, const hiplet_view *out) {
+    hl_fill_args a = {.count = hl_count(out), .seed = generator->seed, .position = generator->position,
+                      .out_bytes = out->dtype.bits / 8};
+    HL_TRY(hl_take_parameters(call, distribution, parameters, out, &a));
+    a.stream = 2 * (hl_u64)distribution + (a.out_bytes == 8);
+    a.out = hl_output(call, out);
+    if (distribution == HIPLET_POISSON && !parameters->array && parameters->real <= HL_LARGEST_TABLED_MEAN)
+        launch_tabled(call, &a);
+    else
+        launch(call, distribution, &a);
+    return HIPLET_OK;
+}
+
+hiplet_status hiplet_random_fill(hiplet_context *context, hiplet_generator *generator,
+                                 hiplet_distribution distribution,
+                                 const hiplet_random_parameter *parameters, const hiplet_view *out) {
+    HL_TRY(hl_check_output(context, out, "out"));
+    HL_TRY(hl_check_generator(generator, (uint64_t)hl_count(out)));
+    hl_call call;
+    HL_TRY(hl_begin(context, &call));
+    HL_TRY(hl_end(&call, fill(&call, generator, distribution, parameters, out)));
+    return hiplet_generator_skip(generator, (uint64_t)hl_count(out));
+}
+
+/* The order of random 64-bit keys. A tie, which would keep two items in order, has a chance of
+ * one in 2^64 for each pair. */
+hiplet_status hiplet_random_permutation(hiplet_context *context, hiplet_generator *generator, const hiplet_view *out) {
+    HL_TRY(hl_check_result(context, out, "out", HL_DTYPE(INT, 64), -1));
+    const int64_t count = hl_count(out);
+    HL_TRY(hl_check_generator(generator, (uint64_t)count));
+    hl_call call;
+    HL_TRY(hl_begin(context, &call));
+    const hl_fill_args a = {hl_scratch(&call, hl_u64, count), count, generator->seed, PERMUTATION_STREAM,
+                            generator->position, .out_bytes = 8};
+    launch(&call, HIPLET_BITS, &a);
+    const hl_sort_job job = {a.out, count, HL_DTYPE(UINT, 64), .order = hl_output(&call, out)};
+    HL_TRY(hl_end(&call, hl_sort(&call, &job)));
+    return hiplet_generator_skip(generator, (uint64_t)count);
+}
+
+hiplet_status hiplet_random_philox(hiplet_context *context, uint64_t seed, uint64_t subsequence,
+                                   uint64_t offset, const hiplet_view *out) {
+    HL_TRY(hl_check_result(context, out, "out", HL_DTYPE(UINT, 32), -1));
+    HL_CHECK((uint64_t)hl_count(out) <= UINT64_MAX - offset, "offset + count must be below 2^64");
+    hl_call call;
+    HL_TRY(hl_begin(context, &call));
+    launch(&call, HIPLET_BITS, &(hl_fill_args){hl_output(&call, out), hl_count(out), seed, subsequence, offset, .out_bytes = 4});
+    return hl_end(&call, HIPLET_OK);
+}

@@ -1,0 +1,126 @@
+/* What each distribution accepts. */
+#include "random/random.h"
+
+#include <float.h>
+#include <stdio.h>
+
+typedef enum kind { NONE, FINITE, NON_NEGATIVE, POSITIVE, PROBABILITY, MEAN_COUNT, TRIALS, BOUND } kind;
+
+static const struct {
+    const char *names[2];
+    kind kinds[2];
+    bool ordered;
+} rules[] = {[HIPLET_BITS] = {{NULL}},
+             [HIPLET_UNIFORM] = {{"low", "high"}, {FINITE, FINITE}, true},
+             [HIPLET_NORMAL] = {{"loc", "scale"}, {FINITE, NON_NEGATIVE}},
+             [HIPLET_LOGNORMAL] = {{"mean", "sigma"}, {FINITE, NON_NEGATIVE}},
+             [HIPLET_EXPONENTIAL] = {{"scale"}, {NON_NEGATIVE}},
+             [HIPLET_GAMMA] = {{"shape", "scale"}, {NON_NEGATIVE, NON_NEGATIVE}},
+             [HIPLET_BETA] = {{"a", "b"}, {POSITIVE, POSITIVE}},
+             [HIPLET_POISSON] = {{"lam"}, {MEAN_COUNT}},
+             [HIPLET_BINOMIAL] = {{"n", "p"}, {TRIALS, PROBABILITY}},
+             [HIPLET_INTEGERS] = {{"low", "high"}, {BOUND, BOUND}, true}};
+
+static hl_bounds reals(double least, double most) {
+    const hl_bounds real = {.is_real = true};
+    return (hl_bounds){hl_rank_of((hl_number){least}, real), hl_rank_of((hl_number){most}, real), true};
+}
+
+/* Half the largest number, so that the difference of two parameters is finite too. */
+static hl_bounds bounds_of(kind what, hiplet_dtype out) {
+    const double largest = (out.bits == 32 ? FLT_MAX : DBL_MAX) / 2;
+    const hl_i64 most_signed = (hl_i64)(UINT64_MAX >> (65 - out.bits));
+    switch (what) {
+    case FINITE: return reals(-largest, largest);
+    case NON_NEGATIVE: return reals(0, largest);
+    case POSITIVE: return reals(DBL_TRUE_MIN, largest);
+    case PROBABILITY: return reals(0, 1);
+    case MEAN_COUNT: return reals(0, 9.2e18);
+    case TRIALS: return (hl_bounds){0, INT64_MAX};
+    case BOUND:
+        if (out.code == HIPLET_INT) return (hl_bounds){-most_signed - 1, most_signed};
+        return out.bits < 64 ? (hl_bounds){0, 2 * most_signed + 1} : (hl_bounds){INT64_MIN, INT64_MAX, false, true};
+    default: return (hl_bounds){0, 0};
+    }
+}
+
+static hl_label spell(hl_number number, hl_bounds bounds) {
+    hl_label label;
+    if (bounds.is_real)
+        snprintf(label.text, sizeof label.text, "%g", number.real);
+    else
+        snprintf(label.text, sizeof label.text, bounds.is_unsigned ? "%llu" : "%lld", number.integer);
+    return label;
+}
+
+static hiplet_status report(hiplet_distribution distribution, const hl_check_args *check, const hl_number values[2]) {
+    static const char *const wanted[] = {
+        [FINITE] = "finite, and within half the range of the output's dtype",
+        [NON_NEGATIVE] = "finite and at least 0",
+        [POSITIVE] = "finite and above 0",
+        [PROBABILITY] = "from 0 to 1",
+        [MEAN_COUNT] = "from 0 to 9.2e18",
+        [TRIALS] = "at least 0",
+        [BOUND] = "within the range of the output's dtype"};
+    const hl_bounds bounds[] = {check->first_bounds, check->second_bounds};
+    const int fault = hl_fault_in(check, values[0], values[1]);
+    HL_CHECK(fault != 3, "the range is empty: low is %s and the highest value %s",
+             spell(values[0], bounds[0]).text, spell(values[1], bounds[1]).text);
+    HL_CHECK(!fault, "%s must be %s, not %s", rules[distribution].names[fault - 1],
+             wanted[rules[distribution].kinds[fault - 1]], spell(values[fault - 1], bounds[fault - 1]).text);
+    return HIPLET_OK;
+}
+
+static hiplet_status check_output(hiplet_distribution distribution, const hiplet_view *out) {
+    const hiplet_dtype type = out->dtype;
+    if (distribution == HIPLET_BITS) return hl_check_like(out, "out", HL_DTYPE(UINT, 32), -1);
+    if (distribution == HIPLET_POISSON || distribution == HIPLET_BINOMIAL)
+        return hl_check_like(out, "out", HL_DTYPE(INT, 64), -1);
+    const bool plain = type.lanes == 1 && type.bits <= 64 && !(type.bits & (type.bits - 1));
+    if (distribution == HIPLET_INTEGERS)
+        HL_CHECK_TYPE(plain && type.code <= HIPLET_UINT, "dtype must be an integer type, not %s", hl_dtype_name(type).text);
+    else
+        HL_CHECK_TYPE(plain && type.code == HIPLET_FLOAT && type.bits >= 32,
+                      "dtype must be float32 or float64, not %s", hl_dtype_name(type).text);
+    return HIPLET_OK;
+}
+
+static hiplet_status take(hl_call *call, const hiplet_random_parameter *given, const char *name,
+                          hl_bounds bounds, int64_t count, hl_random_parameter *taken) {
+    taken->value = bounds.is_real ? (hl_number){given->real} : (hl_number){.integer = given->integer};
+    if (!given->array) return HIPLET_OK;
+    const hiplet_dtype dtype = {bounds.is_real ? HIPLET_FLOAT : bounds.is_unsigned ? HIPLET_UINT : HIPLET_INT, 64, 1};
+    HL_TRY(hl_check_operand(call->context, given->array, name, dtype, count));
+    taken->array = hl_input(call, given->array);
+    return call->status;
+}
+
+hiplet_status hl_take_parameters(hl_call *call, hiplet_distribution distribution,
+                                 const hiplet_random_parameter *parameters, const hiplet_view *out,
+                                 hl_fill_args *fill) {
+    HL_CHECK((unsigned)distribution < (unsigned)HL_COUNT(rules), "there is no distribution %d", distribution);
+    HL_CHECK(parameters || distribution == HIPLET_BITS, "parameters is null");
+    HL_TRY(check_output(distribution, out));
+    const kind *kinds = rules[distribution].kinds;
+    const char *const *names = rules[distribution].names;
+    hl_check_args check = {.first_bounds = bounds_of(kinds[0], out->dtype),
+                           .second_bounds = bounds_of(kinds[1], out->dtype),
+                           .ordered = rules[distribution].ordered, .count = fill->count};
+    if (kinds[0]) HL_TRY(take(call, &parameters[0], names[0], check.first_bounds, fill->count, &check.first));
+    if (kinds[1]) HL_TRY(take(call, &parameters[1], names[1], check.second_bounds, fill->count, &check.second));
+    fill->first = check.first;
+    fill->second = check.second;
+
+    hl_number values[] = {check.first.value, check.second.value};
+    if (!(kinds[0] && parameters[0].array) && !(kinds[1] && parameters[1].array))
+        return report(distribution, &check, values);
+
+    hl_u64 fault = UINT64_MAX;
+    check.first_fault = hl_upload(call, &fault, sizeof fault);
+    hl_launch_over(call, "random/rejection.hip", "check_parameters", check.count, &check);
+    HL_TRY(hl_download(call, &fault, check.first_fault, sizeof fault));
+    if (fault == UINT64_MAX) return HIPLET_OK;
+    if (check.first.array) HL_TRY(hl_download(call, &values[0], check.first.array + fault, sizeof *values));
+    if (check.second.array) HL_TRY(hl_download(call, &values[1], check.second.array + fault, sizeof *values));
+    return report(distribution, &check, values);
+}

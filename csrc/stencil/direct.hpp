@@ -1,0 +1,123 @@
+// One sub-step straight from memory, for any radius and shape. A thread takes `width` cells of
+// `planes` planes. The rule's reads are plain loads; the compiler merges those that repeat, and
+// the L1 cache serves the rest.
+#ifndef HL_STENCIL_DIRECT_HPP
+#define HL_STENCIL_DIRECT_HPP
+
+#include "stencil/rule.hpp"
+
+namespace hiplet::stencil {
+
+// Where a thread's cells and their surroundings lie along one axis, boundary included.
+template <class Plan, int Axis, int Cells> class Lookup {
+    using R = Rules<Plan>;
+    static constexpr int below = R::reach(false, Axis), above = R::reach(true, Axis);
+    static constexpr bool tabled = below + above <= 16;
+
+  public:
+    struct Entry {
+        i64 offset; // in elements
+        bool inside;
+    };
+
+    HIPLET_FN Lookup(const hl_step_args &a, i64 first) : a(a), first(first) {
+        if (!tabled) return;
+        HIPLET_UNROLL
+        for (int i = 0; i < below + Cells + above; i++) table[i] = find(i - below);
+    }
+
+    HIPLET_FN Entry operator[](int i) const { return tabled ? table[i + below] : find(i); }
+
+  private:
+    // Measured from the thread's first cell. Its other cells get the same answer, unless the box
+    // holds a seam of the grid between them, and the planner then gives threads one cell each.
+    HIPLET_FN Entry find(int i) const {
+        const bool inside = R::confine(a, Axis, R::in_grid(a, Axis, first), i);
+        const i64 stride = Axis == HL_LANES ? 1 : Axis == HL_ROWS ? a.extent[2] : a.extent[1] * a.extent[2];
+        return {modulo(first + i, a.extent[Axis]) * stride, inside};
+    }
+
+    const hl_step_args &a;
+    i64 first;
+    Entry table[tabled ? below + Cells + above : 1];
+};
+
+template <class Plan, int Stage> HIPLET_FN void update_cells(const hl_step_args &a, Place first) {
+    using R = Rules<Plan>;
+    constexpr int width = Plan::width, planes = Plan::planes;
+    const Lookup<Plan, HL_PLANES, planes> zs(a, first[0]);
+    const Lookup<Plan, HL_ROWS, 1> ys(a, first[1]);
+    const Lookup<Plan, HL_LANES, width> xs(a, first[2]);
+
+    // No store comes between the loads, so the compiler knows that the repeated ones agree.
+    typename Plan::Cell cells[planes][width];
+    HIPLET_UNROLL
+    for (int z = 0; z < planes; z++) {
+        HIPLET_UNROLL
+        for (int x = 0; x < width; x++) {
+            const auto read = [&](auto field, Offset d) __attribute__((always_inline)) {
+                constexpr int f = decltype(field)::value;
+                using T = typename R::template Type<f>;
+                const auto plane = zs[z + d[0]];
+                const auto row = ys[d[1]];
+                const auto cell = xs[x + d[2]];
+                const T *from = static_cast<const T *>(a.in[f]) + plane.offset + row.offset;
+                const bool packed = Plan::aligned && x + d[2] >= 0 && x + d[2] < width;
+                Pack<T, width> own;
+                if (packed) own = *reinterpret_cast<const Pack<T, width> *>(from + first[2]);
+                const T value = packed ? own.at[x + d[2]] : from[cell.offset];
+                const bool inside = (!d[0] || plane.inside) && (!d[1] || row.inside) && (!d[2] || packed || cell.inside);
+                return inside ? value : R::template halo<f>(a);
+            };
+            const Place at = {{first[0] + z, first[1], first[2] + x}};
+            const Place position = {{R::in_grid(a, 0, at[0]), R::in_grid(a, 1, at[1]), R::in_grid(a, 2, at[2])}};
+            cells[z][x] = R::template update<Stage>(a, position, at[0] < a.extent[0] && at[2] < a.extent[2], read);
+        }
+    }
+
+    HL_EACH(f, Plan::fields, if constexpr (Plan::reach(Stage, f).assigned) {
+        using T = typename R::template Type<f>;
+        HIPLET_UNROLL
+        for (int z = 0; z < planes; z++) {
+            if (first[0] + z >= a.extent[0]) break;
+            T *to = static_cast<T *>(a.out[f]) + flat(a.extent, {{first[0] + z, first[1], first[2]}});
+            Pack<T, width> own;
+            HIPLET_UNROLL
+            for (int x = 0; x < width; x++) {
+                own.at[x] = Plan::template of<f>(cells[z][x]);
+                if (!Plan::aligned && first[2] + x < a.extent[2]) to[x] = own.at[x];
+            }
+            if (Plan::aligned) *reinterpret_cast<Pack<T, width> *>(to) = own;
+        }
+    });
+}
+
+// A block takes `rows` rows, and as many lanes as that leaves it threads for.
+template <class Plan, int Stage> HIPLET_FN void direct(const hl_step_args &a) {
+    constexpr int lanes = HL_DIRECT_BLOCK / Plan::rows;
+    const u32 across = u32(a.units[2]), bands = u32(a.units[1]);
+    for (u32 unit = blockIdx.x; unit < a.units[0] * bands * across; unit += gridDim.x)
+        for (int thread : block_range<int>(HL_DIRECT_BLOCK)) {
+            const Place first = {{i64(unit / across / bands) * Plan::planes,
+                                  i64(unit / across % bands) * Plan::rows + thread / lanes,
+                                  (i64(unit % across) * lanes + thread % lanes) * Plan::width}};
+            if (first[1] < a.extent[1] && first[2] < a.extent[2]) update_cells<Plan, Stage>(a, first);
+        }
+}
+
+// One block: the sources and probes of a step that has been written to `out`.
+template <class Plan> HIPLET_FN void points(const hl_step_args &a) {
+    using R = Rules<Plan>;
+    const auto cell = [&](auto field, Place at) {
+        using T = typename R::template Type<decltype(field)::value>;
+        const bool inside = u64(at[0]) < u64(a.extent[0]) && u64(at[1]) < u64(a.extent[1]) && u64(at[2]) < u64(a.extent[2]);
+        return inside ? static_cast<T *>(a.out[field.value]) + flat(a.extent, at) : nullptr;
+    };
+    R::inject(a, a.step, cell);
+    __syncthreads();
+    R::record(a, a.step, cell);
+}
+
+} // namespace hiplet::stencil
+
+#endif

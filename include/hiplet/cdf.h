@@ -1,0 +1,108 @@
+/* What a CDF learned from a sample is good for: placing keys, sorting them and finding them.
+ *
+ * Keys are int32, uint32, float32, int64, uint64 or float64. The order is NumPy's: NaN comes
+ * last in both directions, and -0.0 equals 0.0. A view of any shape counts as its elements in
+ * row-major order. Every function that takes keys can return CANCELLED. */
+#ifndef HIPLET_CDF_H
+#define HIPLET_CDF_H
+
+#include <hiplet/device/handles.h>
+#include <hiplet/hiplet.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Sorting ---- */
+
+typedef struct hiplet_sort_options {
+    size_t size;
+    int32_t descending;
+    int32_t least_is_missing; /* the least signed key comes last, as NumPy's NaT does */
+    int32_t learned_levels;   /* rounds that split by a sample, before any by range; default 4 */
+} hiplet_sort_options;
+
+void hiplet_sort_defaults(hiplet_sort_options *options, size_t size);
+
+/* Outputs may be the inputs. If the call is then cancelled or runs out of memory, they are left
+ * as they were. Every bit pattern is kept. */
+hiplet_status hiplet_sort(hiplet_context *context, const hiplet_view *keys,
+                          const hiplet_sort_options *options, const hiplet_view *out);
+
+/* Stable. `order` is int64. */
+hiplet_status hiplet_argsort(hiplet_context *context, const hiplet_view *keys,
+                             const hiplet_sort_options *options, const hiplet_view *order);
+
+/* Stable. `values` has any dtype, and its first axis is as long as there are keys. */
+hiplet_status hiplet_sort_pairs(hiplet_context *context, const hiplet_view *keys,
+                                const hiplet_view *values, const hiplet_sort_options *options,
+                                const hiplet_view *keys_out, const hiplet_view *values_out);
+
+/* ---- Models: monotone and piecewise linear, 0 at the least knot and 1 at the greatest ---- */
+
+typedef struct hiplet_model hiplet_model;
+
+enum { HIPLET_MAX_KNOTS = 1048576 };
+
+/* From a sample and the true finite extremes, with fewer knots if there are fewer keys. The same
+ * keys give the same model on every device. NaN is refused. */
+hiplet_status hiplet_model_fit(hiplet_context *context, const hiplet_view *keys, int64_t knots,
+                               hiplet_model **model);
+
+/* From finite 64-bit `keys` and float64 `probabilities` that run from 0 to 1. Neither may
+ * decrease. Null `probabilities` are evenly spaced. */
+hiplet_status hiplet_model_create(hiplet_context *context, const hiplet_view *keys,
+                                  const hiplet_view *probabilities, hiplet_model **model);
+void hiplet_model_destroy(hiplet_model *model);
+
+/* The number of knots and their dtype, which is the 64-bit one of the keys' kind. */
+hiplet_status hiplet_model_describe(const hiplet_model *model, int64_t *knots, hiplet_dtype *dtype);
+
+/* What hiplet_model_create needs to make the same model again. */
+hiplet_status hiplet_model_knots(const hiplet_model *model, const hiplet_view *keys,
+                                 const hiplet_view *probabilities);
+
+/* For a kernel; valid as long as the model. */
+hiplet_status hiplet_model_get_handle(const hiplet_model *model, hiplet_model_handle *handle);
+
+/* `x` may have any key dtype. `out` is float64, and NaN where `x` is. */
+hiplet_status hiplet_model_cdf(const hiplet_model *model, const hiplet_view *x, const hiplet_view *out);
+
+/* `p` is float64, from 0 to 1. `out` has the knots' dtype. */
+hiplet_status hiplet_model_quantile(const hiplet_model *model, const hiplet_view *p, const hiplet_view *out);
+
+/* `out` is int64, from 0 to slots - 1. NaN goes to the last. */
+hiplet_status hiplet_model_slots(const hiplet_model *model, const hiplet_view *x, int64_t slots,
+                                 const hiplet_view *out);
+
+/* `taken` is bool, with an element for each slot. `collisions` gets the number of keys whose
+ * slot another key had taken. */
+hiplet_status hiplet_model_occupancy(const hiplet_model *model, const hiplet_view *x,
+                                     const hiplet_view *taken, int64_t *collisions);
+
+/* ---- Indexes ---- */
+
+typedef struct hiplet_index hiplet_index;
+
+typedef struct hiplet_index_info {
+    int64_t keys;
+    int64_t window; /* the most keys that a search has to look among */
+    int64_t bytes;  /* beyond the keys */
+} hiplet_index_info;
+
+/* `keys` must be ascending. Dense keys on the context's device are borrowed, and must not change,
+ * for as long as the index lives; any others are copied. */
+hiplet_status hiplet_index_create(hiplet_context *context, const hiplet_view *keys, hiplet_index **index);
+void hiplet_index_destroy(hiplet_index *index);
+
+/* `size` is sizeof *info. */
+hiplet_status hiplet_index_describe(const hiplet_index *index, hiplet_index_info *info, size_t size);
+
+/* numpy.searchsorted. `queries` may have any key dtype; `out` is int64. */
+hiplet_status hiplet_index_search(const hiplet_index *index, const hiplet_view *queries,
+                                  int right_side, const hiplet_view *out);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

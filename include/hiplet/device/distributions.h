@@ -1,0 +1,146 @@
+// From random bits to distributions. Kernels use these through Stream, in random.h.
+#ifndef HIPLET_DEVICE_DISTRIBUTIONS_H
+#define HIPLET_DEVICE_DISTRIBUTIONS_H
+
+#include <hiplet/device/exact_math.h>
+
+namespace hiplet::distribution {
+
+// 32 bits make a float and 64 a double.
+HIPLET_FN float unit(u32 bits) { return float(i32(bits >> 8)) * 0x1p-24f; }
+HIPLET_FN double unit(u64 bits) { return double(i64(bits >> 11)) * 0x1p-53; }
+HIPLET_FN float open_unit(u32 bits) { return unit(bits | 1u << 8); }
+HIPLET_FN double open_unit(u64 bits) { return unit(bits | 1ull << 11); }
+
+// In (0, 1], with every bit put to use near zero, where a logarithm makes a tail of them.
+HIPLET_FN float tail_unit(u32 bits) { return float(i32(bits >> 1 | 1)) * 0x1p-31f; }
+HIPLET_FN double tail_unit(u64 bits) { return double(i64(bits >> 1 | 1)) * 0x1p-63; }
+
+template <class Bits> HIPLET_FN auto exponential(Bits bits) { return 0 - exact::log(tail_unit(bits)); }
+
+// Box and Muller.
+template <class Bits> HIPLET_FN auto normal_pair(Bits for_radius, Bits for_angle) {
+    const auto radius = exact::sqrt(-2 * exact::log(tail_unit(for_radius)));
+    using T = decltype(+radius);
+    const auto direction = exact::sincos<T>(for_angle);
+    return Pack<T, 2>{{radius * direction.cos, radius * direction.sin}};
+}
+
+// Lemire (2019): in [0, range), without bias. A range of 0 stands for 2^64.
+template <class Source> HIPLET_FN u64 below(Source &source, u64 range) {
+    for (;;) {
+        const u64 bits = source.bits64(), low = bits * range;
+        if (!range) return bits;
+        if (low >= range || low >= (0 - range) % range) return __umul64hi(bits, range);
+    }
+}
+
+// Marsaglia and Tsang (2000), for a shape of at least 1.
+template <class Source> HIPLET_FN double large_gamma(Source &source, double shape) {
+    const double d = shape - 1.0 / 3, c = 1 / (3 * exact::sqrt(d));
+    for (;;) {
+        // One Philox block a trial: 64 bits for the radius, 32 for the angle, 32 for the test.
+        const u64 for_radius = source.bits64(), for_angle = u64(source.bits()) << 32 | 1u << 31;
+        const double u = exact::fma(double(source.bits()), 0x1p-32, 0x1p-33);
+        const double x = normal_pair(for_radius, for_angle).at[0], square = x * x, t = c * x;
+        if (t <= -1) continue;
+        const double root = 1 + t;
+        if (u < exact::fma(-0.0331 * square, square, 1) ||
+            exact::log(u) < exact::fma(d, exact::fma(-t * t, 3 + t, 3 * exact::log1p_minus(t)), square / 2))
+            return d * (root * root * root);
+    }
+}
+
+template <class Source> HIPLET_FN double gamma(Source &source, double shape) {
+    const double large = large_gamma(source, shape < 1 ? shape + 1 : shape);
+    if (!(shape < 1)) return large;
+    return shape > 0 ? large * exact::exp(-exponential(source.bits64()) / shape) : 0;
+}
+
+// X / (X + Y) for two gammas, with their ratio in logarithms where they would underflow.
+template <class Source> HIPLET_FN double beta(Source &source, double a, double b) {
+    const double x = large_gamma(source, a < 1 ? a + 1 : a);
+    double ratio = large_gamma(source, b < 1 ? b + 1 : b) / x;
+    if (a < 1 || b < 1) {
+        const double least = lesser(a, b);
+        const double shrink_x = a < 1 ? exponential(source.bits64()) * (least / a) : 0;
+        const double shrink_y = b < 1 ? exponential(source.bits64()) * (least / b) : 0;
+        ratio *= exact::exp((shrink_x - shrink_y) / least);
+    }
+    return ratio < 1 ? 1 - ratio / (1 + ratio) : 1 / (1 + ratio);
+}
+
+// The logarithm of Poisson's probability of k where the mean is k + gap, in Loader's (2000) form,
+// which stays accurate at any mean.
+HIPLET_FN double log_poisson(double k, double gap) {
+    if (k == 0) return -gap;
+    double stirling = 0, n = k; // log k! less Stirling's formula for it
+    for (; n < 16; n++) stirling += exact::fma(n + 0.5, exact::log(1 + 1 / n), -1);
+    const double s = 1 / (n * n);
+    stirling += exact::fma(exact::fma(exact::fma(s, -1.0 / 1680, 1.0 / 1260), s, -1.0 / 360), s, 1.0 / 12) / n;
+    return exact::fma(k, exact::log1p_minus(gap / k), exact::fma(-0.5, exact::log(2 * exact::pi * k), -stirling));
+}
+
+// Walks up from 0 through probabilities that start at `first` and grow by ratio(k).
+template <class Source, class Ratio> HIPLET_FN i64 invert(Source &source, double first, Ratio ratio) {
+    for (;;) { // again if rounding leaves the probabilities short of u
+        double u = unit(source.bits64()), probability = first;
+        for (i64 k = 0; probability > 0; probability *= ratio(double(++k))) {
+            if (u < probability) return k;
+            u -= probability;
+        }
+    }
+}
+
+// Hormann's (1993) transformed rejection with squeeze. The result is relative to an integer
+// near the mean, because a double can't hold a count above 2^53.
+struct Hat {
+    double a, b, centre, squeeze, height;
+
+    template <class Source, class LogDensity>
+    HIPLET_FN i64 draw(Source &source, double least, double most, LogDensity log_density) const {
+        for (;;) {
+            const double u = open_unit(source.bits64()) - 0.5, v = open_unit(source.bits64());
+            const double edge = 0.5 - fabs(u), k = floor(exact::fma(2 * a / edge + b, u, centre));
+            if (k < least || k > most) continue;
+            if (edge >= 0.07 && v <= squeeze) return i64(k);
+            if (exact::log(v * height / (a / (edge * edge) + b)) <= log_density(k)) return i64(k);
+        }
+    }
+};
+
+template <class Source> HIPLET_FN i64 poisson(Source &source, double mean) {
+    if (!(mean >= 10)) return mean > 0 ? invert(source, exact::exp(-mean), [=](double k) { return mean / k; }) : 0;
+    const double whole = floor(mean), part = mean - whole, b = exact::fma(2.53, exact::sqrt(mean), 0.931);
+    const Hat hat = {exact::fma(0.02483, b, -0.059), b, part + 0.43, 0.9277 - 3.6224 / (b - 2),
+                     1.1239 + 1.1328 / (b - 3.4)};
+    return i64(whole) + hat.draw(source, -whole, 1e15, [=](double k) { return log_poisson(whole + k, part - k); });
+}
+
+// For p up to one half.
+template <class Source> HIPLET_FN i64 lower_binomial(Source &source, i64 trials, double p) {
+    const double n = double(trials), mean = n * p, q = 1 - p;
+    if (!(mean > 0)) return 0;
+    if (mean < 10)
+        return invert(source, exact::exp(n * (exact::log1p_minus(-p) - p)),
+                      [=](double k) { return (n - k + 1) * p / (k * q); });
+
+    // But for a constant, this is one Poisson probability for the successes times one for the failures.
+    const double whole = floor(mean), part = mean - whole, spread = exact::sqrt(mean * q);
+    const auto log_weight = [=](double k) {
+        return log_poisson(whole + k, part - k) + log_poisson(n - whole - k, k - part);
+    };
+    const double b = exact::fma(2.53, spread, 1.15), mode = floor(part + p);
+    const Hat hat = {exact::fma(0.01, p, exact::fma(0.0248, b, -0.0873)), b, part + 0.5,
+                     0.92 - 4.2 / b, (2.83 + 5.1 / b) * spread};
+    return i64(whole) + hat.draw(source, -whole, n - whole, [=](double k) { return log_weight(k) - log_weight(mode); });
+}
+
+template <class Source> HIPLET_FN i64 binomial(Source &source, i64 trials, double p) {
+    const i64 rarer = lower_binomial(source, trials, lesser(p, 1 - p));
+    return p > 0.5 ? trials - rarer : rarer;
+}
+
+} // namespace hiplet::distribution
+
+#endif

@@ -1,0 +1,113 @@
+// log, exp and sincos from correctly rounded operations alone, so that they give the same bits on
+// every device and with every compiler. Each is within 3 ulp. They are part of the random streams:
+// any change to an operation here changes what a seed gives.
+#ifndef HIPLET_DEVICE_EXACT_MATH_H
+#define HIPLET_DEVICE_EXACT_MATH_H
+
+#include <hiplet/device/prelude.h>
+
+namespace hiplet::exact {
+
+constexpr double pi = 3.14159265358979323846;
+
+HIPLET_FN float fma(float a, float b, float c) { return ::fmaf(a, b, c); }
+HIPLET_FN double fma(double a, double b, double c) { return ::fma(a, b, c); }
+HIPLET_FN float sqrt(float x) { return ::sqrtf(x); }
+HIPLET_FN double sqrt(double x) { return ::sqrt(x); }
+
+// The series are Taylor's. ln 2 comes in two parts, the first exact under any exponent.
+template <class T> struct Format;
+template <> struct Format<float> {
+    using Bits = i32;
+    static constexpr int fraction = 23, bias = 127, log_terms = 4, exp_terms = 8, turn_terms = 5;
+    static constexpr Bits root_half = 0x3f3504f3;
+    static constexpr float ln2_high = 0.693359375f, ln2_low = -2.1219444005469057e-4f;
+};
+template <> struct Format<double> {
+    using Bits = i64;
+    static constexpr int fraction = 52, bias = 1023, log_terms = 10, exp_terms = 14, turn_terms = 9;
+    static constexpr Bits root_half = 0x3fe6a09e667f3bcd;
+    static constexpr double ln2_high = 0.6931471803691238, ln2_low = 1.9082149292705877e-10;
+};
+
+struct Series {
+    HIPLET_FN static constexpr double factorial(int n) {
+        double product = 1;
+        while (n > 1) product *= n--;
+        return product;
+    }
+};
+struct Atanh {
+    HIPLET_FN static constexpr double term(int k) { return 2.0 / (2 * k + 3); }
+};
+struct Exp : Series {
+    HIPLET_FN static constexpr double term(int k) { return 1 / factorial(k); }
+};
+struct Sin : Series {
+    HIPLET_FN static constexpr double term(int k) { return (k % 2 ? -1 : 1) / factorial(2 * k + 1); }
+};
+struct Cos : Series {
+    HIPLET_FN static constexpr double term(int k) { return (k % 2 ? -1 : 1) / factorial(2 * k); }
+};
+
+template <class Terms, int Count, int K = 0, class T> HIPLET_FN T horner(T x) {
+    constexpr T term = T(Terms::term(K));
+    if constexpr (K + 1 == Count)
+        return term;
+    else
+        return fma(horner<Terms, Count, K + 1>(x), x, term);
+}
+
+// log(1 + f) - f for 1 + f within a factor of root 2 of 1, by way of 2 atanh(f / (2 + f)).
+template <class T> HIPLET_FN T log_remainder(T f) {
+    const T s = f / (2 + f), square = s * s;
+    return s * fma(square, horner<Atanh, Format<T>::log_terms>(square), -f);
+}
+
+// For a positive, normal, finite x.
+template <class T> HIPLET_FN T log(T x) {
+    using F = Format<T>;
+    using Bits = typename F::Bits;
+    const Bits bits = bit_cast<Bits>(x), exponent = (bits - F::root_half) >> F::fraction;
+    const T f = bit_cast<T>(Bits(bits - exponent * (Bits(1) << F::fraction))) - 1;
+    const T e = T(int(exponent));
+    return fma(e, F::ln2_high, f + fma(e, F::ln2_low, log_remainder(f)));
+}
+
+// log(1 + x) - x without the cancellation, for x above -1.
+HIPLET_FN double log1p_minus(double x) {
+    return x > -0.29 && x < 0.41 ? log_remainder(x) : log(1 + x) - x;
+}
+
+// For any x but NaN.
+template <class T> HIPLET_FN T exp(T x) {
+    using F = Format<T>;
+    using Bits = typename F::Bits;
+    const T limit = F::bias, rounder = T(3) * T(Bits(1) << (F::fraction - 1));
+    x = lesser(greater(x, -limit), limit);
+    const T k = fma(x, T(1.4426950408889634), rounder) - rounder;
+    const T r = fma(k, -F::ln2_low, fma(k, -F::ln2_high, x));
+    // In two halves, so that the result overflows and underflows as it should.
+    const int half = int(k) / 2;
+    return horner<Exp, F::exp_terms>(r) * bit_cast<T>(Bits(half + F::bias) << F::fraction) *
+           bit_cast<T>(Bits(int(k) - half + F::bias) << F::fraction);
+}
+
+template <class T> struct SinCos {
+    T sin, cos;
+};
+
+// Of an angle given as a fraction of a turn: a u32 for float, a u64 for double.
+template <class T, class Angle> HIPLET_FN SinCos<T> sincos(Angle angle) {
+    using F = Format<T>;
+    constexpr int bits = 8 * sizeof angle;
+    const u32 quadrant = u32((angle + (Angle(1) << (bits - 3))) >> (bits - 2));
+    const T x = T(typename F::Bits(angle << 2)) * T(pi / 4 / (Angle(1) << (bits - 1))), square = x * x;
+    const T s = x * horner<Sin, F::turn_terms>(square), c = horner<Cos, F::turn_terms>(square);
+    const T sine = quadrant & 1 ? c : s, cosine = quadrant & 1 ? -s : c;
+    return {quadrant & 2 ? -sine : sine, quadrant & 2 ? -cosine : cosine};
+}
+
+} // namespace hiplet::exact
+
+#endif

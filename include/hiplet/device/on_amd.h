@@ -1,0 +1,79 @@
+// The primitives that differ between platforms, for hipRTC and hipcc. Include prelude.h instead.
+#include <hiplet/device/types.h>
+
+#if defined(__HIP__) && !defined(HIPLET_DEVICE_ON_AMD_H)
+#define HIPLET_DEVICE_ON_AMD_H
+
+#ifdef __HIPCC_RTC__
+// Macros, because each release of hipRTC predefines another subset of these.
+typedef signed char hl_i8;
+typedef short hl_i16;
+#define int8_t hl_i8
+#define uint8_t hl_u8
+#define int16_t hl_i16
+#define uint16_t hl_u16
+#define int32_t hl_i32
+#define uint32_t hl_u32
+#define int64_t hl_i64
+#define uint64_t hl_u64
+#ifndef INFINITY
+#define INFINITY __builtin_inff()
+#define NAN __builtin_nanf("")
+#endif
+#ifndef M_PI
+#define M_PI 3.14159265358979323846
+#endif
+#else
+#include <hip/hip_runtime.h>
+#endif
+
+#define HIPLET_FN __device__ inline __attribute__((always_inline))
+#define HIPLET_COLD __device__ __attribute__((noinline))
+#define HIPLET_HOST_FN __host__ HIPLET_FN
+#define HIPLET_MEMCPY __builtin_memcpy
+#define HIPLET_UNROLL _Pragma("unroll")
+#define HIPLET_INDEPENDENT
+#define HIPLET_ROLLED _Pragma("unroll 1")
+// HIP's second bound counts waves on a SIMD, not blocks, so the compiler is left to choose.
+#define HIPLET_BOUNDS(threads, blocks) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+
+namespace hiplet {
+
+constexpr bool on_host = false, serial = false;
+
+// ROCm 7 drops the macro. HIP runs GCN and CDNA at 64 lanes, and RDNA at 32.
+#if defined(__AMDGCN_WAVEFRONT_SIZE)
+constexpr int wave_size = __AMDGCN_WAVEFRONT_SIZE;
+#elif defined(__GFX8__) || defined(__GFX9__)
+constexpr int wave_size = 64;
+#else
+constexpr int wave_size = 32;
+#endif
+
+namespace native {
+
+// A wave runs in lockstep, so the lanes that reach a call are the ones that its mask names.
+HIPLET_FN int lane() { return int(__lane_id()); }
+HIPLET_FN hl_u64 active_lanes() { return __ballot(1); }
+HIPLET_FN hl_u64 ballot(hl_u64 lanes, bool vote) { return __ballot(vote) & lanes; }
+HIPLET_FN hl_u32 shuffle(hl_u64, hl_u32 word, int from) {
+    return hl_u32(__builtin_amdgcn_ds_bpermute((from & (wave_size - 1)) << 2, int(word)));
+}
+HIPLET_FN void sync_lanes(hl_u64) {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+HIPLET_FN void pause() { __builtin_amdgcn_s_sleep(2); }
+
+template <class T> HIPLET_FN T load_once(const T *from) { return __builtin_nontemporal_load(from); }
+
+HIPLET_FN void *dynamic_shared() {
+    extern __shared__ __attribute__((aligned(16))) char hiplet_shared[];
+    return hiplet_shared;
+}
+
+} // namespace native
+} // namespace hiplet
+
+#endif

@@ -1,0 +1,70 @@
+// The primitives that differ between platforms, for NVRTC and nvcc. Include prelude.h instead.
+// on_amd.h and on_cpu.h define the same names; wave.h and atomic.h say what they promise.
+#include <hiplet/device/types.h>
+
+#if defined(__CUDACC__) && !defined(__HIP__) && !defined(HIPLET_DEVICE_ON_NVIDIA_H)
+#define HIPLET_DEVICE_ON_NVIDIA_H
+
+#define HIPLET_FN __device__ __forceinline__
+#define HIPLET_COLD __device__ __noinline__
+#define HIPLET_HOST_FN __host__ __device__ __forceinline__
+#define HIPLET_MEMCPY memcpy
+#define HIPLET_UNROLL _Pragma("unroll")
+#define HIPLET_INDEPENDENT
+#define HIPLET_ROLLED _Pragma("unroll 1")
+#define HIPLET_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+
+#ifdef __CUDACC_RTC__
+typedef signed char int8_t;
+typedef unsigned char uint8_t;
+typedef short int16_t;
+typedef unsigned short uint16_t;
+typedef int int32_t;
+typedef unsigned int uint32_t;
+typedef long int64_t;
+typedef unsigned long uint64_t;
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fc00000)
+#define M_PI 3.14159265358979323846
+
+// HIP's wave functions, which CUDA has only with a mask.
+#define __shfl(...) __shfl_sync(~0u, __VA_ARGS__)
+#define __shfl_up(...) __shfl_up_sync(~0u, __VA_ARGS__)
+#define __shfl_down(...) __shfl_down_sync(~0u, __VA_ARGS__)
+#define __shfl_xor(...) __shfl_xor_sync(~0u, __VA_ARGS__)
+#define __ballot(predicate) hl_u64(__ballot_sync(~0u, predicate))
+#define __any(predicate) __any_sync(~0u, predicate)
+#define __all(predicate) __all_sync(~0u, predicate)
+#endif
+
+namespace hiplet {
+
+constexpr bool on_host = false, serial = false;
+constexpr int wave_size = 32;
+
+namespace native {
+
+HIPLET_FN int lane() {
+    int lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+HIPLET_FN hl_u64 active_lanes() { return __activemask(); }
+HIPLET_FN hl_u64 ballot(hl_u64 lanes, bool vote) { return __ballot_sync(hl_u32(lanes), vote); }
+HIPLET_FN hl_u32 shuffle(hl_u64 lanes, hl_u32 word, int from) {
+    return __shfl_sync(hl_u32(lanes), word, from);
+}
+HIPLET_FN void sync_lanes(hl_u64 lanes) { __syncwarp(hl_u32(lanes)); }
+HIPLET_FN void pause() { __nanosleep(100); }
+
+template <class T> HIPLET_FN T load_once(const T *from) { return __ldcs(from); }
+
+HIPLET_FN void *dynamic_shared() {
+    extern __shared__ __align__(16) char hiplet_shared[];
+    return hiplet_shared;
+}
+
+} // namespace native
+} // namespace hiplet
+
+#endif

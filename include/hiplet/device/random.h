@@ -1,0 +1,166 @@
+// Random numbers inside kernels.
+//
+//     __global__ void decay(hiplet::Generator rng, float *time) {
+//         const auto i = hiplet::thread_in_grid();
+//         hiplet::Stream stream = rng.stream(i);
+//         time[i] = stream.exponential<float>();
+//     }
+#ifndef HIPLET_DEVICE_RANDOM_H
+#define HIPLET_DEVICE_RANDOM_H
+
+#include <hiplet/device/atomic.h>
+#include <hiplet/device/distributions.h>
+#include <hiplet/device/handles.h>
+#include <hiplet/device/philox.h>
+#include <hiplet/device/wave.h>
+
+namespace hiplet {
+
+// One thread's run of numbers, held in registers. A copy repeats what the original will give.
+// Names and parameters are NumPy's; parameters are not checked. T is float or double.
+class Stream {
+  public:
+    HIPLET_FN Stream(u64 seed, u64 subsequence, u64 block) : seed_(seed), subsequence_(subsequence), block_(block) {}
+
+    // What rocrand_init and curand_init need to carry on from here.
+    HIPLET_FN u64 seed() const { return seed_; }
+    HIPLET_FN u64 subsequence() const { return subsequence_; }
+    HIPLET_FN u64 offset() const { return 4 * block_ - left_; }
+
+    HIPLET_FN u32 bits() {
+        if (!left_) {
+            words_ = philox(seed_, subsequence_, block_++);
+            left_ = 4;
+        }
+        // Shifted along, not indexed, which would push the words out of registers.
+        const u32 word = words_.at[0];
+        words_ = {{words_.at[1], words_.at[2], words_.at[3], 0}};
+        left_--;
+        return word;
+    }
+
+    HIPLET_FN u64 bits64() {
+        const u64 low = bits();
+        return low | u64(bits()) << 32;
+    }
+
+    // In [0, 1), (0, 1) and (0, 1].
+    template <class T = double> HIPLET_FN T uniform() { return distribution::unit(bits_for<T>()); }
+    template <class T = double> HIPLET_FN T uniform_open() { return distribution::open_unit(bits_for<T>()); }
+    template <class T = double> HIPLET_FN T uniform_positive() { return 1 - uniform<T>(); }
+
+    template <class T = double> HIPLET_FN T uniform(Same<T> low, Same<T> high) {
+        return exact::fma(high - low, uniform<T>(), low);
+    }
+
+    // In [low, high).
+    HIPLET_FN i64 integers(i64 low, i64 high) { return i64(low + distribution::below(*this, u64(high) - low)); }
+
+    // Two independent normals for the price of one.
+    template <class T = double> HIPLET_FN Pack<T, 2> normal_pair() {
+        const auto for_radius = bits_for<T>();
+        return distribution::normal_pair(for_radius, bits_for<T>());
+    }
+    template <class T = double> HIPLET_FN T normal(Same<T> loc = 0, Same<T> scale = 1) {
+        return exact::fma(scale, normal_pair<T>().at[0], loc);
+    }
+    template <class T = double> HIPLET_FN T lognormal(Same<T> mean = 0, Same<T> sigma = 1) {
+        return exact::exp(normal<T>(mean, sigma));
+    }
+    template <class T = double> HIPLET_FN T exponential(Same<T> scale = 1) {
+        return scale * distribution::exponential(bits_for<T>());
+    }
+
+    // These work in double whatever they return.
+    template <class T = double> HIPLET_FN T gamma(double shape, double scale = 1) {
+        return T(scale * distribution::gamma(*this, shape));
+    }
+    template <class T = double> HIPLET_FN T beta(double a, double b) { return T(distribution::beta(*this, a, b)); }
+    HIPLET_FN i64 poisson(double lam = 1) { return distribution::poisson(*this, lam); }
+    HIPLET_FN i64 binomial(i64 n, double p) { return distribution::binomial(*this, n, p); }
+
+  private:
+    template <class T> HIPLET_FN auto bits_for() {
+        if constexpr (sizeof(T) == 4)
+            return bits();
+        else
+            return bits64();
+    }
+
+    u64 seed_, subsequence_, block_;
+    Words words_ = {};
+    u32 left_ = 0;
+};
+
+// A seed and a launch number. From C, wrap the handle: hiplet::Generator{handle}.
+struct Generator {
+    static constexpr int parameter_kind = 4;
+    using Element = void;
+
+    hiplet_generator_handle handle;
+
+    // The same for a given seed, launch and item, whichever thread asks. Good for 2^32 words.
+    HIPLET_FN Stream stream(u64 item) const {
+        return {handle.seed, item, domain::kernel | u64(handle.launch) << 30};
+    }
+};
+
+// Stored streams that carry on from launch to launch, shared by any number of threads.
+struct StatePool {
+    static constexpr int parameter_kind = 5;
+    using Element = void;
+
+    hiplet_state_pool_handle handle;
+
+    // A stream that is this thread's alone until it goes out of scope. A block holds a slice of
+    // the pool from when the first of its threads locks it until the last of them has left.
+    class Lock : public Stream {
+      public:
+        HIPLET_FN explicit Lock(const StatePool &pool) : Stream(0, 0, 0) {
+            const u32 slice = u32(block_in_grid() % (pool.handle.states / block_size()));
+            const u32 state = slice * block_size() + thread_in_block();
+            lock_ = pool.handle.locks + slice;
+            drawn_ = pool.handle.drawn + state;
+            acquire();
+            const u64 drawn = load_fresh(drawn_);
+            static_cast<Stream &>(*this) = {pool.handle.seed, state, domain::pool + drawn / 4};
+            for (u32 skip = drawn % 4; skip; skip--) bits();
+        }
+
+        HIPLET_FN ~Lock() {
+            store_fresh(drawn_, offset() - 4 * domain::pool);
+            __threadfence();
+            atomicAdd(lock_, ~0ull);
+        }
+
+        Lock(const Lock &) = delete;
+        Lock &operator=(const Lock &) = delete;
+
+      private:
+        // The word holds the owning block above the count of its threads inside. Once one lane
+        // has it, its wave's others can't fail, so no lane waits for a lane of its own wave.
+        HIPLET_FN void acquire() {
+            constexpr u64 holders = (1 << 11) - 1;
+            const u64 owner = block_in_grid() << 11;
+            const Lanes together = Lanes::active();
+            if (together.leads()) {
+                for (;; pause()) {
+                    const u64 seen = load_fresh(lock_), inside = seen & holders;
+                    if ((!inside || seen - inside == owner) &&
+                        atomicCAS(lock_, seen, owner + inside + together.count()) == seen)
+                        break;
+                }
+                __threadfence();
+            }
+            together.sync();
+        }
+
+        u64 *lock_, *drawn_;
+    };
+
+    HIPLET_FN Lock lock() const { return Lock(*this); }
+};
+
+} // namespace hiplet
+
+#endif

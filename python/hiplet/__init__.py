@@ -1,0 +1,32 @@
+"""HIP kernels for AMD GPUs, NVIDIA GPUs and CPUs, driven from NumPy."""
+
+from pathlib import Path as _Path
+
+from . import _native, cdf, fs, graph, random, stencil
+from ._array import Array, asarray, copyto, empty, zeros
+from ._device import Device, devices
+from ._errors import (
+    CancelledError,
+    CompileError,
+    ConvergenceError,
+    DeviceError,
+    Error,
+    StalledError,
+    UnavailableError,
+)
+from ._kernel import Kernel
+from ._native import progress
+from .cdf import argsort, sort, sort_pairs
+
+__version__ = _native.text(_native.lib.hiplet_version())
+
+__all__ = [
+    "Array", "CancelledError", "CompileError", "ConvergenceError", "Device", "DeviceError", "Error",
+    "Kernel", "StalledError", "UnavailableError", "argsort", "asarray", "cdf", "copyto", "devices",
+    "empty", "fs", "get_include", "graph", "progress", "random", "sort", "sort_pairs", "stencil", "zeros",
+]
+
+
+def get_include() -> str:
+    """The folder to give a compiler for `<hiplet/...>`. libhiplet.so is in its parent."""
+    return str(_Path(__file__).with_name("include"))

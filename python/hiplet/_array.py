@@ -1,0 +1,268 @@
+"""Arrays on a device, and the operands that calls make of whatever users pass."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _dlpack
+from ._device import Device, DeviceLike, at_location, choose
+from ._native import check, create, ffi, lib
+from ._view import Shape, ShapeLike, as_shape, c_dtype, exactly, is_viewable, numpy_dtype, view_of
+
+# DLPack's device types for memory that the host reads, and for CUDA's managed memory.
+_HOST_MEMORY, _MANAGED = (1, 3, 11), 13
+
+
+class Operand:
+    """A borrowed view of an array. `device` is None for NumPy's."""
+
+    __slots__ = ("_keep", "device", "dtype", "shape", "view", "writable")
+
+    def __init__(
+        self, view: Any, shape: Shape, dtype: np.dtype[Any], device: Device | None, keep: Any,
+        writable: bool = True,
+    ) -> None:
+        self.view = view
+        self.shape = shape
+        self.dtype = dtype
+        self.device = device
+        self.writable = writable
+        self._keep = keep
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def numpy(self) -> NDArray[Any]:
+        if self.device is None:
+            return np.asarray(self._keep)
+        host = np.empty(self.shape, self.dtype)
+        view = view_of(host)
+        view.dtype = self.view.dtype
+        check(lib.hiplet_copy(self.device._context, self.view, view))
+        return host
+
+
+class Array:
+    """Memory on a device. Make one with `asarray`, `empty` or `zeros`.
+
+    CuPy, PyTorch and JAX take it without a copy, through their `from_dlpack`.
+    """
+
+    __slots__ = ("__weakref__", "_operand", "_owner", "device")
+
+    def __init__(self, operand: Operand, device: Device, owner: Any) -> None:
+        self._operand = operand
+        self._owner = owner  # a hiplet_array, or another library's array
+        self.device = device
+
+    @property
+    def shape(self) -> Shape:
+        return self._operand.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._operand.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return self._operand.size
+
+    @property
+    def nbytes(self) -> int:
+        return self._operand.nbytes
+
+    def numpy(self) -> NDArray[Any]:
+        """A copy in host memory."""
+        return operand(self).numpy()
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a 0-d array has no length")
+        return self.shape[0]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a hiplet.Array reaches NumPy only by a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        location = self._operand.view.device
+        return location.type, location.id
+
+    def __dlpack__(
+        self, *, stream: int | None = None, max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None, copy: bool | None = None,
+    ) -> Any:
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            raise BufferError(f"this array is on {self.device}: move it with asarray or numpy()")
+        if copy:
+            return _copied(operand(self), self.device).__dlpack__(max_version=max_version)
+        if not isinstance(self._owner, ffi.CData):
+            return self._owner.__dlpack__(stream=stream, max_version=max_version)
+        # Every call has finished when it returns, so `stream` has nothing to wait for.
+        return _dlpack.lend(self._owner, max_version)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.numpy(), self.device)
+
+    def __repr__(self) -> str:
+        return f"<hiplet.Array {self.shape} {self.dtype} on {self.device}>"
+
+
+def _unpickle(values: NDArray[Any], device: Device) -> Array:
+    return asarray(values, device=device)
+
+
+def _borrowed(source: Any, device: DeviceLike) -> Operand | None:
+    """An operand for another library's GPU array."""
+    kind, index = source.__dlpack_device__()
+    if kind in _HOST_MEMORY:
+        return None
+    home = at_location(lib.HIPLET_CUDA if kind == _MANAGED else int(kind), index)
+    if isinstance(device, Device) and device.name == home.name:
+        home = device
+    view, capsule, writable = _dlpack.borrow(source, home)
+    shape = tuple(view.shape[0 : view.ndim])
+    return Operand(view, shape, numpy_dtype(view.dtype), home, capsule, writable)
+
+
+def operand(source: Any, device: DeviceLike = None) -> Operand:
+    """`device` is the call's, if known: its stream must wait for the work queued on `source`."""
+    if isinstance(source, Array):
+        if isinstance(source._owner, ffi.CData):
+            return source._operand
+        source, device = source._owner, device or source.device
+    if isinstance(source, np.ma.MaskedArray):
+        raise TypeError("hiplet would ignore a masked array's mask: fill or compress it first")
+    if not isinstance(source, np.ndarray) and hasattr(source, "__dlpack_device__"):
+        on_gpu = _borrowed(source, device)
+        if on_gpu is not None:
+            return on_gpu
+        source = np.asarray(source)
+    host = np.asarray(source)
+    c_dtype(host.dtype)
+    if not is_viewable(host):
+        host = host.astype(host.dtype.newbyteorder("="))
+    return Operand(view_of(host), host.shape, host.dtype, None, host, host.flags.writeable)
+
+
+def is_on_device(source: Any) -> bool:
+    if isinstance(source, Array):
+        return True
+    return hasattr(source, "__dlpack_device__") and source.__dlpack_device__()[0] not in _HOST_MEMORY
+
+
+def typed_operand(source: Any, dtype: DTypeLike, name: str, device: DeviceLike = None) -> Operand:
+    """Host data is converted to `dtype`. For device data, the C library checks it."""
+    if is_on_device(source):
+        return operand(source, device)
+    return operand(exactly(source, np.dtype(dtype), name))
+
+
+class Output:
+    """Where a call's result goes: `out` if given, else a new array like the inputs."""
+
+    __slots__ = ("_converted", "_given", "_operand", "device")
+
+    def __init__(self, out: Any, device: DeviceLike = None, name: str = "out") -> None:
+        self._given = out
+        self._operand: Operand | None = None
+        self._converted = False
+        self.device: Device | None = None
+        if out is None:
+            return
+        if not hasattr(out, "__dlpack_device__"):
+            raise TypeError(f"{name} must be an array, not {type(out).__name__}")
+        self._operand = operand(out, device)
+        self.device = self._operand.device
+        self._converted = isinstance(out, np.ndarray) and not is_viewable(out)
+        if not (out.flags.writeable if self._converted else self._operand.writable):
+            raise ValueError(f"{name} is read-only")
+
+    @property
+    def given(self) -> Operand | None:
+        return self._operand
+
+    def view(self, shape: Shape, dtype: DTypeLike, device: Device, *inputs: Operand | None) -> Any:
+        target = self._operand
+        if target is None:
+            on_device = any(one is not None and one.device is not None for one in inputs)
+            self._given = empty(shape, dtype, device=device) if on_device else np.empty(shape, dtype)
+            target = self._operand = operand(self._given)
+        elif target.dtype != dtype:
+            raise TypeError(f"out must be {np.dtype(dtype)}, not {target.dtype}")
+        elif target.shape != shape:
+            raise ValueError(f"out must have shape {shape}, not {target.shape}")
+        return target.view
+
+    def result(self) -> Any:
+        if self._converted and self._operand is not None:
+            self._given[...] = self._operand.numpy()
+        return self._given
+
+    def result_or_scalar(self) -> Any:
+        result = self.result()
+        return result[()] if isinstance(result, np.ndarray) and not result.ndim else result
+
+
+def empty(shape: ShapeLike, dtype: DTypeLike = np.float64, *, device: DeviceLike = None) -> Array:
+    """An array on a device, with unspecified contents."""
+    home, lengths, native = choose(device), as_shape(shape), np.dtype(dtype).newbyteorder("=")
+    arguments = home._context, c_dtype(native), len(lengths), lengths
+    handle = create("array", lib.hiplet_array_create, *arguments)
+    return Array(Operand(lib.hiplet_array_view(handle), lengths, native, home, handle), home, handle)
+
+
+def zeros(shape: ShapeLike, dtype: DTypeLike = np.float64, *, device: DeviceLike = None) -> Array:
+    """An array of zeros on a device."""
+    array = empty(shape, dtype, device=device)
+    zero = empty((), array.dtype, device=array.device)
+    copyto(zero, np.zeros((), array.dtype))
+    everywhere = ffi.new("hiplet_view *", array._operand.view[0])
+    everywhere.data, everywhere.strides = zero._operand.view.data, [0] * lib.HIPLET_MAX_DIMS
+    check(lib.hiplet_copy(array.device._context, everywhere, array._operand.view))
+    return array
+
+
+def _copy(source: Operand, target: Operand) -> None:
+    if source.device and target.device and source.device.name != target.device.name:
+        source = operand(source.numpy())
+    home = choose(None if source.device or target.device else "cpu", target, source)
+    check(lib.hiplet_copy(home._context, source.view, target.view))
+
+
+def _copied(source: Operand, device: Device) -> Array:
+    array = empty(source.shape, source.dtype, device=device)
+    _copy(source, array._operand)
+    return array
+
+
+def copyto(destination: Any, source: Any) -> None:
+    """Copies between arrays of one shape and dtype, wherever each is."""
+    target = Output(destination, name="destination")
+    if target.given is None:
+        raise TypeError("destination must be an array, not None")
+    _copy(operand(source), target.given)
+    target.result()
+
+
+def asarray(values: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
+    """`values` on a device: with no copy if they are there already, in that dtype."""
+    source = operand(values if dtype is None or is_on_device(values) else np.asarray(values, dtype), device)
+    home = choose(device, source)
+    if dtype is not None and source.dtype != dtype:
+        source = operand(source.numpy().astype(dtype))
+    if source.device is None or source.device.name != home.name:
+        return _copied(source, home)
+    return values if isinstance(values, Array) else Array(source, home, values)

@@ -1,0 +1,89 @@
+"""NumPy's dtypes and arrays as the C library sees them."""
+
+import functools
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._native import ffi, integer, lib
+
+Shape = tuple[int, ...]
+ShapeLike = int | Sequence[int]
+
+_CODES = {
+    "i": lib.HIPLET_INT,
+    "u": lib.HIPLET_UINT,
+    "f": lib.HIPLET_FLOAT,
+    "c": lib.HIPLET_COMPLEX,
+    "b": lib.HIPLET_BOOL,
+}
+_KINDS = {code: kind for kind, code in _CODES.items()}
+
+
+@functools.cache
+def c_dtype(dtype: np.dtype[Any]) -> tuple[int, int, int]:
+    if dtype.hasobject or not 0 < dtype.itemsize < 2**16:
+        raise TypeError(f"hiplet can't work with elements of dtype {dtype}")
+    if dtype.kind in _CODES and dtype.itemsize <= 16:
+        return _CODES[dtype.kind], 8 * dtype.itemsize, 1
+    return lib.HIPLET_OPAQUE, 8, dtype.itemsize
+
+
+def numpy_dtype(dtype: Any) -> np.dtype[Any]:
+    """What NumPy has no type for, such as bfloat16, becomes plain bytes."""
+    kind = _KINDS.get(dtype.code, "V") if dtype.lanes == 1 else "V"
+    return np.dtype(f"{kind}{dtype.bits // 8 * dtype.lanes}")
+
+
+def as_shape(shape: ShapeLike, name: str = "shape") -> Shape:
+    lengths = shape if isinstance(shape, Sequence) else (shape,)
+    return tuple([integer(length, name) for length in lengths])
+
+
+def is_viewable(array: NDArray[Any]) -> bool:
+    size = array.dtype.itemsize
+    return array.dtype.isnative and not any(stride % size for stride in array.strides)
+
+
+def view_of(array: NDArray[Any]) -> Any:
+    """A `hiplet_view` that does not keep `array` alive."""
+    dtype = c_dtype(array.dtype)
+    if array.ndim > lib.HIPLET_MAX_DIMS:
+        raise ValueError(f"hiplet takes at most {lib.HIPLET_MAX_DIMS} dimensions, not {array.ndim}")
+    data = ffi.cast("void *", array.ctypes.data)
+    strides = [stride // array.itemsize for stride in array.strides]
+    return ffi.new("hiplet_view *", (data, (lib.HIPLET_HOST, 0), array.ndim, dtype, array.shape, strides))
+
+
+def retyped(view: Any, dtype: np.dtype[Any]) -> Any:
+    """The same memory, read as another dtype of the same size."""
+    other = ffi.new("hiplet_view *", view[0])
+    other.dtype = c_dtype(dtype)
+    return other
+
+
+def exactly(value: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
+    """`value` in `dtype`. Floats may round, but no number becomes an integer that it is not."""
+    given = np.asarray(value)
+    if given.dtype == dtype or not given.size:
+        return given.astype(dtype, copy=False)
+    if given.dtype.kind == "f" and not isinstance(value, np.ndarray | np.generic | float):
+        given = np.asarray(value, dtype=object)  # a list of ints too wide for any one dtype
+    if given.dtype.kind not in "biufO":
+        raise TypeError(f"{name} must be {dtype}, not {given.dtype}")
+    if dtype.kind in "iub":
+        if given.dtype.kind in "fO":
+            try:
+                given = np.vectorize(operator.index, [object])(given)
+            except TypeError:
+                raise TypeError(f"{name} must be of an integer type, not floating-point") from None
+        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        for extreme in (int(given.min()), int(given.max())):
+            if not least <= extreme <= most:
+                raise ValueError(f"{name} must fit in {dtype}, and {extreme} does not")
+    elif value is None:
+        raise TypeError(f"{name} must be a number, not None")
+    return given.astype(dtype)

@@ -1,0 +1,74 @@
+"""Sorting. The order is NumPy's: NaN and NaT last in both directions, and -0.0 equal to 0.0."""
+
+from typing import Any
+
+import numpy as np
+
+from .._array import Operand, Output
+from .._device import Device, DeviceLike, choose
+from .._native import check, lib, options
+from .._view import retyped
+from ._keys import as_keys, check_flat, is_narrow, widened
+
+
+def _options(keys: Operand, descending: bool) -> Any:
+    check_flat(keys)
+    return options("sort", descending=bool(descending), least_is_missing=keys.dtype.kind in "mM")
+
+
+def _carry(keys: Operand, values: Operand, settings: Any, home: Device, out: Any) -> None:
+    """Writes `values` to the view `out` in the order of `keys`, which are narrow."""
+    wide, spare = widened(keys), Output(None)
+    keys_out = spare.view(wide.shape, wide.dtype, home, wide)
+    check(lib.hiplet_sort_pairs(home._context, wide.view, values.view, settings, keys_out, out))
+
+
+def sort(keys: Any, *, descending: bool = False, out: Any = None, device: DeviceLike = None) -> Any:
+    """The keys in order, every bit pattern kept. `out=keys` sorts in place."""
+    source, target = as_keys(keys, device), Output(out, device)
+    settings = _options(source, descending)
+    home = choose(device, source, target, host_bytes=source.nbytes)
+    view = target.view(source.shape, source.dtype, home, source)
+    if is_narrow(source.dtype):
+        _carry(source, source, settings, home, view)
+    else:
+        wide = widened(source)
+        check(lib.hiplet_sort(home._context, wide.view, settings, retyped(view, wide.dtype)))
+    return target.result()
+
+
+def argsort(keys: Any, *, descending: bool = False, out: Any = None, device: DeviceLike = None) -> Any:
+    """The int64 indices that put the keys in order. Equal keys keep their order."""
+    source, target = as_keys(keys, device), Output(out, device)
+    settings, wide = _options(source, descending), widened(source)
+    home = choose(device, source, target, host_bytes=wide.nbytes + 8 * wide.size)
+    view = target.view(source.shape, np.int64, home, source)
+    check(lib.hiplet_argsort(home._context, wide.view, settings, view))
+    return target.result()
+
+
+def sort_pairs(
+    keys: Any, values: Any, *, descending: bool = False, out: tuple[Any, Any] | None = None,
+    device: DeviceLike = None,
+) -> tuple[Any, Any]:
+    """The keys in order, and the rows of `values` with them. Equal keys keep their order."""
+    if out is not None and not (isinstance(out, tuple) and len(out) == 2):
+        raise TypeError("out must be a tuple of two arrays: one for the keys, one for the values")
+    source, rows = as_keys(keys, device), as_keys(values, device)
+    keys_out, rows_out = (Output(one, device) for one in out or (None, None))
+    settings = _options(source, descending)
+    home = choose(device, source, rows, keys_out, rows_out, host_bytes=2 * source.nbytes + rows.nbytes)
+    keys_view = keys_out.view(source.shape, source.dtype, home, source, rows)
+    rows_view = rows_out.view(rows.shape, rows.dtype, home, source, rows)
+    if is_narrow(source.dtype):
+        # The keys are written last, so that a failure leaves each pair together.
+        ordered = Output(None)
+        ordered_view = ordered.view(source.shape, source.dtype, home, source)
+        _carry(source, source, settings, home, ordered_view)
+        _carry(source, rows, settings, home, rows_view)
+        check(lib.hiplet_copy(home._context, ordered_view, keys_view))
+    else:
+        wide = widened(source)
+        views = retyped(keys_view, wide.dtype), rows_view
+        check(lib.hiplet_sort_pairs(home._context, wide.view, rows.view, settings, *views))
+    return keys_out.result(), rows_out.result()

@@ -1,0 +1,7 @@
+"""A rule in C, stepped over a grid with several steps fused in each launch."""
+
+from ._correlate import correlate
+from ._grid import Grid
+from ._stencil import Probe, PromotionWarning, Source, Stencil
+
+__all__ = ["Grid", "Probe", "PromotionWarning", "Source", "Stencil", "correlate"]

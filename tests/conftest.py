@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import hiplet as hl
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+REAL = [device.name for device in hl.devices()]
+GPUS = [name for name in REAL if name != "cpu"]
+
+
+@pytest.fixture(scope="session", params=[*REAL, "sim32", "sim64"])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session", params=REAL)
+def real_device(request):
+    """For cases too large to simulate."""
+    return request.param
+
+
+@pytest.fixture(scope="session", params=GPUS or [pytest.param(None, marks=pytest.mark.skip("no GPU"))])
+def gpu(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("HIPLET_DATA")
+    if not folder:
+        pytest.skip("HIPLET_DATA is not set")
+    return Path(folder).resolve()

@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import hiplet as hl
+
+SAXPY = """
+#include <hip/hip_runtime.h>
+__global__ void saxpy(int n, float a, const float *x, float *y) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = a * x[i] + y[i];
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def saxpy(device):
+    return hl.Kernel(SAXPY, "saxpy", device=device)
+
+
+def test_updates_in_place_without_contraction(saxpy):
+    x, y = np.random.default_rng(0).random((2, 1000), np.float32)
+    expected = np.float32(0.3) * x + y
+    saxpy(1000, 1000, 0.3, x, y)
+    assert_array_equal(y, expected)
+
+
+def test_strided_swapped_and_device_arrays(saxpy, device):
+    x = np.arange(20, dtype=">f4")[::-2]
+    whole = np.ones(30, ">f4")
+    saxpy(10, 10, 2, x, whole[::3])
+    assert_array_equal(whole.reshape(10, 3), np.c_[2 * x + 1, np.ones((10, 2))])
+    y = hl.zeros(10, np.float32, device=device)
+    saxpy(10, 10, 2, x, y)
+    assert_array_equal(y, 2 * x)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "words"),
+    [
+        ((1, 1.0), TypeError, "takes 4 arguments, not 2"),
+        ((1.5, 1.0, "x", "y"), TypeError, "argument 1 of saxpy must be of an integer type"),
+        ((2**31, 1.0, "x", "y"), ValueError, "must fit in int32"),
+        ((1, "x", "x", "y"), TypeError, "argument 2 of saxpy must be a float32 scalar"),
+        ((1, 1.0, np.ones(1), "y"), TypeError, "argument 3 of saxpy must be float32, not float64"),
+        ((1, 1.0, 3.0, "y"), TypeError, "must be an array"),
+        ((1, 1.0, "x", np.broadcast_to(np.float32(1), 1)), ValueError, "read-only"),
+    ],
+)
+def test_wrong_arguments(saxpy, arguments, error, words):
+    with pytest.raises(error, match=words):
+        saxpy(1, *[np.ones(1, np.float32) if isinstance(a, str) else a for a in arguments])
+
+
+def test_wrong_launch_shapes(saxpy):
+    arguments = 1, 1.0, np.ones(1, np.float32), np.ones(1, np.float32)
+    with pytest.raises(ValueError, match="1 to 1024 threads"):
+        saxpy.launch(1, (64, 64), *arguments)
+    with pytest.raises(ValueError, match="axis 1"):
+        saxpy.launch((1, 70000), 1, *arguments)
+    with pytest.raises(ValueError, match="shared_bytes"):
+        saxpy.launch(1, 1, *arguments, shared_bytes=1 << 20)
+    saxpy(0, *arguments)
+    assert arguments[3] == 1
+
+
+def test_compile_error_has_the_users_line(device):
+    source = "#include <hiplet/device/random.h>\n\n__global__ void k() {\n  oops;\n}"
+    with pytest.raises(hl.CompileError, match=r"kernel[:(]4.*oops"):
+        hl.Kernel(source, "k", device=device)
+    with pytest.raises(hl.CompileError, match="missing"):
+        hl.Kernel("__global__ void k() {}", "missing", device=device)
+    with pytest.raises(ValueError, match="not the name"):
+        hl.Kernel("", "k); evil(", device=device)
+
+
+def test_barriers_shuffles_and_both_kinds_of_shared_memory(device):
+    source = """
+    namespace sums {
+    template <class T> __global__ void total(const T *x, T *out, int *widths) {
+        extern __shared__ int mirrored[];
+        __shared__ T of_wave[32];
+        mirrored[threadIdx.x] = x[blockIdx.x * blockDim.x + threadIdx.x];
+        __syncthreads();
+        T sum = mirrored[blockDim.x - 1 - threadIdx.x] * T(threadIdx.x);
+        for (int step = warpSize / 2; step; step /= 2) sum += __shfl_down(sum, step);
+        if (threadIdx.x % warpSize == 0) of_wave[threadIdx.x / warpSize] = sum;
+        widths[0] = __popcll(__ballot(1)), widths[1] = warpSize;
+        __syncthreads();
+        if (threadIdx.x < blockDim.x / warpSize) atomicAdd(out, of_wave[threadIdx.x]);
+    }}"""
+    x = np.arange(3 * 256, dtype=np.uint64)
+    out, widths = np.zeros(1, np.uint64), np.zeros(2, np.int32)
+    kernel = hl.Kernel(source, "sums::total<unsigned long long>", device=device)
+    kernel.launch(3, 256, x, out, widths, shared_bytes=1024)
+    assert out[0] == (x.reshape(3, 256)[:, ::-1] * np.arange(256)).sum()
+    assert list(widths) == [max(32, hl.Device(device).wave_size)] * 2
+
+
+def test_three_dimensions_records_and_fixed_width_integers(device):
+    source = """
+    #include <stdint.h>
+    struct Affine { int64_t scale; uint8_t shift; };
+    extern "C" __global__ void number(Affine f, int64_t *out) {
+        const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+        const int z = blockIdx.z * blockDim.z + threadIdx.z;
+        out[(z * 6 + y) * 8 + x] = (z * 100 + y * 10 + x) * f.scale + f.shift;
+    }"""
+    affine = np.array((3, 7), np.dtype([("scale", "i8"), ("shift", "u1")], align=True))
+    out = np.zeros((4, 6, 8), np.int64)
+    hl.Kernel(source, "number", device=device).launch((2, 2, 2), (4, 3, 2), affine, out)
+    z, y, x = np.indices(out.shape)
+    assert_array_equal(out, (z * 100 + y * 10 + x) * 3 + 7)
+
+
+@pytest.mark.parametrize("simulator", ["sim32", "sim64"])
+def test_simulators_expose_a_missing_barrier_and_a_deadlock(simulator):
+    source = """
+    __global__ void relay(int *seen, int hang) {
+        __shared__ int flag;
+        if (hang && threadIdx.x % 2) __shfl(1, 0);
+        if (threadIdx.x == 0) flag = 0;
+        __syncthreads();
+        if (threadIdx.x == 0) flag = 1;
+        seen[blockIdx.x * blockDim.x + threadIdx.x] = flag;
+    }"""
+    kernel, seen = hl.Kernel(source, "relay", device=simulator), np.ones(1024, np.int32)
+    kernel(1024, seen, 0)
+    assert not seen.all()
+    with pytest.raises(hl.DeviceError, match="deadlocked"):
+        kernel(1024, seen, 1)

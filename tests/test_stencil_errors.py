@@ -1,0 +1,84 @@
+import warnings
+
+import numpy as np
+import pytest
+
+import hiplet as hl
+from hiplet.stencil import Probe, PromotionWarning, Source, Stencil
+
+U = {"u": np.float32}
+ONES = np.ones((4, 5), np.float32)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keywords", "words"),
+    [
+        (("next.u = u(0, -2);", U), {}, r"reads u\(0, -2\), which is beyond its radius of 1"),
+        (("next.v = u(0,0);", U), {}, "next.v, but there is no field"),
+        (("next.u = 1;", U), {"read_only": "u"}, "next.u, which is read-only"),
+        (("", U), {"read_only": "v"}, "unknown field 'v'"),
+        (("", {"u; evil": float}), {}, "not a C identifier"),
+        (("", {"step": float}), {}, "meaning of its own"),
+        (("", U, U), {}, "u is given twice"),
+        (("", {}), {}, "1 to 16 fields"),
+        (("\0", U), {}, "null character"),
+    ],
+)
+def test_mistakes_in_the_definition(arguments, keywords, words):
+    with pytest.raises(ValueError, match=words):
+        Stencil(*arguments, **keywords)
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "words"),
+    [
+        ({"params": {}}, ValueError, "parameter 'k' is missing"),
+        ({"params": {"k": 1, "j": 2}}, ValueError, "unknown parameter 'j'"),
+        ({"params": {"k": [1, 2]}}, ValueError, "one for each of the 3 steps"),
+        ({"cells": {"v": ONES}}, ValueError, "unknown field 'v'"),
+        ({"cells": ONES.astype(float)}, TypeError, "u must be float32, not float64"),
+        ({"cells": ONES[0]}, ValueError, r"reads u\(1,0\), but the grid has 1 dimensions"),
+        ({"boundary": "edge"}, ValueError, "unknown boundary 'edge'"),
+        ({"boundary": ["wrap"]}, ValueError, "each of 2 axes"),
+        ({"steps": -1}, ValueError, "steps"),
+        ({"out": ONES.T.copy()}, ValueError, "out must have shape"),
+        ({"probes": Probe([(4, 0)])}, ValueError, r"probe at \(4, 0\) is outside"),
+        ({"sources": Source([(0, 0)], [1, 2])}, ValueError, r"shape \(3, 1\), not \(2, 1\)"),
+    ],
+)
+def test_mistakes_in_a_run(changes, error, words):
+    stencil = Stencil("next.u = k * u(1,0);", U, {"k": np.float32})
+    with pytest.raises(error, match=words):
+        stencil.run(**{"cells": ONES, "steps": 3, "params": {"k": 1}} | changes)
+
+
+@pytest.mark.parametrize("steps", [1, 4])
+def test_a_computed_offset_is_checked_when_it_is_read(device, steps):
+    stencil = Stencil("next.u = 8 / u(0, u(0,0) - 2 * far);", {"u": np.int32}, {"far": np.int32})
+    u = np.full((6, 7), 2, np.int32)
+    assert (stencil.run(u, 1, {"far": 1}, device=device) == 4).all()
+    with pytest.raises(ValueError, match=r"reads u at offset \(0, 2\), which is beyond its radius"):
+        stencil.run(u, steps, {"far": 0}, boundary="wrap", device=device)
+
+
+def test_an_unknown_name_is_reported_on_the_users_line(device):
+    with pytest.raises(hl.CompileError, match=r"rule[:(]2.*viscosity"):
+        Stencil("float x = u(0,0);\nnext.u = x * viscosity;", U).run(ONES, device=device)
+
+
+@pytest.mark.parametrize(
+    ("rule", "warns"),
+    [
+        ("next.u = 0.25 * u(0,0);", True),
+        ("next.u = u(0,0) / 1e3;", True),
+        ("next.u *= .5;", True),
+        ("next.u = 0.25f * u(0,0) + 2 + 0xE; // 0.5 * u", False),
+        ("float c = -0.25; next.u = c * u(0,0) * float(0.1) + (float)0.1 * c;", False),
+    ],
+)
+def test_promotion_warning(rule, warns):
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
+        Stencil(rule, U)
+        Stencil(rule, {"u": float})
+    assert [one.category for one in seen] == [PromotionWarning] * warns
