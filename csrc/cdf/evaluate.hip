@@ -36,8 +36,7 @@ HL_KERNEL(occupy, hl_evaluate_args, HL_MODEL_BLOCK, 3) {
 HL_KERNEL(count_taken, hl_evaluate_args, HL_BLOCK, 1) {
     u64 taken = 0;
     for (i64 i : grid_range(a.slots)) taken += static_cast<const u8 *>(a.out)[i];
-    taken = block_reduce(taken);
-    if (threadIdx.x == 0) atomicAdd(a.tally, taken);
+    grid_sum(a.tally, taken);
 }
 
 // `tally` gets the first index whose probability is out of range.

@@ -29,8 +29,7 @@ HL_KERNEL(find_starts, hl_index_args, HL_BLOCK, 1) {
 HL_KERNEL(widest_window, hl_index_args, HL_BLOCK, 1) {
     u64 widest = 0;
     for (i64 slot : grid_range(a.slots)) widest = greater(widest, a.starts[slot + 1] - a.starts[slot]);
-    widest = block_reduce(widest, Greatest());
-    if (threadIdx.x == 0) atomicMax(a.tally, widest);
+    grid_max(a.tally, widest);
 }
 
 // Starts where the model points within the slot, which is mostly a few keys off, and gallops.

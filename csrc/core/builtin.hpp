@@ -64,6 +64,16 @@ HIPLET_FN Index first_where(Index first, Same<Index> last, Predicate reached) {
     return first;
 }
 
+// Every thread's value into one word, with one atomic a block.
+HIPLET_FN void grid_sum(u64 *total, u64 own) {
+    own = block_reduce(own);
+    if (threadIdx.x == 0 && own) atomicAdd(total, own);
+}
+HIPLET_FN void grid_max(u64 *most, u64 own) {
+    own = block_reduce(own, Greatest());
+    if (threadIdx.x == 0) atomicMax(most, own);
+}
+
 // True in the block that is the last of its grid to get here, which then sees all that the
 // others wrote before. Leaves `arrivals` at zero again.
 HIPLET_FN bool is_last_block(u32 *arrivals) {

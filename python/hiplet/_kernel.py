@@ -30,6 +30,7 @@ class Launch(ExitStack):
         self.device = device
         self.block_threads = block_threads
         self.blocks = blocks
+        self.handles: dict[Handle, Any] = {}
 
     def require(self, device: Device, what: str) -> None:
         if device.name != self.device.name:

@@ -102,7 +102,6 @@ static hiplet_status write_source(const hl_compile_job *job, const char *path) {
     FILE *out = fopen(path, "we");
     if (!out) return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
     fprintf(out, "#define HIPLET_CPU_WAVE %d\n", wave_size);
-    if (!strcmp(job->target, "cpu")) fputs("#define HIPLET_CPU_DIRECT 1\n", out);
     fputs("#define hiplet_unsized(name) *const name = hiplet::native::DynamicShared{}\n"
           "#define HL_EXPORT extern \"C\" __attribute__((visibility(\"default\")))\n"
           "HL_EXPORT const int hl_wave_size = HIPLET_CPU_WAVE;\n", out);

@@ -40,12 +40,9 @@ typedef struct hiplet_model_handle {
 
 typedef struct hiplet_file_system_handle {
     hl_u32 layout, port_count;
-    struct hl_port *ports;      /* in host memory */
-    struct hl_port_lock *locks; /* in device memory */
+    struct hl_port *ports; /* in host memory */
+    hl_u64 *locks;         /* in device memory: one for each port, then whether any was cancelled */
     const hl_u32 *cancel;
-    /* On "cpu", a request is answered by the thread that makes it. */
-    void (*serve)(void *server, hl_u32 port);
-    void *server;
 } hiplet_file_system_handle;
 
 typedef struct hiplet_file_array_handle {
@@ -56,7 +53,6 @@ typedef struct hiplet_file_array_handle {
     hl_u64 *tags;
     hl_i64 line_count;
     struct hl_table_state *state;
-    hl_u32 table;
 } hiplet_file_array_handle;
 
 #endif

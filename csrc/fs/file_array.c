@@ -1,0 +1,175 @@
+/* A file array's life: its mapping, its cache, and noticing that the file has changed. */
+#include "fs/file_array.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* File times advance in ticks, so a file this fresh could change again without their showing it. */
+static const double UNSETTLED_SECONDS = 0.02;
+static const int64_t MAX_TABLE_BYTES = INT64_C(1) << HL_SIZE_SHIFT;
+
+static int64_t table_bytes(const hiplet_file_array *array) { return array->handle.rows * array->handle.row_bytes; }
+
+hiplet_status hiplet_file_array_open(hiplet_context *context, const char *path, const hiplet_table_layout *layout,
+                                     const hiplet_fs_options *given, hiplet_file_array **opened) {
+    HL_REQUIRE(context);
+    HL_REQUIRE(path);
+    HL_REQUIRE(layout);
+    HL_CHECK(opened, "array is null");
+    hiplet_fs_options options;
+    hiplet_view whole;
+    HL_TRY(hl_take_fs_options(&options, given));
+    HL_TRY(hl_dense_view(layout->dtype, 2, (int64_t[]){layout->rows, layout->width}, &whole));
+    HL_CHECK(layout->width > 0, "a row must have at least one element");
+    HL_CHECK(layout->offset >= 0 && layout->offset < HL_MAX_BYTES && hl_bytes_of(&whole) < MAX_TABLE_BYTES,
+             "a file array has under 2^46 bytes, at an offset from 0 to 2^50");
+
+    hiplet_file_array *array = malloc(sizeof *array);
+    if (!array) return HL_NO_MEMORY();
+    *array = (hiplet_file_array){hl_retain(context), NULL, *layout, options,
+                                 .handle = {{HIPLET_HANDLE_LAYOUT}, layout->rows, layout->width * hl_dtype_bytes(layout->dtype)}};
+    const hiplet_status status = (array->path = realpath(path, NULL)) ? hl_map(array->path, layout->offset, table_bytes(array), &array->mapping)
+                                                                      : HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
+    if (status) hiplet_file_array_destroy(array);
+    *opened = status ? NULL : array;
+    return status;
+}
+
+void hiplet_file_array_destroy(hiplet_file_array *array) {
+    if (!array) return;
+    if (array->server) hl_server_stop(array->server, &array->stats);
+    if (array->in_use) hl_unguard(array->mapping);
+    hl_unmap(array->mapping);
+    hl_pool_give(array->context, &array->memory, NULL);
+    hiplet_context_destroy(array->context);
+    free(array->path);
+    free(array);
+}
+
+static double seconds_of(struct timespec time) { return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec; }
+
+static hiplet_status notice_changes(hiplet_file_array *array) {
+    struct stat now;
+    if (stat(array->path, &now)) return HL_FAIL_IO(errno, "%s: %s", array->path, strerror(errno));
+    hl_mapping *old = array->mapping;
+    const struct stat *then = &old->when_mapped;
+    if (!old->damaged && now.st_ino == then->st_ino && now.st_dev == then->st_dev && now.st_size == then->st_size &&
+        now.st_ctim.tv_sec == then->st_ctim.tv_sec && now.st_ctim.tv_nsec == then->st_ctim.tv_nsec)
+        return HIPLET_OK;
+    hl_mapping *fresh;
+    HL_TRY(hl_map(array->path, array->layout.offset, table_bytes(array), &fresh));
+    hl_unmap(old);
+    array->mapping = fresh;
+    array->cache_is_current = false;
+    return HIPLET_OK;
+}
+
+static bool fits_in_cache(const hiplet_file_array *array) { return table_bytes(array) <= array->options.cache_bytes; }
+
+/* A tag has 32 bits to tell apart the rows that share a line. */
+static hiplet_status take_memory(hl_call *call, hiplet_file_array *array) {
+    hiplet_file_array_handle *table = &array->handle;
+    const int64_t lines = array->options.cache_bytes / (table->row_bytes + (int64_t)sizeof *table->tags);
+    table->state = hl_hold(call, &array->memory, hl_table_state, 1);
+    if (!call->device->serial && fits_in_cache(array)) {
+        table->resident = hl_hold(call, &array->memory, char, table_bytes(array));
+    } else if (!call->device->serial && lines > table->rows / INT32_MAX) {
+        table->line_count = lines;
+        table->lines = hl_hold(call, &array->memory, char, lines * table->row_bytes);
+        table->tags = hl_hold(call, &array->memory, hl_u64, lines);
+    }
+    if (call->status) hl_pool_give(call->context, &array->memory, NULL);
+    return call->status;
+}
+
+/* A file that fits in the cache is copied whole, through our own buffer: a page that has gone
+ * would be an error inside the driver. */
+static void refresh_cache(hl_call *call, hiplet_file_array *array) {
+    enum { PIECE = 16 << 20 };
+    const hiplet_file_array_handle *table = &array->handle;
+    const int64_t bytes = table->resident ? table_bytes(array) : 0;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    hl_fill(call, table->tags, 0, table->line_count * (int64_t)sizeof *table->tags);
+    char *buffer = bytes ? hl_hold_bytes(call, &call->scratch, HL_MAPPED_MEMORY, hl_min(bytes, PIECE)) : NULL;
+    if (bytes) madvise(array->mapping->start, (size_t)array->mapping->length, MADV_SEQUENTIAL);
+    for (int64_t at = 0; at < bytes && !hl_wait(call) && !hl_progress(call, 0); at += PIECE) {
+        memcpy(buffer, array->mapping->rows + at, (size_t)hl_min(bytes - at, PIECE));
+        hl_transfer(call, (char *)table->resident + at, buffer, hl_min(bytes - at, PIECE), HL_TO_DEVICE);
+    }
+    array->stats.bytes += bytes;
+    array->cache_is_current = !hl_wait(call) && seconds_of(now) - seconds_of(array->mapping->when_mapped.st_ctim) > UNSETTLED_SECONDS;
+}
+
+hiplet_status hl_table_enter(hl_call *call, hiplet_file_array *array, int64_t threads) {
+    hiplet_file_array_handle *table = &array->handle;
+    HL_TRY(call->status);
+    HL_CHECK(!array->in_use, "this file array is serving a launch already");
+    HL_TRY(notice_changes(array));
+    if (!array->memory) HL_TRY(take_memory(call, array));
+    HL_TRY(hl_guard(array->mapping));
+    hl_fill(call, table->state, 0, sizeof *table->state);
+    if (call->device->serial)
+        table->resident = array->mapping->rows;
+    else if (!array->cache_is_current)
+        refresh_cache(call, array);
+
+    const hl_service service = {array->mapping, -1, .timeout = array->options.timeout};
+    if (!table->resident && !call->status) hl_note(call, hl_server_start(call, &service, threads, &array->server, &table->system));
+    array->in_use = !call->status;
+    if (call->status) hl_unguard(array->mapping);
+    return call->status;
+}
+
+hiplet_status hl_table_leave(hl_call *call, hiplet_file_array *array) {
+    hl_table_state state = {0};
+    hl_wait(call);
+    hl_download(call, &state, array->handle.state, sizeof state);
+    const hiplet_status served = array->server ? hl_server_stop(array->server, &array->stats) : HIPLET_OK;
+    hl_mapping *mapping = array->mapping;
+    hl_unguard(mapping);
+    array->server = NULL;
+    array->in_use = false;
+    array->stats.hits += (int64_t)state.hits;
+    array->stats.misses += (int64_t)state.misses;
+    HL_TRY(hl_note(call, served));
+
+    /* The page in which a file now ends reads as zeros past that, without any signal. */
+    struct stat now;
+    if (mapping->damaged || fstat(mapping->file, &now) || now.st_size < array->layout.offset + mapping->bytes) {
+        mapping->damaged = true;
+        return HL_FAIL_IO(EIO, "%s was cut short, or became unreadable, while it was being read", array->path);
+    }
+    HL_CHECK(!state.faulted || (state.bad_index >= 0 && state.bad_index < array->layout.rows),
+             "index %lld is out of range for the %" PRId64 " rows of %s", state.bad_index, array->layout.rows, array->path);
+    HL_CHECK(!state.faulted, "column %lld is out of range for the rows of %s", state.bad_column, array->path);
+    return HIPLET_OK;
+}
+
+hiplet_status hiplet_file_array_begin(hiplet_file_array *array, int64_t threads, hiplet_file_array_handle *handle) {
+    HL_REQUIRE(array);
+    HL_REQUIRE(handle);
+    hl_call call;
+    HL_TRY(hl_begin(array->context, &call));
+    const hiplet_status status = hl_table_enter(&call, array, threads);
+    *handle = array->handle;
+    call.committed = true;
+    return hl_end(&call, status);
+}
+
+hiplet_status hiplet_file_array_end(hiplet_file_array *array) {
+    HL_REQUIRE(array);
+    HL_CHECK(array->in_use, "this file array has not begun serving");
+    hl_call call;
+    HL_TRY(hl_begin(array->context, &call));
+    return hl_end(&call, hl_table_leave(&call, array));
+}
+
+hiplet_status hiplet_file_array_stats(const hiplet_file_array *array, hiplet_fs_stats *stats, size_t size) {
+    HL_REQUIRE(array);
+    HL_REQUIRE(stats);
+    hl_give_struct(stats, size, &array->stats, sizeof array->stats);
+    return HIPLET_OK;
+}

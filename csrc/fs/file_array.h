@@ -1,0 +1,23 @@
+#ifndef HL_FS_FILE_ARRAY_H
+#define HL_FS_FILE_ARRAY_H
+
+#include "fs/fs.h"
+
+struct hiplet_file_array {
+    hiplet_context *context;
+    char *path;
+    hiplet_table_layout layout;
+    hiplet_fs_options options;
+    hl_mapping *mapping;
+    hl_block *memory; /* the state and the cache */
+    hiplet_file_array_handle handle;
+    bool cache_is_current, in_use;
+    hl_server *server;
+    hiplet_fs_stats stats;
+};
+
+/* Between these, kernels can use `handle`. Leaving returns what went wrong meanwhile. */
+hiplet_status hl_table_enter(hl_call *, hiplet_file_array *, int64_t threads);
+hiplet_status hl_table_leave(hl_call *, hiplet_file_array *);
+
+#endif

@@ -1,0 +1,150 @@
+// Walking, taking and searching in a file array.
+#include <hiplet/device/file_array.h>
+
+#include "core/builtin.hpp"
+#include "fs/table_args.h"
+
+using namespace hiplet;
+
+enum { signed_integers, unsigned_integers, reals };
+
+// A row of at most 8 bytes, widened to 64 bits.
+HIPLET_FN u64 widen(const hl_table_args &a, u64 word) {
+    const int bytes = int(a.table.row_bytes), spare = 64 - 8 * bytes;
+    if (a.swapped) {
+        u64 turned = 0;
+        for (int i = 0; i < bytes; i++) turned = turned << 8 | (word >> 8 * i & 0xff);
+        word = turned;
+    }
+    if (a.code == reals) return spare ? bit_cast<u64>(double(bit_cast<float>(u32(word)))) : word;
+    return a.code == signed_integers ? u64(i64(word << spare) >> spare) : word;
+}
+
+HIPLET_FN u64 number_at(const hl_table_args &a, i64 row) {
+    const char *rows = a.table.resident;
+    u64 word = 0;
+    if (rows) {
+        const i64 bytes = a.table.row_bytes;
+        return widen(a, bytes == 8   ? reinterpret_cast<const u64 *>(rows)[row]
+                        : bytes == 4 ? reinterpret_cast<const u32 *>(rows)[row]
+                        : bytes == 2 ? reinterpret_cast<const u16 *>(rows)[row]
+                                     : u8(rows[row]));
+    }
+    if constexpr (!serial) ports::read_part(a.table, row, 0, a.table.row_bytes, &word);
+    return widen(a, word);
+}
+
+HIPLET_FN bool is_row(const hl_table_args &a, i64 at) { return u64(at) < u64(a.table.rows); }
+
+HIPLET_FN void trace(const hl_table_args &a, i64 walker, i64 step, i64 at) {
+    if (a.path_length) static_cast<i64 *>(a.out)[walker * a.path_length + a.first_step + step] = at;
+}
+
+HIPLET_FN void arrive(const hl_table_args &a, i64 walker, i64 at) {
+    a.positions[walker] = at;
+    trace(a, walker, a.steps, at);
+    if (!is_row(a, at)) atomicMin(a.first_lost, u64(walker));
+}
+
+// A core interleaves walkers, so that their cache misses overlap as a GPU's threads' do.
+HL_KERNEL(walk, hl_table_args, HL_TABLE_BLOCK, 1) {
+    constexpr int abreast = serial ? 64 : 1;
+    for (i64 group : grid_range(divide_up(a.count, abreast))) {
+        const i64 first = group * abreast;
+        const int count = serial ? int(lesser(a.count - first, abreast)) : 1;
+        i64 at[abreast];
+        for (int k = 0; k < count; k++) at[k] = a.positions[first + k];
+        for (i64 step = 0; step < a.steps; step++)
+            for (int k = 0; k < count; k++) {
+                trace(a, first + k, step, at[k]);
+                if (is_row(a, at[k])) at[k] = i64(number_at(a, at[k]));
+#ifdef HIPLET_CPU_WAVE
+                __builtin_prefetch(reinterpret_cast<const void *>(u64(a.table.resident) + u64(at[k]) * a.table.row_bytes));
+#endif
+            }
+        for (int k = 0; k < count; k++) arrive(a, first + k, at[k]);
+    }
+}
+
+// With no cache in between, a wave keeps its port for the whole walk.
+HL_KERNEL(walk_by_port, hl_table_args, HL_TABLE_BLOCK, 1) {
+    const Range<i64> own = grid_range(a.count);
+    for (i64 walker = own.first; walker - lane() < own.last; walker += own.step) {
+        const Lanes lanes = Lanes::all().where(walker < own.last);
+        if (walker >= own.last) continue;
+        ports::Port port(a.table.system, lanes);
+        i64 at = a.positions[walker];
+        for (i64 step = 0; step < a.steps && !port.failed; step++) {
+            trace(a, walker, step, at);
+            const u64 word = port.peek(is_row(a, at) ? at * a.table.row_bytes : 0, int(a.table.row_bytes));
+            if (is_row(a, at)) at = i64(widen(a, word));
+        }
+        port.release();
+        arrive(a, walker, at);
+    }
+}
+
+// The wave copies the row of each lane that has one.
+HIPLET_FN void copy_rows(bool has, char *to, const char *from, i64 bytes) {
+    if constexpr (serial) {
+        if (has) HIPLET_MEMCPY(to, from, bytes);
+    } else if (bytes <= 32) {
+        if (has) ports::copy_fresh(to, from, bytes);
+    } else {
+        const Lanes all = Lanes::all();
+        for (Lanes left = all.where(has); left.mask; left.mask &= left.mask - 1)
+            ports::copy_fresh(all.shuffle(to, left.leader()), all.shuffle(from, left.leader()), bytes, lane(), wave_size);
+        __threadfence();
+        all.sync();
+    }
+}
+
+HIPLET_FN void take_rows(const hl_table_args &a, bool wanted, i64 row, char *to, u64 &hits, u64 &misses) {
+    const hiplet_file_array_handle &table = a.table;
+    const i64 bytes = table.row_bytes;
+    const auto from_host = [&](bool asks) {
+        return ports::transfer(table.system, Lanes::all(), HL_READ_TABLE, 0, row * bytes, to, asks ? bytes : 0, bytes > 32) == bytes;
+    };
+    if (!table.line_count) return void(from_host(wanted));
+
+    const ports::Line line(table, row);
+    Lanes::all().sync();
+    copy_rows(wanted && line.holds_row(), to, line.data, bytes);
+    const bool hit = wanted && line.holds_row() && line.is_unchanged();
+    const bool fills = from_host(wanted && !hit) && line.try_lock();
+    Lanes::all().sync();
+    copy_rows(fills, line.data, to, bytes);
+    if (fills) line.unlock(true);
+    hits += hit;
+    misses += wanted && !hit;
+}
+
+HL_KERNEL(take, hl_table_args, HL_TABLE_BLOCK, 1) {
+    const i64 bytes = a.table.row_bytes;
+    u64 hits = 0, misses = 0;
+    const Range<i64> own = grid_range(a.count);
+    for (i64 i = own.first; i - lane() < own.last; i += own.step) {
+        const i64 index = i < own.last ? a.in[i] : 0, from_start = index < 0 ? index + a.table.rows : index;
+        const bool wanted = i < own.last && ports::check_index(a.table, from_start < 0 ? index : from_start);
+        const i64 row = wanted ? from_start : 0;
+        char *const to = static_cast<char *>(a.out) + i * bytes;
+        if (serial || a.table.resident)
+            copy_rows(wanted, to, a.table.resident + row * bytes, bytes);
+        else
+            take_rows(a, wanted, row, to, hits, misses);
+    }
+    grid_sum(&a.table.state->hits, hits);
+    grid_sum(&a.table.state->misses, misses);
+}
+
+HL_KERNEL(search, hl_table_args, HL_TABLE_BLOCK, 1) {
+    const auto comes_before = [&](u64 x, u64 y) {
+        const double p = bit_cast<double>(x), q = bit_cast<double>(y);
+        return a.code == reals ? p < q || (q != q && p == p) : a.code == signed_integers ? i64(x) < i64(y) : x < y;
+    };
+    for (i64 i : grid_range(a.count))
+        static_cast<i64 *>(a.out)[i] = first_where(i64(0), a.table.rows, [&](i64 row) {
+            const u64 key = number_at(a, row);
+            return a.right_side ? comes_before(a.in[i], key) : !comes_before(key, a.in[i]);
+        });
+}

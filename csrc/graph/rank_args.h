@@ -1,0 +1,92 @@
+/* Sums over all vertices are kept in fixed point, where the order of adding makes no difference. */
+#ifndef HL_GRAPH_RANK_ARGS_H
+#define HL_GRAPH_RANK_ARGS_H
+
+#include "graph/graph_args.h"
+
+#define HL_UNIT 0x1p61 /* the whole of the probability */
+
+enum { HL_PULL_BLOCK = 768, HL_PUSH_CHUNK = 64, HL_ROUNDS_AT_ONCE = 16 };
+
+typedef struct hl_weighing {
+    hl_u64 fault, heaviest, nonzero;
+    hl_u64 high, low; /* the sum over the heaviest, in units of 2^-32 and 2^-64 */
+} hl_weighing;
+
+typedef struct hl_weigh_args {
+    hl_graph graph;
+    const double *values;
+    const hl_i64 *vertices;
+    hl_i64 count;
+    double *dense;
+    hl_weighing *weighing;
+} hl_weigh_args;
+
+typedef struct hl_pull_state {
+    hl_u64 change, next_dangling; /* being summed by the sweep under way */
+    double dangling, bound;
+    hl_i64 sweeps;
+    hl_u32 arrivals, done;
+} hl_pull_state;
+
+/* A vertex's share is what each of its arcs carries: its rank over its out-degree. */
+typedef struct hl_pull_args {
+    hl_graph graph;
+    void *shares[2], *ranks;
+    const double *restart, *escape, *initial;
+    double *piece_sums, *row_sums;
+    double damping, tolerance, rounding, even;
+    hl_i64 most_sweeps;
+    hl_u32 hot;                       /* shares to keep in shared memory */
+    hl_u32 first_source, last_source; /* this pass's */
+    hl_pull_state *state;
+} hl_pull_args;
+
+/* Up to HL_PUSH_CHUNK arcs of one vertex, and what it sends along them. */
+typedef struct hl_push_job {
+    hl_i64 first;
+    hl_u64 amount;
+    hl_u32 count;
+} hl_push_job;
+
+enum { HL_RUNNING, HL_CONVERGED, HL_EXHAUSTED, HL_OVER_BUDGET, HL_CROSSED_OVER };
+
+typedef struct hl_push_state {
+    hl_u64 absorbed, dropped, pool; /* the pool is mass that waits to be spread */
+    hl_u64 arcs, jobs;
+    double bound;
+    hl_i64 rounds;
+    hl_u32 size, next_size, arrivals, outcome;
+    hl_u32 sizes[HL_ROUNDS_AT_ONCE]; /* of the latest rounds' worklists */
+} hl_push_state;
+
+typedef struct hl_push_args {
+    hl_graph graph;
+    hl_u64 *residuals, *masses;
+    hl_u32 *worklist;
+    hl_push_job *jobs;
+    const double *spread; /* where the pool goes; null: evenly */
+    int keeps_dangling, single;
+    hl_u64 damping; /* times 2^64 */
+    hl_u64 threshold, budget;
+    double tolerance, rounding;
+    hl_i64 most_rounds, crossover;
+    hl_push_state *state;
+    void *ranks;
+    double *estimate;
+} hl_push_args;
+
+/* Each block has `vertices` of each array to itself. */
+typedef struct hl_batch_args {
+    hl_graph graph;
+    const hl_i64 *sources;
+    hl_i64 count, k;
+    hl_u64 damping, threshold;
+    hl_u64 *residuals, *masses, *amounts;
+    hl_u32 *lists; /* four: two worklists, the vertices touched and those pushed */
+    hl_u32 *next_source;
+    hl_i64 *best;
+    double *scores;
+} hl_batch_args;
+
+#endif

@@ -1,0 +1,117 @@
+// A table in a file, indexed inside a kernel. From C, wrap the handle: hiplet::FileArray<T>{handle}.
+#ifndef HIPLET_DEVICE_FILE_ARRAY_H
+#define HIPLET_DEVICE_FILE_ARRAY_H
+
+#include <hiplet/device/port.h>
+
+namespace hiplet {
+namespace ports {
+
+// A row's one possible place in the cache. Its tag holds a lock bit, a version, and which of the
+// rows that share it is there. Readers check the tag before and after; nobody ever waits for it.
+class Line {
+  public:
+    HIPLET_FN Line(const hiplet_file_array_handle &table, i64 row) {
+        const i64 lap = row / table.line_count, line = row - lap * table.line_count;
+        tag = table.tags + line;
+        data = table.lines + line * table.row_bytes;
+        name = u64(lap + 1) << 32;
+        seen = load_fresh(tag);
+        __threadfence();
+    }
+
+    HIPLET_FN bool holds_row() const { return (seen & ~versions) == name; }
+
+    // Whether what has been read from `data` since is good.
+    HIPLET_FN bool is_unchanged() const {
+        __threadfence();
+        return load_fresh(tag) == seen;
+    }
+
+    HIPLET_FN bool try_lock() const {
+        const bool locked = !(seen & lock) && atomicCAS(tag, seen, seen | lock) == seen;
+        __threadfence();
+        return locked;
+    }
+
+    HIPLET_FN void unlock(bool filled) const {
+        __threadfence();
+        store_fresh(tag, (filled ? name : 0) | ((seen + 2) & versions));
+    }
+
+    char *data;
+
+  private:
+    static constexpr u64 lock = 1, versions = 0xfffffffe;
+    u64 *tag, name, seen;
+};
+
+HIPLET_FN bool check_index(const hiplet_file_array_handle &table, i64 row, i64 column = 0, i64 width = 1) {
+    if (u64(row) < u64(table.rows) && u64(column) < u64(width)) return true;
+    if (!atomicExch(&table.state->faulted, 1ull)) table.state->bad_index = row, table.state->bad_column = column;
+    return false;
+}
+
+HIPLET_FN bool fetch(const hiplet_file_array_handle &table, i64 offset, i64 bytes, void *to) {
+    char *const raw = static_cast<char *>(to);
+    if (bytes > 8) return transfer(table.system, Lanes::active(), HL_READ_TABLE, 0, offset, raw, bytes, false) == bytes;
+    Port port(table.system, Lanes::active());
+    const u64 word = port.peek(offset, int(bytes));
+    port.release();
+    for (int i = 0; i < bytes; i++) raw[i] = char(word >> 8 * i);
+    return !port.failed;
+}
+
+// Part of a row that is not resident, from the cache if it is there.
+HIPLET_COLD static bool read_part(const hiplet_file_array_handle table, i64 row, i64 skip, i64 bytes, void *to) {
+    const i64 start = row * table.row_bytes;
+    if (!table.line_count) return fetch(table, start + skip, bytes, to);
+    const Line line(table, row);
+    if (line.holds_row()) copy_fresh(to, line.data + skip, bytes);
+    const bool hit = line.holds_row() && line.is_unchanged();
+    atomicAdd(hit ? &table.state->hits : &table.state->misses, 1ull);
+    if (hit) return true;
+
+    const bool locked = line.try_lock();
+    const bool whole = fetch(table, locked ? start : start + skip, locked ? table.row_bytes : bytes, locked ? line.data : to);
+    if (locked) {
+        copy_fresh(to, line.data + skip, bytes);
+        line.unlock(whole);
+    }
+    return whole;
+}
+
+} // namespace ports
+
+// An index out of range gives zeros here, and an error on the host after the launch.
+template <class T> struct FileArray {
+    static constexpr int parameter_kind = 7;
+    using Element = T;
+
+    hiplet_file_array_handle handle;
+
+    HIPLET_FN i64 size() const { return handle.rows; }
+    HIPLET_FN i64 width() const { return handle.row_bytes / i64(sizeof(T)); }
+
+    HIPLET_FN T operator[](i64 row) const { return (*this)(row, 0); }
+
+    HIPLET_FN T operator()(i64 row, i64 column) const {
+        if (!ports::check_index(handle, row, column, width())) return {};
+        if (handle.resident) return reinterpret_cast<const T *>(handle.resident + row * handle.row_bytes)[column];
+        T value = {};
+        ports::read_part(handle, row, column * i64(sizeof(T)), sizeof(T), &value);
+        return value;
+    }
+
+    // A whole row. False if it is out of range, or the launch has been cancelled.
+    HIPLET_FN bool read(i64 row, T *to) const {
+        if (!ports::check_index(handle, row)) return false;
+        if (!handle.resident) return ports::read_part(handle, row, 0, handle.row_bytes, to);
+        for (i64 column = 0; column < width(); column++) to[column] = (*this)(row, column);
+        return true;
+    }
+};
+
+} // namespace hiplet
+
+#endif

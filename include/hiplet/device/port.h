@@ -1,0 +1,211 @@
+// The device's end of the request ports. Kernels use it through fs.h.
+#ifndef HIPLET_DEVICE_PORT_H
+#define HIPLET_DEVICE_PORT_H
+
+#include <hiplet/device/atomic.h>
+#include <hiplet/device/handles.h>
+#include <hiplet/device/protocol.h>
+#include <hiplet/device/wave.h>
+
+namespace hiplet::ports {
+
+// Copies memory that the host or another block wrote, as one of `step` threads.
+HIPLET_FN void copy_fresh(void *to, const void *from, i64 bytes, int first = 0, int step = 1) {
+    using Wide = Pack<u64, 2>;
+    const u64 addresses = u64(to) | u64(from);
+    i64 done = 0;
+    const auto in_units = [&](auto unit) {
+        using Unit = decltype(unit);
+        const i64 last = bytes / i64(sizeof unit);
+        if (addresses % sizeof unit) return;
+        for (i64 i = done / i64(sizeof unit) + first; i < last; i += step)
+            static_cast<Unit *>(to)[i] = load_fresh(static_cast<const Unit *>(from) + i);
+        done = last * i64(sizeof unit);
+    };
+    in_units(Wide());
+    in_units(u32());
+    in_units(u8());
+}
+
+// A port, held by some lanes of one wave, each with a slot of its own. They wait only for the
+// host and for other waves, so lockstep can't deadlock them.
+class Port {
+  public:
+    HIPLET_FN Port() : lanes(), system(), slot(), slots(), sequence() {}
+
+    // A port that is `kept` stays held while the user's code runs. It comes from the upper half,
+    // and may not be had, so that the lower half is always sure to come free.
+    HIPLET_FN Port(const hiplet_file_system_handle &system, Lanes lanes, bool kept = false)
+        : lanes(lanes), system(system), slot(lanes.rank()), slots(lanes.count()) {
+        u64 state = 0;
+        if (lanes.leads()) number = acquire(kept, state);
+        number = lanes.broadcast(number);
+        state = lanes.broadcast(state);
+        sequence = u32(state >> 32);
+        if (!is_held()) return;
+        for (int i = slots + slot; i < int(state >> 8 & 0xff); i += slots) store_fresh(&port().requests[i], 0);
+    }
+
+    HIPLET_FN bool is_held() const { return number != none; }
+    HIPLET_FN int slot_bytes() const { return HL_SLOT_BYTES(slots); }
+    HIPLET_FN char *data() const { return port().payload + slot * slot_bytes(); }
+
+    // Up to 8 bytes of the table. Sets `failed` if the launch has been cancelled.
+    HIPLET_FN u64 peek(i64 offset, int bytes) {
+        post(u64(bytes) << HL_SIZE_SHIFT | offset);
+        return wait_together();
+    }
+
+    HIPLET_FN void send(hl_command command) {
+        if (!is_held() || failed) return;
+        port().commands[slot] = command;
+        __threadfence_system();
+        post(0);
+    }
+
+    // A count or a number, or else -errno.
+    HIPLET_FN i64 ask(hl_command command) {
+        send(command);
+        return outcome(wait_together());
+    }
+    HIPLET_FN i64 answer_alone() { return outcome(wait()); }
+
+    HIPLET_FN void release() const {
+        if (!is_held()) return;
+        __threadfence();
+        lanes.sync();
+        if (lanes.leads()) store_fresh(&system.locks[number], state_for(0));
+    }
+
+    // After this, each lane leaves in its own time, and the last frees the port.
+    HIPLET_FN void disband() const {
+        if (lanes.leads()) store_fresh(&system.locks[number], state_for(slots));
+        __threadfence();
+        lanes.sync();
+    }
+    HIPLET_FN void leave() const {
+        __threadfence();
+        atomicAdd(&system.locks[number], ~0ull);
+    }
+
+    Lanes lanes;
+    bool failed = false;
+
+  private:
+    static constexpr u32 none = ~0u;
+
+    // With few ports, every lane polls, which saves a trip across the bus. With many, their polls
+    // would crowd it.
+    static constexpr u32 few_ports = 64, polls_per_check = 64;
+
+    hiplet_file_system_handle system;
+    int slot, slots;
+    u32 number = none, sequence;
+
+    HIPLET_FN hl_port &port() const { return system.ports[number]; }
+    HIPLET_FN u64 *cancelled() const { return &system.locks[system.port_count]; }
+    HIPLET_FN u64 state_for(int holders) const { return u64(sequence) << 32 | slots << 8 | holders; }
+
+    HIPLET_FN u32 acquire(bool kept, u64 &state) const {
+        const u32 first = kept ? system.port_count / 2 : 0, choices = system.port_count - first;
+        const u32 wave = u32(block_in_grid()) * divide_up(block_size(), wave_size) + thread_in_block() / wave_size;
+        for (u32 tries = 0; !load_fresh(cancelled()) && !(kept && tries == 4); tries++) {
+            const u32 candidate = first + (wave + tries) % choices;
+            state = load_fresh(&system.locks[candidate]);
+            if (!(state & 0xff) && atomicCAS(&system.locks[candidate], state, state | 1) == state) {
+                __threadfence();
+                return candidate;
+            }
+            pause();
+        }
+        return none;
+    }
+
+    HIPLET_FN void post(u64 request) {
+        if (!is_held() || failed) return;
+        sequence++;
+        store_fresh(&port().requests[slot], u64(sequence % 255 + 1) << HL_TAG_SHIFT | u64(slots - 1) << HL_COUNT_SHIFT | request);
+    }
+
+    HIPLET_FN u64 wait() {
+        failed |= !is_held();
+        for (u32 polls = 1; !failed; polls++) {
+            const Pack<u64, 2> reply = load_fresh(reinterpret_cast<const Pack<u64, 2> *>(port().replies[slot]));
+            if (reply.at[0] >> 32 == sequence && reply.at[1] >> 32 == sequence) return reply.at[1] << 32 | u32(reply.at[0]);
+            if (polls % polls_per_check == 0 && load_fresh(system.cancel)) {
+                store_fresh(cancelled(), 1);
+                failed = true;
+            }
+            if (on_host || system.port_count > few_ports) pause();
+        }
+        return 0;
+    }
+
+    // Nobody posts again until all have their answers.
+    HIPLET_FN u64 wait_together() {
+        if (system.port_count > few_ports) {
+            if (lanes.leads()) wait();
+            failed = lanes.any(failed);
+        }
+        const u64 answer = wait();
+        failed = lanes.any(failed);
+        return answer;
+    }
+
+    HIPLET_FN i64 outcome(u64 answer) const {
+        __threadfence(); // the payload is read only after the reply
+        return failed ? -HL_ECANCELED : i64(answer);
+    }
+};
+
+// Sends the data that `fill` writes, and lets `drain` read what comes back. One lane's request,
+// made along with whichever others are here.
+template <class Fill, class Drain>
+HIPLET_FN i64 request(const hiplet_file_system_handle &system, hl_command command, Fill fill, Drain drain) {
+    Port port(system, Lanes::active());
+    if (port.is_held()) fill(port.data());
+    const i64 answer = port.ask(command);
+    if (answer > 0) drain(port.data(), answer);
+    port.release();
+    return answer;
+}
+
+HIPLET_FN i64 request(const hiplet_file_system_handle &system, hl_command command) {
+    return request(system, command, [](char *) {}, [](const char *, i64) {});
+}
+
+// Moves `bytes` between `memory` and a file or the table, a slot's worth at a time. Returns how
+// many it moved, or -errno. All of `lanes` call this, if need be with no bytes. `together`, they
+// copy for each lane in turn, which coalesces, but needs `memory` to be global or shared.
+HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, Lanes lanes, int operation, u32 file,
+                       i64 offset, char *memory, i64 bytes, bool together) {
+    const bool writing = operation == HL_WRITE;
+    i64 done = 0;
+    for (Lanes asking = lanes.where(bytes > 0); asking.mask; asking = lanes.where(done >= 0 && done < bytes)) {
+        const bool asks = asking.mask >> lane() & 1;
+        const int piece = asks ? int(lesser(bytes - done, HL_SLOT_BYTES(asking.count()))) : 0;
+        const auto copy = [&](char *slot, int count) {
+            char *own = memory + greater(done, 0), *to = writing ? slot : own, *from = writing ? own : slot;
+            if (!together) return copy_fresh(to, from, count);
+            for (Lanes left = asking; left.mask; left.mask &= left.mask - 1)
+                copy_fresh(lanes.shuffle(to, left.leader()), lanes.shuffle(from, left.leader()),
+                           lanes.shuffle(count, left.leader()), lanes.rank(), lanes.count());
+            if (writing) __threadfence_system();
+            lanes.sync();
+        };
+
+        Port port = asks ? Port(system, asking) : Port();
+        char *const slot = port.is_held() ? port.data() : nullptr;
+        if (writing) copy(slot, slot ? piece : 0);
+        const i64 moved = asks ? port.ask({offset + done, file, u16(operation), u16(piece)}) : 0;
+        if (!writing) copy(slot, int(greater(moved, 0)));
+        port.release();
+        if (asks) done = moved < 0 ? moved : done + moved;
+        if (asks && moved < piece) bytes = done;
+    }
+    return done;
+}
+
+} // namespace hiplet::ports
+
+#endif

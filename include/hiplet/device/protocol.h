@@ -1,0 +1,46 @@
+/* What kernels and the host's server say to each other. Not for users.
+ *
+ * Nothing is atomic across the bus, so each word has one writer and carries its own sequence
+ * number. A small read then needs no fence, and costs one posted write and one read. */
+#ifndef HIPLET_DEVICE_PROTOCOL_H
+#define HIPLET_DEVICE_PROTOCOL_H
+
+#include <hiplet/device/types.h>
+
+enum { HL_PORT_SLOTS = 64, HL_PAYLOAD_BYTES = 32 << 10, HL_LEAST_SLOT_BYTES = HL_PAYLOAD_BYTES / HL_PORT_SLOTS };
+
+/* A request word: an offset into the table; how many bytes to read there, or 0 to see the slot's
+ * command; the number of slots in use, less one; and the sequence number % 255 + 1. */
+enum { HL_SIZE_SHIFT = 46, HL_COUNT_SHIFT = 50, HL_TAG_SHIFT = 56 };
+
+enum { HL_IDLE, HL_READ_TABLE, HL_OPEN, HL_CLOSE, HL_READ, HL_WRITE, HL_SIZE, HL_FLUSH, HL_CALL };
+
+/* fopen's modes, as an open command's `target`. */
+enum { HL_MODE_READ = 0, HL_MODE_WRITE = 1, HL_MODE_APPEND = 2, HL_MODE_UPDATE = 4 };
+
+/* Linux's numbers, for kernels that have no <errno.h>. */
+enum { HL_EBADF = 9, HL_EINVAL = 22, HL_ENAMETOOLONG = 36, HL_ECANCELED = 125 };
+
+typedef struct hl_command {
+    hl_i64 offset;    /* of a call: the room for its result */
+    hl_u32 target;    /* a file, a mode or a function */
+    hl_u16 operation; /* The slot's share of the payload is its data. */
+    hl_u16 bytes;
+} hl_command;
+
+typedef struct hl_port {
+    hl_u64 requests[HL_PORT_SLOTS];   /* unused ones are 0, so that no old tag comes round again */
+    hl_u64 replies[HL_PORT_SLOTS][2]; /* each half of the answer below the sequence number */
+    hl_command commands[HL_PORT_SLOTS];
+    char payload[HL_PAYLOAD_BYTES];
+} hl_port;
+
+#define HL_SLOT_BYTES(count) (HL_PAYLOAD_BYTES / (count) / 128 * 128)
+
+typedef struct hl_table_state {
+    hl_u64 hits, misses;
+    hl_i64 bad_index, bad_column;
+    hl_u64 faulted;
+} hl_table_state;
+
+#endif

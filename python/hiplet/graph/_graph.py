@@ -1,0 +1,142 @@
+"""Building graphs."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._array import Operand, is_on_device, operand
+from .._device import DeviceLike, choose
+from .._native import check, create, ffi, integer, lib, options
+from .._view import exactly
+
+_CHOICES = {"repeats": ("add", "first"), "self_loops": ("keep", "drop")}
+
+
+def _column(values: Any, dtype: type, name: str, device: DeviceLike) -> Operand:
+    """The C library takes 32 and 64 bits of the right kind as they are."""
+    kinds = "f" if dtype is np.float64 else "iu"
+    if is_on_device(values) or (isinstance(values, np.ndarray) and values.dtype.kind in kinds and values.itemsize in (4, 8)):
+        return operand(values, device)
+    return operand(exactly(values, np.dtype(dtype), name))
+
+
+def _is_text(labels: Any) -> bool:
+    if is_on_device(labels):
+        return False
+    array = np.asarray(labels)
+    return array.dtype.kind in "UST" or (array.dtype.kind == "O" and array.size > 0 and isinstance(array.flat[0], str))
+
+
+class Graph:
+    """A directed graph on a device, ready for any number of solves. See the `from_` methods.
+
+    They all take `directed=False` for an arc each way, `repeats="first"` to keep one of equal
+    arcs instead of adding them up, `self_loops="drop"`, and `device`. `ids[i]` is vertex i's label.
+    """
+
+    def __init__(
+        self, constructor: Any, first: Any, targets: Any, weights: Any, num_vertices: int | None, *,
+        directed: bool = True, repeats: str = "add", self_loops: str = "keep", device: DeviceLike = None,
+    ) -> None:
+        began = time.perf_counter()
+        for name, choice in (("repeats", repeats), ("self_loops", self_loops)):
+            if choice not in _CHOICES[name]:
+                raise ValueError(f"{name} must be {' or '.join(map(repr, _CHOICES[name]))}, not {choice!r}")
+        columns = [_column(one, np.int64, "a vertex", device) for one in (first, targets)]
+        strengths = None if weights is None else _column(weights, np.float64, "weights", device)
+        vertices = None if num_vertices is None else integer(num_vertices, "num_vertices", most=2**31 - 1)
+        settings = options("graph", vertices=vertices, undirected=not directed, drop_repeats=repeats == "first", drop_self_loops=self_loops == "drop")
+        self.device = choose(device, *columns, strengths, host_bytes=8 * (columns[1].size + (vertices or columns[0].size)))
+        views = columns[0].view, columns[1].view, strengths.view if strengths else ffi.NULL
+        self._graph = create("graph", constructor, self.device._context, *views, settings)
+        self._from_device = any(column.device for column in columns)
+        self._numbered = vertices is not None or constructor == lib.hiplet_graph_from_csr
+        info = self._describe()
+        self.num_vertices: int = info.vertices
+        self.num_edges: int = info.arcs
+        self.weighted = bool(info.weighted)
+        self.seconds = {"load": 0.0, "build": time.perf_counter() - began}
+
+    @classmethod
+    def from_edges(cls, src: Any, dst: Any, weights: Any = None, num_vertices: int | None = None, **choices: Any) -> "Graph":
+        """The vertices are 0 .. `num_vertices` - 1, or else the labels that appear: ints or text."""
+        if not (_is_text(src) or _is_text(dst)):
+            return cls(lib.hiplet_graph_from_edges, src, dst, weights, num_vertices, **choices)
+        if num_vertices is not None:
+            raise ValueError("num_vertices needs vertices that are numbered, not named")
+        labels, numbers = np.unique(np.concatenate([src, dst]), return_inverse=True)
+        return cls.from_edges(numbers[: len(src)], numbers[len(src) :], weights, len(labels), **choices)._named(labels)
+
+    @classmethod
+    def from_csr(cls, offsets: Any, targets: Any, weights: Any = None, **choices: Any) -> "Graph":
+        """Vertex v has arcs to `targets[offsets[v]:offsets[v + 1]]`."""
+        return cls(lib.hiplet_graph_from_csr, offsets, targets, weights, None, **choices)
+
+    @classmethod
+    def from_scipy(cls, matrix: Any, weighted: bool = True, **choices: Any) -> "Graph":
+        """Entry (i, j) of a square sparse matrix, SciPy's or CuPy's, is an arc from i to j."""
+        if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+            raise ValueError(f"an adjacency matrix must be square, not {matrix.shape}")
+        entries = matrix.tocoo()
+        return cls.from_edges(entries.row, entries.col, entries.data if weighted else None, matrix.shape[0], **choices)
+
+    @classmethod
+    def from_networkx(cls, graph: Any, weight: str | None = "weight", **choices: Any) -> "Graph":
+        """Edges without the attribute `weight` weigh 1. Nodes that can't be sorted keep their order."""
+        nodes = list(graph)
+        with contextlib.suppress(TypeError):
+            nodes = sorted(nodes)
+        number = {node: i for i, node in enumerate(nodes)}
+        edges = [(number[u], number[v], data.get(weight, 1) if weight is not None else 1) for u, v, data in graph.edges(data=True)]
+        src, dst, weights = (list(column) for column in zip(*edges, strict=True)) if edges else ([], [], [])
+        choices.setdefault("directed", graph.is_directed())
+        built = cls.from_edges(src, dst, weights if any(w != 1 for w in weights) else None, len(nodes), **choices)
+        return built._named(np.fromiter(nodes, object, len(nodes)))
+
+    def _named(self, labels: NDArray[Any]) -> "Graph":
+        self.__dict__["ids"] = labels
+        self._numbered = False
+        return self
+
+    def _describe(self) -> Any:
+        info = ffi.new("hiplet_graph_info *")
+        check(lib.hiplet_graph_describe(self._graph, info, ffi.sizeof(info[0])))
+        return info
+
+    @property
+    def nbytes(self) -> int:
+        """On the device. It grows at the first push, which needs the arcs by source as well."""
+        return int(self._describe().bytes)
+
+    @functools.cached_property
+    def ids(self) -> NDArray[Any]:
+        labels = operand(np.empty(self.num_vertices, np.int64))
+        check(lib.hiplet_graph_labels(self._graph, labels.view))
+        return labels.numpy()
+
+    @functools.cached_property
+    def _numbers(self) -> dict[Hashable, int]:
+        return {label: i for i, label in enumerate(self.ids.tolist())}
+
+    def vertices_of(self, labels: Iterable[Hashable]) -> NDArray[np.int64]:
+        """The place of each label in `ids`."""
+        places = []
+        for label in labels:
+            if not self._numbered and self.ids.dtype.kind != "i":
+                place = self._numbers.get(label, -1)
+            elif isinstance(label, int | np.integer):
+                place = int(label) if self._numbered else int(np.searchsorted(self.ids, label))
+            else:
+                place = -1
+            if not 0 <= place < self.num_vertices or not (self._numbered or self.ids[place] == label):
+                raise ValueError(f"the graph has no vertex labelled {label!r}")
+            places.append(place)
+        return np.array(places, np.int64)
+
+    def __repr__(self) -> str:
+        return f"<hiplet.graph.Graph: {self.num_vertices} vertices, {self.num_edges} arcs, on {self.device}>"

@@ -1,0 +1,141 @@
+"""PageRank."""
+
+import functools
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .._array import Operand, Output, empty, is_on_device, operand, typed_operand
+from .._device import DeviceLike, choose
+from .._errors import ConvergenceError
+from .._native import check, ffi, integer, lib, options
+from ._graph import Graph
+
+_METHODS = ("auto", "pull", "push")
+_ROUNDS_LOGGED = 4096
+
+
+class PageRank:
+    """`ranks[i]` belongs to `graph.ids[i]`. They are within `error_bound` of the truth, in L1."""
+
+    def __init__(self, graph: Graph, ranks: Any, result: Any, rounds: Any) -> None:
+        self.graph = graph
+        self.ranks = ranks
+        self.error_bound: float = result.error_bound
+        self._result, self._rounds = result, rounds
+
+    def top(self, k: int = 10) -> list[tuple[Any, float]]:
+        """The best (label, rank) pairs. Of equal ranks, the earlier label comes first."""
+        ranks = operand(self.ranks).numpy()
+        k = min(integer(k, "k"), len(ranks))
+        contenders = np.flatnonzero(ranks >= np.partition(ranks, -k)[-k]) if k else np.arange(0)
+        best = contenders[np.argsort(-ranks[contenders], kind="stable")[:k]]
+        return list(zip(self.graph.ids[best].tolist(), ranks[best].tolist(), strict=True))
+
+    @functools.cached_property
+    def stats(self) -> dict[str, Any]:
+        """Seconds by phase, iterations, and the first 4,096 rounds' sizes, fit for JSON."""
+        result, graph = self._result, self.graph
+        seconds = {
+            "load": graph.seconds["load"],
+            "preprocessing": graph.seconds["build"] + result.prepare_seconds,
+            "pagerank": result.iterate_seconds,
+            "normalize": result.normalize_seconds,
+        }
+        return {
+            "device": graph.device.name,
+            "method": _METHODS[result.method],
+            "error_bound": self.error_bound,
+            "seconds": seconds | {"total": sum(seconds.values())},
+            "iterations": result.iterations,
+            "gpu_iterations": result.device_iterations if graph.device.name != "cpu" else 0,
+            "rounds": [
+                {"worklist": one.worklist, "blocks": one.blocks, "method": _METHODS[one.method]}
+                for one in self._rounds[0 : min(result.iterations, _ROUNDS_LOGGED)]
+            ],
+        }
+
+
+def _check_device(graph: Graph, device: DeviceLike) -> None:
+    if not isinstance(graph, Graph):
+        raise TypeError(f"graph must be a hiplet.graph.Graph, not {type(graph).__name__}")
+    if device is not None and choose(device, graph).name != graph.device.name:
+        raise ValueError(f"this graph is on {graph.device}, not {device}: build it there")
+
+
+def _distribution(graph: Graph, given: Any, name: str) -> list[Operand]:
+    """The values, and for a dict their vertices."""
+    if given is None:
+        return []
+    if isinstance(given, Mapping):
+        return [typed_operand(list(given.values()), float, name), operand(graph.vertices_of(given))]
+    values = operand(given, graph.device) if is_on_device(given) else typed_operand(given, float, name)
+    return [values if values.dtype == float else operand(values.numpy().astype(float))]
+
+
+def pagerank(
+    graph: Graph, damping: float = 0.85, tol: float | None = None, method: str = "auto",
+    personalization: Any = None, *, dangling: Any = None, initial: Any = None,
+    dtype: DTypeLike | None = None, iterations: int | None = None, max_iterations: int | None = None,
+    crossover: int | None = None, out: Any = None, device: DeviceLike = None,
+) -> PageRank:
+    """Ranks within `tol` of the true ones in L1: by default 1e-6, or 1e-5 for float32.
+
+    `personalization`, `dangling` and the warm start `initial` are arrays, or dicts by label.
+    `iterations` runs exactly that many sweeps instead. "push" gives the same bits everywhere, and
+    finishes on the CPU once its worklist is below `crossover`. A `ConvergenceError` carries the
+    partial result.
+    """
+    _check_device(graph, device)
+    if method not in _METHODS:
+        raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {method!r}")
+    if tol is not None and not tol > 0:
+        raise ValueError(f"tol must be above 0, not {tol}")
+    given = {"personalization": personalization, "dangling": dangling, "initial": initial}
+    operands = {name: _distribution(graph, value, name) for name, value in given.items()}
+    counts = {"iterations": iterations, "max_iterations": max_iterations, "crossover": crossover}
+    rounds, result = ffi.new("hiplet_round[]", _ROUNDS_LOGGED), ffi.new("hiplet_pagerank_result *")
+    settings = options(
+        "pagerank", damping=damping, tolerance=tol, method=_METHODS.index(method), rounds=rounds, round_capacity=len(rounds),
+        **{name: integer(n, name, least=name == "max_iterations") for name, n in counts.items() if n is not None},
+        **{name: [one.view for one in parts] for name, parts in operands.items()},
+    )
+    if out is None and graph._from_device:
+        out = empty(graph.num_vertices, dtype or np.float64, device=graph.device)
+    target = Output(out, graph.device)
+    dtype = dtype or (target.given.dtype if target.given else np.float64)
+    view = target.view((graph.num_vertices,), dtype, graph.device, *(one for parts in operands.values() for one in parts))
+    try:
+        check(lib.hiplet_pagerank(graph._graph, settings, view, result, ffi.sizeof(result[0])))
+    except ConvergenceError as error:
+        error.result = PageRank(graph, target.result(), result, rounds)
+        raise
+    return PageRank(graph, target.result(), result, rounds)
+
+
+class TopRanks(NamedTuple):
+    """A row for each source, best first, padded with vertex -1 and score 0."""
+
+    vertices: NDArray[np.int64]
+    """Places in `graph.ids`."""
+    scores: NDArray[np.float64]
+
+
+def pagerank_batch(
+    graph: Graph, sources: Iterable[Hashable], k: int = 10, damping: float = 0.85, threshold: float = 1e-5, *,
+    device: DeviceLike = None,
+) -> TopRanks:
+    """The top `k` of the PageRank personalised on each of the labels `sources`.
+
+    Each is pushed until no residual reaches `threshold` times its vertex's out-degree. Scores are
+    then low by at most the residual left: on an undirected graph, `threshold` times the degree.
+    """
+    _check_device(graph, device)
+    labels = operand(sources, graph.device) if is_on_device(sources) else None
+    starts = operand(graph.vertices_of(labels.numpy().tolist() if labels else sources))
+    shape, best, scores = (starts.size, integer(k, "k")), Output(None), Output(None)
+    views = best.view(shape, np.int64, graph.device, labels), scores.view(shape, np.float64, graph.device, labels)
+    check(lib.hiplet_pagerank_batch(graph._graph, starts.view, damping, threshold, *views))
+    return TopRanks(best.result(), scores.result())

@@ -1,0 +1,2 @@
+FORMATS=()
+def read(): pass
