@@ -7,7 +7,11 @@ from hypothesis import HealthCheck, settings
 import hiplet as hl
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=30,
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
@@ -27,7 +31,9 @@ def real_device(request):
     return request.param
 
 
-@pytest.fixture(scope="session", params=GPUS or [pytest.param(None, marks=pytest.mark.skip("no GPU"))])
+@pytest.fixture(
+    scope="session", params=GPUS or [pytest.param(None, marks=pytest.mark.skip("no GPU"))]
+)
 def gpu(request):
     return request.param
 

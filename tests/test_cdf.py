@@ -15,7 +15,9 @@ KEY_DTYPES = ["i8", "u8", "f8", "i4", "u4", "f4"]
 
 
 def finite(dtype):
-    return arrays.arrays(dtype, st.integers(1, 60), elements={"allow_nan": False, "allow_infinity": False})
+    return arrays.arrays(
+        dtype, st.integers(1, 60), elements={"allow_nan": False, "allow_infinity": False}
+    )
 
 
 @pytest.mark.parametrize("dtype", KEY_DTYPES)
@@ -50,7 +52,12 @@ def test_integers_beyond_doubles_are_exact(device):
     assert_allclose(model.cdf(keys), np.arange(101) / 100, atol=1e-15)
     assert model.quantile(0.25) == 2**62 + 25
     assert Index(keys[:100], device=device).searchsorted(2**62 + 25) == 25
-    assert list(Model([-2, 2], device=device).cdf([-np.inf, -1.5, 0.5, 1e30])) == [0, 0.125, 0.625, 1]
+    assert list(Model([-2, 2], device=device).cdf([-np.inf, -1.5, 0.5, 1e30])) == [
+        0,
+        0.125,
+        0.625,
+        1,
+    ]
 
 
 def test_ten_equal_keys(device):
@@ -76,7 +83,9 @@ def test_a_model_inside_a_kernel(device):
         x[threadIdx.x] = model.quantile<long long>(model.cdf(x[threadIdx.x])) * 10 + model.slot(x[threadIdx.x], 4);
     }"""
     x = np.array([-8, -4, 0, 32, 64])
-    hl.Kernel(source, "there_and_back", device=device)(5, Model([-8, 0, 64], device="cpu"), x, block=5)
+    hl.Kernel(source, "there_and_back", device=device)(
+        5, Model([-8, 0, 64], device="cpu"), x, block=5
+    )
     assert list(x) == [-80, -39, 2, 323, 643]
 
 
@@ -117,10 +126,15 @@ def test_wrong_input(device, attempt, words):
 def test_searching_any_keys(device, dtype, data, side):
     keys = np.sort(data.draw(arrays.arrays(dtype, st.integers(0, 300))))
     queries = np.r_[keys, data.draw(arrays.arrays(dtype, 20))]
-    assert_array_equal(Index(keys, device=device).searchsorted(queries, side), np.searchsorted(keys, queries, side))
+    assert_array_equal(
+        Index(keys, device=device).searchsorted(queries, side), np.searchsorted(keys, queries, side)
+    )
 
 
-@given(keys=st.sampled_from(["i8", "u8", "i4", "u4"]).flatmap(finite), queries=st.sampled_from(KEY_DTYPES).flatmap(finite))
+@given(
+    keys=st.sampled_from(["i8", "u8", "i4", "u4"]).flatmap(finite),
+    queries=st.sampled_from(KEY_DTYPES).flatmap(finite),
+)
 def test_mixed_types_compare_exactly(device, keys, queries):
     keys = np.sort(keys)
     for side, search in (("left", bisect.bisect_left), ("right", bisect.bisect_right)):
@@ -138,7 +152,11 @@ def test_the_ends_of_int64(device):
 @pytest.mark.parametrize("spread", ["normal", "zipf"])
 def test_a_large_index_is_small_and_exact(device, spread):
     rng = np.random.default_rng(2)
-    keys = np.sort((rng.normal(size=200_000) * 1e15).astype(np.int64) if spread == "normal" else rng.zipf(1.3, 200_000))
+    keys = np.sort(
+        (rng.normal(size=200_000) * 1e15).astype(np.int64)
+        if spread == "normal"
+        else rng.zipf(1.3, 200_000)
+    )
     index, queries = Index(keys, device=device), rng.choice(keys, 9000) + rng.integers(-1, 2, 9000)
     assert_array_equal(index.searchsorted(queries), np.searchsorted(keys, queries))
     assert index.nbytes <= 0.05 * keys.nbytes

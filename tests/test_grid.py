@@ -44,7 +44,9 @@ def test_mistakes(device):
     grid = Grid(CELLS, tile=(3, 4), device=device)
     with pytest.raises(ValueError, match=r"tile \(3, 0\) is outside the tile range \(3, 3\)"):
         grid.read_tile((3, 0))
-    with pytest.raises(ValueError, match=r"shape \(3, 4\) can't be copied to one of shape \(1, 2\)"):
+    with pytest.raises(
+        ValueError, match=r"shape \(3, 4\) can't be copied to one of shape \(1, 2\)"
+    ):
         grid.write_tile((2, 2), CELLS[:3, :4])
     with pytest.raises(ValueError, match="shape"):
         grid.copy_from(CELLS.T)

@@ -53,11 +53,21 @@ def draw(generator, case, size, **more):
 
 
 def test_known_answers(device):
-    assert list(Generator(0, device=device).bits(4)) == [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]
+    assert list(Generator(0, device=device).bits(4)) == [
+        0x6627E8D5,
+        0xE169C58D,
+        0xBC57AC4C,
+        0x9B00DBD8,
+    ]
     assert Generator(20111115, device=device).bits(10_000)[-1] == 1955073260
 
 
-@given(st.integers(0, 2**64 - 1), st.integers(0, 2**64 - 1), st.integers(0, 2**64 - 100), st.integers(0, 99))
+@given(
+    st.integers(0, 2**64 - 1),
+    st.integers(0, 2**64 - 1),
+    st.integers(0, 2**64 - 100),
+    st.integers(0, 99),
+)
 def test_raw_streams(device, seed, subsequence, offset, count):
     words = hl.random.philox(seed, count, subsequence=subsequence, offset=offset, device=device)
     assert_array_equal(words, reference.philox(seed, count, subsequence, offset))
@@ -155,7 +165,10 @@ def test_checkpoints_and_children(device):
     generator = Generator(9, device="cpu")
     generator.normal(size=7)
     first, second = generator.spawn(2)
-    copies = [pickle.loads(pickle.dumps(generator)), Generator.from_state(json.loads(json.dumps(generator.state)))]
+    copies = [
+        pickle.loads(pickle.dumps(generator)),
+        Generator.from_state(json.loads(json.dumps(generator.state))),
+    ]
     expected, third = generator.gamma(2.0, size=9), generator.spawn(1)[0]
     for copy in copies:
         assert_array_equal(copy.gamma(2.0, size=9, device=device), expected)

@@ -54,7 +54,11 @@ __global__ void borrow(StatePool pool, int takers, u64 *out) {
 
 
 def test_items_do_not_depend_on_the_block_size(device):
-    kernel, rng, first = hl.Kernel(SOURCE, "words", device=device), hl.random.Generator(42), 2**64 - 300
+    kernel, rng, first = (
+        hl.Kernel(SOURCE, "words", device=device),
+        hl.random.Generator(42),
+        2**64 - 300,
+    )
     for launch, block in enumerate((32, 256, 100)):
         out, again = np.zeros((2, 300, 9), np.uint32)
         kernel(300, rng, first, 300, out, block=block)
@@ -74,7 +78,15 @@ def test_a_mix_of_distributions(device):
     hl.Kernel(SOURCE, "mixed", device=device)(len(out), hl.random.Generator(1), out)
     hl.Kernel(SOURCE, "mixed", device="cpu")(len(out), hl.random.Generator(1), on_cpu)
     assert_array_equal(out, on_cpu)
-    exact = [*[stats.uniform()] * 3, stats.norm(1, 2), stats.lognorm(1), stats.expon(), stats.gamma(0.5, scale=2), stats.beta(2, 3), stats.uniform(2, 2)]
+    exact = [
+        *[stats.uniform()] * 3,
+        stats.norm(1, 2),
+        stats.lognorm(1),
+        stats.expon(),
+        stats.gamma(0.5, scale=2),
+        stats.beta(2, 3),
+        stats.uniform(2, 2),
+    ]
     for values, distribution in zip(out.T, exact, strict=False):
         assert stats.kstest(values, distribution.cdf).pvalue > 1e-3
     assert out[:, 9:].mean(axis=0) == pytest.approx([40, 4.5, 0], abs=0.2)
@@ -86,11 +98,16 @@ def test_unit_intervals_keep_to_their_ends(device):
     assert ((out > 0) & (out < 1)).all()
 
 
-@pytest.mark.parametrize(("real", "name"), [(np.float32, "float, unsigned"), (np.float64, "double, unsigned long long")])
+@pytest.mark.parametrize(
+    ("real", "name"), [(np.float32, "float, unsigned"), (np.float64, "double, unsigned long long")]
+)
 def test_own_functions_are_within_three_ulp(real_device, real, name):
     rng, n, bits = np.random.default_rng(0), 1 << 16, 8 * np.dtype(real).itemsize
     y = rng.uniform(-80, 80, n).astype(real)
-    x, angle = np.exp(y * rng.random(n) ** 4).astype(real), rng.integers(0, 2**bits, n, f"u{bits // 8}")
+    x, angle = (
+        np.exp(y * rng.random(n) ** 4).astype(real),
+        rng.integers(0, 2**bits, n, f"u{bits // 8}"),
+    )
     out = np.zeros((n, 4), real)
     hl.Kernel(SOURCE, f"functions<{name}>", device=real_device)(n, x, y, angle, out)
     wide = np.longdouble
@@ -100,9 +117,14 @@ def test_own_functions_are_within_three_ulp(real_device, real, name):
     assert (abs(out - exact) <= 3 * np.spacing(abs(out)) + reference_error).all()
 
 
-@pytest.mark.parametrize(("states", "block", "takers"), [(128, 128, 5), (300, 96, 7), (4096, 64, 1)])
+@pytest.mark.parametrize(
+    ("states", "block", "takers"), [(128, 128, 5), (300, 96, 7), (4096, 64, 1)]
+)
 def test_a_pool_hands_out_every_word_once(device, states, block, takers):
-    kernel, pool = hl.Kernel(SOURCE, "borrow", device=device), hl.random.StatePool(states, 5, device=device)
+    kernel, pool = (
+        hl.Kernel(SOURCE, "borrow", device=device),
+        hl.random.StatePool(states, 5, device=device),
+    )
     threads = block * (2000 if hl.Device(device).is_gpu else 150)
     out = np.zeros((2, 2 * threads, 2), np.uint64)
     kernel(threads, pool, takers, out[0], block=block)
@@ -111,11 +133,17 @@ def test_a_pool_hands_out_every_word_once(device, states, block, takers):
 
     where, words = out[out[..., 0] > 0].T
     drawn = pool.state["drawn"]
-    assert len(where) == drawn.sum() == 2 * (threads // block) * sum(1 + t % 2 for t in range(block) if t % 7 < takers)
+    assert (
+        len(where)
+        == drawn.sum()
+        == 2 * (threads // block) * sum(1 + t % 2 for t in range(block) if t % 7 < takers)
+    )
     streams = [reference.philox(5, int(n), state, 12 << 59) for state, n in enumerate(drawn) if n]
     assert_array_equal(words[np.argsort(where)], np.concatenate(streams))
 
 
 def test_a_pool_smaller_than_a_block_is_refused(device):
     with pytest.raises(ValueError, match="63 states can't serve blocks of 64"):
-        hl.Kernel(SOURCE, "borrow", device=device)(64, hl.random.StatePool(63, device=device), 1, np.zeros(256, np.uint64), block=64)
+        hl.Kernel(SOURCE, "borrow", device=device)(
+            64, hl.random.StatePool(63, device=device), 1, np.zeros(256, np.uint64), block=64
+        )

@@ -25,7 +25,9 @@ SHAPES = {
     "hundreds": lambda rng, n: rng.random(n // 300)[rng.integers(0, n // 300, n)],
     "constant": lambda rng, n: np.full(n, 2**64 - 1, np.uint64),
     "clusters": nested_clusters,
-    "outliers": lambda rng, n: np.where(rng.random(n) < 1e-3, rng.integers(-(2**63), 2**63, n), rng.integers(0, n, n)),
+    "outliers": lambda rng, n: np.where(
+        rng.random(n) < 1e-3, rng.integers(-(2**63), 2**63, n), rng.integers(0, n, n)
+    ),
     "sorted": lambda rng, n: np.arange(n, dtype=np.int32) // 3,
     "reversed": lambda rng, n: np.arange(n)[::-1] << 20,
     "any_bits": lambda rng, n: rng.integers(0, 2**32, n, np.uint32).view(np.float32),
@@ -93,7 +95,14 @@ def test_splitting_by_range_alone(device, shape):
     """The path that bounds the depth when every sample misleads."""
     keys = SHAPES[shape](np.random.default_rng(4), 30_000)
     order, context = np.empty(len(keys), np.int64), hl.Device(device)
-    check(lib.hiplet_argsort(context._context, operand(keys).view, options("sort", learned_levels=0), operand(order).view))
+    check(
+        lib.hiplet_argsort(
+            context._context,
+            operand(keys).view,
+            options("sort", learned_levels=0),
+            operand(order).view,
+        )
+    )
     assert_array_equal(order, stable_order(keys))
 
 
@@ -127,7 +136,9 @@ def test_running_out_of_memory_loses_nothing(real_device):
         ours, values = hl.asarray(keys, device=small), hl.asarray(-keys, device=small)
         for attempt in (hl.sort_pairs, hl.sort):
             try:
-                attempt(ours, values, out=(ours, values)) if attempt is hl.sort_pairs else attempt(ours, out=ours)
+                attempt(ours, values, out=(ours, values)) if attempt is hl.sort_pairs else attempt(
+                    ours, out=ours
+                )
             except MemoryError:
                 failures += 1
             assert_array_equal(np.sort(ours), np.sort(keys))
@@ -170,6 +181,10 @@ def test_wrong_input(device):
 def test_zip_codes(device, data):
     places = np.loadtxt(data / "keys/zipcodes.csv", delimiter=",", skiprows=1, usecols=(1, 2))
     grid = ((places + 180) / 360 * 2**32).astype(np.uint64)
-    woven = sum((grid[:, axis] >> np.uint64(bit) & np.uint64(1)) << np.uint64(2 * bit + axis) for bit in range(32) for axis in (0, 1))
+    woven = sum(
+        (grid[:, axis] >> np.uint64(bit) & np.uint64(1)) << np.uint64(2 * bit + axis)
+        for bit in range(32)
+        for axis in (0, 1)
+    )
     for keys in (*places.T, woven):
         check_all(keys, device)

@@ -44,8 +44,12 @@ def test_boundaries_with_strips_inside_and_out(device, boundary):
 @pytest.mark.parametrize("shape", [(1204,), (9, 30, 392), (11, 27, 133)], ids=str)
 def test_one_and_three_dimensions(device, shape, boundary):
     u, faces = noise(shape), MIXED[: len(shape)] if boundary == "mixed" else boundary
-    result = LOPSIDED[len(shape)].run(u, 13 if len(shape) == 1 else 5, boundary=faces, halo_value=2, device=device)
-    assert_array_equal(result, by_numpy(TEXTS[len(shape)], u, 13 if len(shape) == 1 else 5, 1, faces, 2))
+    result = LOPSIDED[len(shape)].run(
+        u, 13 if len(shape) == 1 else 5, boundary=faces, halo_value=2, device=device
+    )
+    assert_array_equal(
+        result, by_numpy(TEXTS[len(shape)], u, 13 if len(shape) == 1 else 5, 1, faces, 2)
+    )
 
 
 @given(st.integers(1, 60), st.integers(1, 300), st.integers(0, 30))
@@ -59,7 +63,10 @@ def test_a_large_grid(real_device):
     u = noise((1500, 2048))
     expected = by_numpy(TEXTS[2], u, 29, 1, "reflect")
     for most_fused in (None, 1):
-        assert_array_equal(LOPSIDED[2].run(u, 29, boundary="reflect", most_fused=most_fused, device=real_device), expected)
+        assert_array_equal(
+            LOPSIDED[2].run(u, 29, boundary="reflect", most_fused=most_fused, device=real_device),
+            expected,
+        )
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -69,14 +76,19 @@ def test_a_radius_larger_than_the_grid(device, mode, radius):
     stencil = Stencil(f"next.u = {text};", {"u": np.int64}, radius=radius)
     for shape in [(1, 2), (3, 1), (2, 3)]:
         u = np.arange(1, 1 + np.prod(shape)).reshape(shape)
-        assert_array_equal(stencil.run(u, 2, boundary=mode, halo_value=5, device=device), by_numpy(text, u, 2, radius, mode, 5))
+        assert_array_equal(
+            stencil.run(u, 2, boundary=mode, halo_value=5, device=device),
+            by_numpy(text, u, 2, radius, mode, 5),
+        )
 
 
 @pytest.mark.parametrize("boundary", ["reflect", "mirror", MIXED[1:]], ids=str)
 def test_a_wider_rule_fused(device, boundary):
     text, u = "(u(-2,0) + u(1,-2) - u(0,2) + 3 * u(2,1)) / 4", noise((30, 140), float)
     stencil = Stencil(f"next.u = {text};", {"u": float}, radius=2)
-    assert_array_equal(stencil.run(u, 6, boundary=boundary, device=device), by_numpy(text, u, 6, 2, boundary))
+    assert_array_equal(
+        stencil.run(u, 6, boundary=boundary, device=device), by_numpy(text, u, 6, 2, boundary)
+    )
 
 
 def test_life_with_loops_and_helpers(device):
@@ -123,19 +135,36 @@ def wave_by_numpy(state, steps, gains, first_step, boundary, cells, pulses):
 @pytest.fixture
 def wave():
     shape, steps = (90, 300), 17
-    state = {"e": noise(shape), "h": noise(shape, float, 1), "open": noise(shape, seed=2) < 0.8,
-             "age": np.zeros(shape, np.int64), "idle": np.full(shape, 7, np.int8)}
+    state = {
+        "e": noise(shape),
+        "h": noise(shape, float, 1),
+        "open": noise(shape, seed=2) < 0.8,
+        "age": np.zeros(shape, np.int64),
+        "idle": np.full(shape, 7, np.int8),
+    }
     cells = np.array([(0, 0), (45, 150), (89, 299), (45, 150), (16, 31), (15, 32), (88, 1)])
     return state, steps, np.linspace(0.1, 0.2, steps), cells, noise((steps, len(cells)), seed=3)
 
 
 @pytest.mark.parametrize("settings", [{}, {"most_fused": 1}, {"memory_limit": 700_000}], ids=str)
-@pytest.mark.parametrize("boundary", ["wrap", MIXED[:2], [("constant", "wrap"), ("nearest", "nearest")]], ids=str)
+@pytest.mark.parametrize(
+    "boundary", ["wrap", MIXED[:2], [("constant", "wrap"), ("nearest", "nearest")]], ids=str
+)
 def test_sub_steps_fields_sources_and_probes(device, wave, boundary, settings):
     state, steps, gains, cells, pulses = wave
     probe = Probe(cells[::-1] // [1, 2], "e")
-    result = WAVE.run(state, steps, {"c": 0.1, "gain": gains}, boundary, {"e": 1, "h": -1}, first_step=5,
-                      sources=Source(cells, pulses, "e"), probes=probe, device=device, **settings)
+    result = WAVE.run(
+        state,
+        steps,
+        {"c": 0.1, "gain": gains},
+        boundary,
+        {"e": 1, "h": -1},
+        first_step=5,
+        sources=Source(cells, pulses, "e"),
+        probes=probe,
+        device=device,
+        **settings,
+    )
     expected, trace = wave_by_numpy(state, steps, gains, 5, boundary, cells, pulses)
     for name in state:
         assert_array_equal(result[name], expected[name], strict=True, err_msg=name)
@@ -146,8 +175,16 @@ def test_sub_steps_fields_sources_and_probes(device, wave, boundary, settings):
 def test_frames_resume_exactly_and_stop_early(device, wave):
     state, steps, gains, cells, pulses = wave
     probe = Probe(cells[::-1] // [1, 2], "e")
-    frames = WAVE.frames(state, steps, 4, {"c": 0.1, "gain": gains}, boundary="wrap",
-                         sources=Source(cells, pulses, "e"), probes=probe, device=device)
+    frames = WAVE.frames(
+        state,
+        steps,
+        4,
+        {"c": 0.1, "gain": gains},
+        boundary="wrap",
+        sources=Source(cells, pulses, "e"),
+        probes=probe,
+        device=device,
+    )
     for wanted, (step, frame) in zip((4, 8, 12), frames, strict=False):
         expected, trace = wave_by_numpy(state, wanted, gains, 0, "wrap", cells, pulses)
         assert step == wanted
@@ -159,9 +196,13 @@ def test_random_numbers_are_keyed_by_cell_and_step(device):
     stencil = Stencil("next.u = u(0,1) * 3 + rng.bits();", {"u": np.uint32})
     u = expected = np.zeros((3, 130), np.uint32)
     for step in range(7, 11):
-        words = [reference.philox(9, 1, cell, (10 << 59) + (step << 22))[0] for cell in range(u.size)]
+        words = [
+            reference.philox(9, 1, cell, (10 << 59) + (step << 22))[0] for cell in range(u.size)
+        ]
         expected = np.roll(expected, -1, 1) * np.uint32(3) + np.reshape(words, u.shape)
-    assert_array_equal(stencil.run(u, 4, boundary="wrap", first_step=7, seed=9, device=device), expected)
+    assert_array_equal(
+        stencil.run(u, 4, boundary="wrap", first_step=7, seed=9, device=device), expected
+    )
 
 
 @pytest.mark.parametrize("steps", [0, 1, 12, 24, 25])
@@ -177,12 +218,16 @@ def test_layouts_and_overlap(device, steps):
         assert_array_equal(result, by_numpy(TEXTS[2], u, steps))
 
 
-@pytest.mark.parametrize(("shape", "limit"), [((3000,), 4000), ((200, 150), 60_000), ((40, 9, 11), 15_000)], ids=str)
+@pytest.mark.parametrize(
+    ("shape", "limit"), [((3000,), 4000), ((200, 150), 60_000), ((40, 9, 11), 15_000)], ids=str
+)
 def test_streaming_a_memmap_in_place(device, tmp_path, shape, limit):
     u, faces = noise(shape), MIXED[: len(shape)]
     mapped = np.lib.format.open_memmap(tmp_path / "u.npy", "w+", F32, shape)
     mapped[:] = u
-    LOPSIDED[len(shape)].run(mapped, 9, boundary=faces, out=mapped, memory_limit=limit, device=device)
+    LOPSIDED[len(shape)].run(
+        mapped, 9, boundary=faces, out=mapped, memory_limit=limit, device=device
+    )
     assert_array_equal(mapped, by_numpy(TEXTS[len(shape)], u, 9, 1, faces))
     with pytest.raises(MemoryError, match="3 planes"):
         LOPSIDED[len(shape)].run(u, 9, boundary=faces, memory_limit=20, device=device)
@@ -199,19 +244,34 @@ def test_device_memory(real_device):
     assert home.memory()[1] < 3.04 * u.nbytes
 
 
-@pytest.mark.parametrize(("shape", "mode", "dtype"), [((3, 3), "reflect", F32), ((2, 4), "mirror", float), ((9, 9), "constant", float), ((5,), "wrap", np.int32)], ids=str)
+@pytest.mark.parametrize(
+    ("shape", "mode", "dtype"),
+    [
+        ((3, 3), "reflect", F32),
+        ((2, 4), "mirror", float),
+        ((9, 9), "constant", float),
+        ((5,), "wrap", np.int32),
+    ],
+    ids=str,
+)
 def test_correlate(device, shape, mode, dtype):
     weights = noise(shape, float, 5) / np.prod(shape) * 2
     u = expected = (noise((23, 37)[: len(shape)]) * 100).astype(dtype)
     for _ in range(2):
         expected = ndimage.correlate(expected, weights, mode=mode, cval=3)
-    assert_allclose(hl.stencil.correlate(u, weights, 2, mode, 3, device=device), expected, rtol=1e-5 if dtype == F32 else 1e-13)
+    assert_allclose(
+        hl.stencil.correlate(u, weights, 2, mode, 3, device=device),
+        expected,
+        rtol=1e-5 if dtype == F32 else 1e-13,
+    )
 
 
 def test_fma_changes_only_the_rounding(real_device):
     u = noise((20, 20))
     rule = "next.u = u(0,0) * u(0,1) + u(1,0);"
-    exact, fused = (Stencil(rule, {"u": F32}, fma=fma).run(u, device=real_device) for fma in (False, True))
+    exact, fused = (
+        Stencil(rule, {"u": F32}, fma=fma).run(u, device=real_device) for fma in (False, True)
+    )
     assert_array_equal(exact, by_numpy(rule[9:-1], u, 1))
     assert_allclose(fused, exact, rtol=2e-7)
     assert (fused != exact).any()

@@ -55,7 +55,8 @@ template <class Key, class Index> class Binning {
     HIPLET_FN u32 position(Item<Key, Index> item) const {
         const u32 of_key = u32((item.key - least_.key) >> key_shift_);
         if constexpr (is_index<Index>)
-            if (index_bits_) return of_key << index_bits_ | u32((item.index - least_.index) >> index_shift_);
+            if (index_bits_)
+                return of_key << index_bits_ | u32((item.index - least_.index) >> index_shift_);
         return of_key;
     }
 
@@ -68,7 +69,8 @@ template <class Key, class Index> class Binning {
 template <class Key, class Index> class BlockSort {
   public:
     using Entry = Item<Key, Index>;
-    static constexpr int capacity = HL_LEAF_CAPACITY(int(sizeof(Key)) + (is_index<Index> ? int(sizeof(Index)) : 0));
+    static constexpr int capacity =
+        HL_LEAF_CAPACITY(int(sizeof(Key)) + (is_index<Index> ? int(sizeof(Index)) : 0));
 
     // Calls emit(rank, item) for each of load(0) ... load(count - 1). The keys lie from `least`
     // to `most`; if those are the wrong way round, they are measured instead.
@@ -83,7 +85,8 @@ template <class Key, class Index> class BlockSort {
         u32 place[per_thread]; // the bin, above the rank in it
         each_own(count, [&](int k, int i) { own[k] = load(i); });
         for (int i : block_range(HL_LEAF_BINS / 8)) words[i] = {};
-        const auto bin_of = is_index<Index> || least > most ? measure(own, count) : Binning<Key, Index>({least}, {most});
+        const auto bin_of = is_index<Index> || least > most ? measure(own, count)
+                                                            : Binning<Key, Index>({least}, {most});
         __syncthreads();
 
         each_own(count, [&](int k, int) {
@@ -92,7 +95,8 @@ template <class Key, class Index> class BlockSort {
         });
         __syncthreads();
         const bool crowded = counts_to_starts(words);
-        each_own(count, [&](int k, int) { put(starts[place[k] >> 16] + (place[k] & 0xffff), own[k]); });
+        each_own(count,
+                 [&](int k, int) { put(starts[place[k] >> 16] + (place[k] & 0xffff), own[k]); });
         __syncthreads();
 
         if (bin_of.is_exact() || crowded) {
@@ -129,8 +133,10 @@ template <class Key, class Index> class BlockSort {
     HIPLET_FN static Index *indices() { return reinterpret_cast<Index *>(keys() + capacity); }
 
     HIPLET_FN static Entry get(int i) {
-        if constexpr (is_index<Index>) return {keys()[i], indices()[i]};
-        else return {keys()[i]};
+        if constexpr (is_index<Index>)
+            return {keys()[i], indices()[i]};
+        else
+            return {keys()[i]};
     }
     HIPLET_FN static void put(int i, Entry item) {
         keys()[i] = item.key;

@@ -12,7 +12,8 @@ template <class Visit> HIPLET_FN void each_key(const hl_evaluate_args &a, Visit 
             for (i64 first = own.first; first < own.last; first += batch * own.step) {
                 decltype(read(0)) x[batch];
                 HIPLET_UNROLL
-                for (int k = 0; k < batch; k++) x[k] = read(lesser(first + k * own.step, own.last - 1));
+                for (int k = 0; k < batch; k++)
+                    x[k] = read(lesser(first + k * own.step, own.last - 1));
                 HIPLET_UNROLL
                 for (int k = 0; k < batch; k++)
                     if (first + k * own.step < own.last) visit(first + k * own.step, model, x[k]);
@@ -22,15 +23,21 @@ template <class Visit> HIPLET_FN void each_key(const hl_evaluate_args &a, Visit 
 }
 
 HL_KERNEL(cdf, hl_evaluate_args, HL_MODEL_BLOCK, 3) {
-    each_key(a, [&](i64 i, const Model &model, auto x) { static_cast<double *>(a.out)[i] = model.cdf(x); });
+    each_key(a, [&](i64 i, const Model &model, auto x) {
+        static_cast<double *>(a.out)[i] = model.cdf(x);
+    });
 }
 
 HL_KERNEL(slots, hl_evaluate_args, HL_MODEL_BLOCK, 3) {
-    each_key(a, [&](i64 i, const Model &model, auto x) { static_cast<i64 *>(a.out)[i] = model.slot(x, a.slots); });
+    each_key(a, [&](i64 i, const Model &model, auto x) {
+        static_cast<i64 *>(a.out)[i] = model.slot(x, a.slots);
+    });
 }
 
 HL_KERNEL(occupy, hl_evaluate_args, HL_MODEL_BLOCK, 3) {
-    each_key(a, [&](i64, const Model &model, auto x) { store_fresh(static_cast<u8 *>(a.out) + model.slot(x, a.slots), 1); });
+    each_key(a, [&](i64, const Model &model, auto x) {
+        store_fresh(static_cast<u8 *>(a.out) + model.slot(x, a.slots), 1);
+    });
 }
 
 HL_KERNEL(count_taken, hl_evaluate_args, HL_BLOCK, 1) {

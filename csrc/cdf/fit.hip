@@ -5,7 +5,9 @@ using namespace hiplet;
 
 HIPLET_FN u64 rank_of(u64 key) { return key; }
 HIPLET_FN u64 rank_of(i64 key) { return u64(key) ^ keys::sign; }
-HIPLET_FN u64 rank_of(double key) { return key < 0 ? ~bit_cast<u64>(key) : bit_cast<u64>(key) | keys::sign; }
+HIPLET_FN u64 rank_of(double key) {
+    return key < 0 ? ~bit_cast<u64>(key) : bit_cast<u64>(key) | keys::sign;
+}
 
 // As a knot holds it.
 HIPLET_FN u64 key_of(u64 rank, int code) {
@@ -25,7 +27,8 @@ HL_KERNEL(survey, hl_fit_args, HL_BLOCK, 1) {
         least = block_reduce(least, Least());
         most = block_reduce(most, Greatest());
         if (nans) atomicAdd(&a.extremes->nans, nans);
-        if (threadIdx.x == 0) atomicMin(&a.extremes->least, least), atomicMax(&a.extremes->most, most);
+        if (threadIdx.x == 0)
+            atomicMin(&a.extremes->least, least), atomicMax(&a.extremes->most, most);
 
         // One from each of `samples` even stretches, the same on every device.
         const i64 stretch = a.keys.count / a.samples, spare = a.keys.count % a.samples;
@@ -40,11 +43,14 @@ HL_KERNEL(survey, hl_fit_args, HL_BLOCK, 1) {
 HL_KERNEL(place_knots, hl_fit_args, HL_BLOCK, 1) {
     // With no finite key, any single point will do.
     const bool any = a.extremes->least <= a.extremes->most;
-    const u64 least = any ? a.extremes->least : keys::sign, most = any ? a.extremes->most : keys::sign;
+    const u64 least = any ? a.extremes->least : keys::sign,
+              most = any ? a.extremes->most : keys::sign;
     const i64 pieces = a.knot_count - 1;
     for (i64 i : grid_range(a.knot_count)) {
         const u64 quantile = a.sample[(i * (a.samples - 1) + pieces / 2) / pieces];
-        const u64 rank = i == 0 ? least : i == pieces ? most : lesser(greater(quantile, least), most);
+        const u64 rank = i == 0        ? least
+                         : i == pieces ? most
+                                       : lesser(greater(quantile, least), most);
         a.knots[i] = {key_of(rank, a.keys.code), double(i) / double(pieces), 0};
     }
 }
@@ -52,7 +58,9 @@ HL_KERNEL(place_knots, hl_fit_args, HL_BLOCK, 1) {
 template <class Key> HIPLET_FN void connect(const hl_fit_args &a) {
     constexpr double largest = 0x1.fffffffffffffp1023;
     const auto key = [&](i64 i) { return bit_cast<Key>(a.knots[i].key); };
-    const auto ratio = [&](double rise, double run) { return run > 0 ? lesser(rise / run, largest) : 0; };
+    const auto ratio = [&](double rise, double run) {
+        return run > 0 ? lesser(rise / run, largest) : 0;
+    };
     const int last = a.knot_count - 1;
     Model model = {*a.model};
     model.handle.least = a.knots[0].key;
@@ -68,7 +76,8 @@ template <class Key> HIPLET_FN void connect(const hl_fit_args &a) {
         a.knots[i].slope = slope;
     }
     for (int cell : block_range(model.handle.cell_count + 1))
-        a.cells[cell] = first_where(0, a.knot_count, [&](int i) { return model.cell_of(key(i)) >= cell; });
+        a.cells[cell] =
+            first_where(0, a.knot_count, [&](int i) { return model.cell_of(key(i)) >= cell; });
     __syncthreads();
     if (threadIdx.x == 0) *a.model = model.handle;
 }

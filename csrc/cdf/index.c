@@ -31,9 +31,12 @@ static hiplet_status build(hl_call *call, const hiplet_view *keys, hiplet_index 
     a->tally = hl_upload(call, &fault, sizeof fault);
     hl_launch_over(call, INDEX, "check_order", a->keys.count, a);
     HL_TRY(hl_download(call, &fault, a->tally, sizeof fault));
-    HL_CHECK(fault == UINT64_MAX, "the keys are not sorted: key %" PRIu64 " comes before key %" PRIu64, fault, fault - 1);
+    HL_CHECK(fault == UINT64_MAX,
+             "the keys are not sorted: key %" PRIu64 " comes before key %" PRIu64, fault,
+             fault - 1);
 
-    HL_TRY(hl_fit_model(call, a->keys, hl_min(bytes / KNOT_BYTES, MOST_KNOTS), &index->memory, &a->model, NULL));
+    HL_TRY(hl_fit_model(call, a->keys, hl_min(bytes / KNOT_BYTES, MOST_KNOTS), &index->memory,
+                        &a->model, NULL));
     a->slots = hl_divide_up(bytes, SLOT_BYTES);
     a->starts = hl_hold(call, &index->memory, hl_i64, a->slots + 1);
     a->tally = hl_zeroed(call, hl_u64, 1);
@@ -43,7 +46,8 @@ static hiplet_status build(hl_call *call, const hiplet_view *keys, hiplet_index 
     return hl_download(call, &index->info.window, a->tally, sizeof index->info.window);
 }
 
-hiplet_status hiplet_index_create(hiplet_context *context, const hiplet_view *keys, hiplet_index **created) {
+hiplet_status hiplet_index_create(hiplet_context *context, const hiplet_view *keys,
+                                  hiplet_index **created) {
     HL_TRY(hl_check_keys(context, keys, "keys"));
     HL_CHECK(created, "index is null");
     hiplet_index *index = malloc(sizeof *index);
@@ -64,14 +68,16 @@ void hiplet_index_destroy(hiplet_index *index) {
     free(index);
 }
 
-hiplet_status hiplet_index_describe(const hiplet_index *index, hiplet_index_info *info, size_t size) {
+hiplet_status hiplet_index_describe(const hiplet_index *index, hiplet_index_info *info,
+                                    size_t size) {
     HL_REQUIRE(index);
     HL_REQUIRE(info);
     hl_give_struct(info, size, &index->info, sizeof index->info);
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_index_search(const hiplet_index *index, const hiplet_view *queries, int right_side, const hiplet_view *out) {
+hiplet_status hiplet_index_search(const hiplet_index *index, const hiplet_view *queries,
+                                  int right_side, const hiplet_view *out) {
     HL_REQUIRE(index);
     HL_TRY(hl_check_keys(index->context, queries, "queries"));
     HL_TRY(hl_check_result(index->context, out, "out", HL_DTYPE(INT, 64), hl_count(queries)));

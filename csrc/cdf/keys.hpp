@@ -13,17 +13,22 @@ namespace hiplet {
 template <class Visit> HIPLET_FN void with_kind(const hl_keys &of, Visit visit) {
     const auto reader = [&](auto wide, auto narrow) {
         return [=](i64 i) {
-            return of.bits == 64 ? static_cast<const decltype(wide) *>(of.data)[i]
-                                 : decltype(wide)(static_cast<const decltype(narrow) *>(of.data)[i]);
+            return of.bits == 64
+                       ? static_cast<const decltype(wide) *>(of.data)[i]
+                       : decltype(wide)(static_cast<const decltype(narrow) *>(of.data)[i]);
         };
     };
-    if (of.code == keys::reals) visit(reader(double(), float()));
-    else if (of.code == keys::signed_integers) visit(reader(i64(), i32()));
-    else visit(reader(u64(), u32()));
+    if (of.code == keys::reals)
+        visit(reader(double(), float()));
+    else if (of.code == keys::signed_integers)
+        visit(reader(i64(), i32()));
+    else
+        visit(reader(u64(), u32()));
 }
 
 // Calls visit(model), with the model's tables in dynamic shared memory if they fit there.
-template <class Visit> HIPLET_FN void with_model(hiplet_model_handle handle, bool fits, Visit visit) {
+template <class Visit>
+HIPLET_FN void with_model(hiplet_model_handle handle, bool fits, Visit visit) {
     if (serial || !fits) return visit(Model{handle});
     hiplet_knot *knots = dynamic_shared<hiplet_knot>();
     u32 *cells = reinterpret_cast<u32 *>(knots + handle.knot_count);

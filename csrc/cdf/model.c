@@ -17,20 +17,23 @@ struct hiplet_model {
 };
 
 int64_t hl_model_bytes(const hiplet_model_handle *model) {
-    return model->knot_count * (int64_t)sizeof(hiplet_knot) + (model->cell_count + 1) * (int64_t)sizeof(hl_u32);
+    return model->knot_count * (int64_t)sizeof(hiplet_knot) +
+           (model->cell_count + 1) * (int64_t)sizeof(hl_u32);
 }
 
 static hl_fit_args hold_tables(hl_call *call, int code, int64_t knots, hl_block **memory) {
     hl_fit_args a = {.keys.code = code, .knot_count = (int)knots};
     a.knots = hl_hold(call, memory, hiplet_knot, knots);
     a.cells = hl_hold(call, memory, hl_u32, CELLS_PER_KNOT * knots + 1);
-    const hiplet_model_handle handle = {HIPLET_HANDLE_LAYOUT, (int)knots, CELLS_PER_KNOT * (int)knots, code,
-                                        .knots = a.knots, .cells = a.cells};
+    const hiplet_model_handle handle = {
+        HIPLET_HANDLE_LAYOUT, (int)knots,      CELLS_PER_KNOT * (int)knots, code,
+        .knots = a.knots,     .cells = a.cells};
     a.model = hl_upload(call, &handle, sizeof handle);
     return a;
 }
 
-static hiplet_status connect_knots(hl_call *call, const hl_fit_args *a, hiplet_model_handle *model) {
+static hiplet_status connect_knots(hl_call *call, const hl_fit_args *a,
+                                   hiplet_model_handle *model) {
     hl_launch(call, hl_builtin(call, FIT, "connect_knots"), 1, HL_BLOCK, 0, a);
     return hl_download(call, model, a->model, sizeof *model);
 }
@@ -48,16 +51,19 @@ hiplet_status hl_fit_model(hl_call *call, hl_keys keys, int64_t knots, hl_block 
     HL_TRY(hl_download(call, &extremes, a.extremes, sizeof extremes));
     if (nans) *nans = extremes.nans;
 
-    const hl_sort_job job = {a.sample, a.samples, HL_DTYPE(UINT, 64), hl_scratch(call, hl_u64, a.samples)};
+    const hl_sort_job job = {a.sample, a.samples, HL_DTYPE(UINT, 64),
+                             hl_scratch(call, hl_u64, a.samples)};
     HL_TRY(hl_sort(call, &job));
     a.sample = job.sorted;
     hl_launch_over(call, FIT, "place_knots", knots, &a);
     return connect_knots(call, &a, model);
 }
 
-static hiplet_status fit(hl_call *call, const hiplet_view *keys, int64_t knots, hiplet_model *model) {
+static hiplet_status fit(hl_call *call, const hiplet_view *keys, int64_t knots,
+                         hiplet_model *model) {
     uint64_t nans = 0;
-    HL_TRY(hl_fit_model(call, hl_keys_in(call, keys), knots, &model->memory, &model->handle, &nans));
+    HL_TRY(
+        hl_fit_model(call, hl_keys_in(call, keys), knots, &model->memory, &model->handle, &nans));
     HL_CHECK(!nans, "a model can't be fitted to NaN, and %" PRIu64 " of the keys are NaN", nans);
     return HIPLET_OK;
 }
@@ -75,11 +81,13 @@ static hiplet_status check_knot(const hiplet_knot *knots, int64_t i, int64_t cou
              "the knots must not decrease, but knot %" PRId64 " does", i);
     HL_CHECK(knot.probability >= before.probability && (i || knot.probability == 0) &&
                  (i < count - 1 || knot.probability == 1),
-             "the probabilities must rise from 0 to 1, but number %" PRId64 " is %g", i, knot.probability);
+             "the probabilities must rise from 0 to 1, but number %" PRId64 " is %g", i,
+             knot.probability);
     return HIPLET_OK;
 }
 
-static hiplet_status adopt(hl_call *call, const hiplet_view *keys, const hiplet_view *probabilities, hiplet_model *model) {
+static hiplet_status adopt(hl_call *call, const hiplet_view *keys, const hiplet_view *probabilities,
+                           hiplet_model *model) {
     const int64_t count = hl_count(keys);
     const int code = keys->dtype.code;
     uint64_t *bits = hl_host_scratch(call, count * 8);
@@ -106,18 +114,22 @@ static hiplet_status create(hiplet_context *context, const hiplet_view *keys, in
     *model = (hiplet_model){hl_retain(context)};
     hl_call call;
     hiplet_status status = hl_begin(context, &call);
-    if (!status) status = hl_end(&call, knots ? fit(&call, keys, knots, model) : adopt(&call, keys, probabilities, model));
+    if (!status)
+        status = hl_end(&call, knots ? fit(&call, keys, knots, model)
+                                     : adopt(&call, keys, probabilities, model));
     if (status) hiplet_model_destroy(model);
     *created = status ? NULL : model;
     return status;
 }
 
 static hiplet_status check_knot_count(int64_t knots) {
-    HL_CHECK(knots >= 2 && knots <= HIPLET_MAX_KNOTS, "a model has 2 to %d knots, not %" PRId64, HIPLET_MAX_KNOTS, knots);
+    HL_CHECK(knots >= 2 && knots <= HIPLET_MAX_KNOTS, "a model has 2 to %d knots, not %" PRId64,
+             HIPLET_MAX_KNOTS, knots);
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_model_fit(hiplet_context *context, const hiplet_view *keys, int64_t knots, hiplet_model **model) {
+hiplet_status hiplet_model_fit(hiplet_context *context, const hiplet_view *keys, int64_t knots,
+                               hiplet_model **model) {
     HL_TRY(hl_check_keys(context, keys, "keys"));
     HL_TRY(check_knot_count(knots));
     HL_CHECK(hl_count(keys), "a model can't be fitted to no keys");
@@ -129,7 +141,9 @@ hiplet_status hiplet_model_create(hiplet_context *context, const hiplet_view *ke
     HL_TRY(hl_check_keys(context, keys, "keys"));
     HL_CHECK_TYPE(keys->dtype.bits == 64, "knots must have 64 bits, not %d", keys->dtype.bits);
     HL_TRY(check_knot_count(hl_count(keys)));
-    if (probabilities) HL_TRY(hl_check_operand(context, probabilities, "probabilities", HL_DTYPE(FLOAT, 64), hl_count(keys)));
+    if (probabilities)
+        HL_TRY(hl_check_operand(context, probabilities, "probabilities", HL_DTYPE(FLOAT, 64),
+                                hl_count(keys)));
     return create(context, keys, 0, probabilities, model);
 }
 
@@ -140,9 +154,12 @@ void hiplet_model_destroy(hiplet_model *model) {
     free(model);
 }
 
-static hiplet_dtype dtype_of(const hiplet_model *model) { return (hiplet_dtype){(uint8_t)model->handle.code, 64, 1}; }
+static hiplet_dtype dtype_of(const hiplet_model *model) {
+    return (hiplet_dtype){(uint8_t)model->handle.code, 64, 1};
+}
 
-hiplet_status hiplet_model_describe(const hiplet_model *model, int64_t *knots, hiplet_dtype *dtype) {
+hiplet_status hiplet_model_describe(const hiplet_model *model, int64_t *knots,
+                                    hiplet_dtype *dtype) {
     HL_REQUIRE(model);
     if (knots) *knots = model->handle.knot_count;
     if (dtype) *dtype = dtype_of(model);
@@ -156,8 +173,8 @@ hiplet_status hiplet_model_get_handle(const hiplet_model *model, hiplet_model_ha
     return HIPLET_OK;
 }
 
-static hiplet_status write_knots(hl_call *call, const hiplet_model_handle *model, const hiplet_view *keys,
-                                 const hiplet_view *probabilities) {
+static hiplet_status write_knots(hl_call *call, const hiplet_model_handle *model,
+                                 const hiplet_view *keys, const hiplet_view *probabilities) {
     const int64_t count = model->knot_count;
     hiplet_knot *knots = hl_host_scratch(call, count * (int64_t)sizeof *knots);
     uint64_t *bits = hl_host_scratch(call, count * 8);
@@ -172,28 +189,32 @@ static hiplet_status write_knots(hl_call *call, const hiplet_model_handle *model
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_model_knots(const hiplet_model *model, const hiplet_view *keys, const hiplet_view *probabilities) {
+hiplet_status hiplet_model_knots(const hiplet_model *model, const hiplet_view *keys,
+                                 const hiplet_view *probabilities) {
     HL_REQUIRE(model);
     const int64_t count = model->handle.knot_count;
     HL_TRY(hl_check_result(model->context, keys, "keys", dtype_of(model), count));
-    HL_TRY(hl_check_result(model->context, probabilities, "probabilities", HL_DTYPE(FLOAT, 64), count));
+    HL_TRY(hl_check_result(model->context, probabilities, "probabilities", HL_DTYPE(FLOAT, 64),
+                           count));
     hl_call call;
     HL_TRY(hl_begin(model->context, &call));
     return hl_end(&call, write_knots(&call, &model->handle, keys, probabilities));
 }
 
-void hl_launch_with_model(hl_call *call, const char *file, const char *name, const hiplet_model_handle *model,
-                          int64_t count, int *model_fits, const void *arguments) {
+void hl_launch_with_model(hl_call *call, const char *file, const char *name,
+                          const hiplet_model_handle *model, int64_t count, int *model_fits,
+                          const void *arguments) {
     *model_fits = hl_model_bytes(model) <= SHARED_MODEL_BYTES;
     const int shared_bytes = *model_fits ? (int)hl_model_bytes(model) : 0;
     void *kernel = hl_builtin(call, file, name);
     int64_t blocks = hl_blocks_for(call, count);
-    if (!call->device->serial) blocks = hl_min(blocks, hl_resident_blocks(call, kernel, HL_MODEL_BLOCK, shared_bytes));
+    if (!call->device->serial)
+        blocks = hl_min(blocks, hl_resident_blocks(call, kernel, HL_MODEL_BLOCK, shared_bytes));
     hl_launch(call, kernel, blocks, HL_MODEL_BLOCK, shared_bytes, arguments);
 }
 
-static hiplet_status evaluate(const hiplet_model *model, const char *kernel, const hiplet_view *x, int64_t slots,
-                              const hiplet_view *out, hiplet_dtype out_dtype) {
+static hiplet_status evaluate(const hiplet_model *model, const char *kernel, const hiplet_view *x,
+                              int64_t slots, const hiplet_view *out, hiplet_dtype out_dtype) {
     HL_REQUIRE(model);
     HL_TRY(hl_check_keys(model->context, x, "x"));
     HL_TRY(hl_check_result(model->context, out, "out", out_dtype, hl_count(x)));
@@ -205,17 +226,20 @@ static hiplet_status evaluate(const hiplet_model *model, const char *kernel, con
     return hl_end(&call, HIPLET_OK);
 }
 
-hiplet_status hiplet_model_cdf(const hiplet_model *model, const hiplet_view *x, const hiplet_view *out) {
+hiplet_status hiplet_model_cdf(const hiplet_model *model, const hiplet_view *x,
+                               const hiplet_view *out) {
     return evaluate(model, "cdf", x, 0, out, HL_DTYPE(FLOAT, 64));
 }
 
-hiplet_status hiplet_model_slots(const hiplet_model *model, const hiplet_view *x, int64_t slots, const hiplet_view *out) {
-    HL_CHECK(slots > 0 && slots <= INT64_C(1) << 53, "there must be 1 to 2^53 slots, not %" PRId64, slots);
+hiplet_status hiplet_model_slots(const hiplet_model *model, const hiplet_view *x, int64_t slots,
+                                 const hiplet_view *out) {
+    HL_CHECK(slots > 0 && slots <= INT64_C(1) << 53, "there must be 1 to 2^53 slots, not %" PRId64,
+             slots);
     return evaluate(model, "slots", x, slots, out, HL_DTYPE(INT, 64));
 }
 
-hiplet_status hiplet_model_occupancy(const hiplet_model *model, const hiplet_view *x, const hiplet_view *taken,
-                                     int64_t *collisions) {
+hiplet_status hiplet_model_occupancy(const hiplet_model *model, const hiplet_view *x,
+                                     const hiplet_view *taken, int64_t *collisions) {
     HL_REQUIRE(model);
     HL_REQUIRE(collisions);
     HL_TRY(hl_check_keys(model->context, x, "x"));
@@ -223,20 +247,24 @@ hiplet_status hiplet_model_occupancy(const hiplet_model *model, const hiplet_vie
     HL_CHECK(hl_count(taken), "there must be at least one slot");
     hl_call call;
     HL_TRY(hl_begin(model->context, &call));
-    hl_evaluate_args a = {model->handle, hl_keys_in(&call, x), .slots = hl_count(taken), hl_zeroed(&call, hl_u64, 1)};
+    hl_evaluate_args a = {model->handle, hl_keys_in(&call, x), .slots = hl_count(taken),
+                          hl_zeroed(&call, hl_u64, 1)};
     a.out = hl_output(&call, taken);
     hl_fill(&call, a.out, 0, a.slots);
     hl_launch_with_model(&call, EVALUATE, "occupy", &a.model, a.x.count, &a.model_fits, &a);
     hl_launch_over(&call, EVALUATE, "count_taken", a.slots, &a);
     int64_t occupied = 0;
-    if (!hl_download(&call, &occupied, a.tally, sizeof occupied)) *collisions = a.x.count - occupied;
+    if (!hl_download(&call, &occupied, a.tally, sizeof occupied))
+        *collisions = a.x.count - occupied;
     return hl_end(&call, HIPLET_OK);
 }
 
-static hiplet_status quantiles(hl_call *call, const hiplet_model *model, const hiplet_view *p, const hiplet_view *out) {
+static hiplet_status quantiles(hl_call *call, const hiplet_model *model, const hiplet_view *p,
+                               const hiplet_view *out) {
     uint64_t fault = UINT64_MAX;
     double value = 0;
-    hl_evaluate_args a = {model->handle, hl_keys_in(call, p), .tally = hl_upload(call, &fault, sizeof fault)};
+    hl_evaluate_args a = {model->handle, hl_keys_in(call, p),
+                          .tally = hl_upload(call, &fault, sizeof fault)};
     a.out = hl_output(call, out);
     hl_launch_over(call, EVALUATE, "quantiles", a.x.count, &a);
     HL_TRY(hl_download(call, &fault, a.tally, sizeof fault));
@@ -245,7 +273,8 @@ static hiplet_status quantiles(hl_call *call, const hiplet_model *model, const h
     return HL_FAIL(INVALID_VALUE, "p must be from 0 to 1, not %g", value);
 }
 
-hiplet_status hiplet_model_quantile(const hiplet_model *model, const hiplet_view *p, const hiplet_view *out) {
+hiplet_status hiplet_model_quantile(const hiplet_model *model, const hiplet_view *p,
+                                    const hiplet_view *out) {
     HL_REQUIRE(model);
     HL_TRY(hl_check_operand(model->context, p, "p", HL_DTYPE(FLOAT, 64), -1));
     HL_TRY(hl_check_result(model->context, out, "out", dtype_of(model), hl_count(p)));

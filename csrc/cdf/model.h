@@ -10,12 +10,14 @@ static inline hl_keys hl_keys_in(hl_call *call, const hiplet_view *view) {
 }
 
 /* Fits at least one key, passing over those that are not finite. The tables join `memory`. */
-hiplet_status hl_fit_model(hl_call *, hl_keys, int64_t knots, hl_block **memory, hiplet_model_handle *, uint64_t *nans);
+hiplet_status hl_fit_model(hl_call *, hl_keys, int64_t knots, hl_block **memory,
+                           hiplet_model_handle *, uint64_t *nans);
 
 int64_t hl_model_bytes(const hiplet_model_handle *);
 
 /* Launches a kernel that calls with_model, and first sets its `model_fits`. */
-void hl_launch_with_model(hl_call *, const char *file, const char *name, const hiplet_model_handle *,
-                          int64_t count, int *model_fits, const void *arguments);
+void hl_launch_with_model(hl_call *, const char *file, const char *name,
+                          const hiplet_model_handle *, int64_t count, int *model_fits,
+                          const void *arguments);
 
 #endif

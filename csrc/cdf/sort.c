@@ -33,7 +33,8 @@ void hiplet_sort_defaults(hiplet_sort_options *options, size_t size) {
 
 static hl_key_code key_code(hiplet_dtype dtype, const hiplet_sort_options *options) {
     const uint64_t sign = UINT64_C(1) << (dtype.bits - 1);
-    hl_key_code code = {.flip = (dtype.code == HIPLET_UINT ? 0 : sign) ^ (options->descending ? UINT64_MAX : 0)};
+    hl_key_code code = {.flip = (dtype.code == HIPLET_UINT ? 0 : sign) ^
+                                (options->descending ? UINT64_MAX : 0)};
     if (dtype.code == HIPLET_FLOAT) {
         code.fold = sign - 1;
         code.rotate = (UINT64_C(1) << (dtype.bits == 32 ? 23 : 52)) - 1;
@@ -44,15 +45,18 @@ static hl_key_code key_code(hiplet_dtype dtype, const hiplet_sort_options *optio
 }
 
 static void launch(sorter *s, const char *name, int64_t blocks, int shared_bytes) {
-    hl_launch(s->call, hl_builtin(s->call, s->file, name), blocks, HL_SORT_BLOCK, shared_bytes, &s->a);
+    hl_launch(s->call, hl_builtin(s->call, s->file, name), blocks, HL_SORT_BLOCK, shared_bytes,
+              &s->a);
 }
 
 /* Takes all that the deepest sort could need, so that none fails once it has moved a key. */
 static void take_scratch(sorter *s, int key_bytes, int index_bytes) {
     hl_call *call = s->call;
     hl_sort_args *a = &s->a;
-    const int64_t capacity = HL_LEAF_CAPACITY(key_bytes + index_bytes), segments = a->total / capacity;
-    const int64_t buckets = a->total / (capacity * HL_LEAF_FILL / 100) + HL_RANGE_FAN * segments + 1;
+    const int64_t capacity = HL_LEAF_CAPACITY(key_bytes + index_bytes),
+                  segments = a->total / capacity;
+    const int64_t buckets =
+        a->total / (capacity * HL_LEAF_FILL / 100) + HL_RANGE_FAN * segments + 1;
     s->leaf_bytes = (int)capacity * (key_bytes + index_bytes);
     a->next = hl_scratch(call, hl_level, 1);
     a->leaves = hl_scratch(call, hl_run, buckets);
@@ -66,16 +70,19 @@ static void take_scratch(sorter *s, int key_bytes, int index_bytes) {
     a->counts = hl_scratch(call, hl_u64, buckets);
     a->cells = hl_scratch(call, hl_u32, HL_CELLS_PER_BUCKET * buckets);
     for (int i = 0; i < 2; i++) {
-        const int64_t room = a->total < ESTIMATE_FROM ? a->total : (int64_t)(ROOM[i] * (double)a->total);
+        const int64_t room =
+            a->total < ESTIMATE_FROM ? a->total : (int64_t)(ROOM[i] * (double)a->total);
         s->buffers[i].room = room;
         s->buffers[i].keys = hl_scratch_bytes(call, (room + HL_SORT_TILE) * key_bytes);
-        if (index_bytes) s->buffers[i].indices = hl_scratch_bytes(call, (room + HL_SORT_TILE) * index_bytes);
+        if (index_bytes)
+            s->buffers[i].indices = hl_scratch_bytes(call, (room + HL_SORT_TILE) * index_bytes);
     }
 }
 
 static bool estimate_fits(const hl_level *level, int64_t room) {
     const double keys = (double)level->keys, buckets = level->buckets;
-    const double margin = HL_COUNT_SIGMAS * sqrt(HL_COUNT_STRIDE * keys * buckets) + HL_COUNT_SLACK * buckets;
+    const double margin =
+        HL_COUNT_SIGMAS * sqrt(HL_COUNT_STRIDE * keys * buckets) + HL_COUNT_SLACK * buckets;
     return level->keys >= ESTIMATE_FROM && keys + margin < (double)room;
 }
 
@@ -135,9 +142,12 @@ hiplet_status hl_sort(hl_call *call, const hl_sort_job *job) {
         {"cdf/sort_k32.hip", "cdf/sort_k32_i32.hip", "cdf/sort_k32_i64.hip"},
         {"cdf/sort_k64.hip", "cdf/sort_k64_i32.hip", "cdf/sort_k64_i64.hip"}};
     if (call->status || !job->count) return call->status;
-    HL_CHECK(job->count <= MAX_KEYS, "at most 2^33 keys can be sorted at once, not %" PRId64, job->count);
+    HL_CHECK(job->count <= MAX_KEYS, "at most 2^33 keys can be sorted at once, not %" PRId64,
+             job->count);
     const hiplet_sort_options *options = job->options ? job->options : &defaults;
-    const int key_bytes = job->dtype.bits / 8, index_bytes = !job->order ? 0 : job->count <= UINT32_MAX ? 4 : 8;
+    const int key_bytes = job->dtype.bits / 8, index_bytes = !job->order                ? 0
+                                                             : job->count <= UINT32_MAX ? 4
+                                                                                        : 8;
     const hl_block *mark = call->scratch;
     sorter s = {call, files[key_bytes / 8][index_bytes / 4],
                 .a = {job->keys, .out = job->order ? job->order : job->sorted, .total = job->count,
@@ -146,38 +156,43 @@ hiplet_status hl_sort(hl_call *call, const hl_sort_job *job) {
     /* The result doesn't depend on the sample, so it can be one that no input was built against. */
     if (getentropy(&s.a.seed, sizeof s.a.seed)) s.a.seed = 0;
     take_scratch(&s, key_bytes, index_bytes);
-    const hiplet_status status = sort_in_levels(&s, options->learned_levels, job->sorted == job->keys);
+    const hiplet_status status =
+        sort_in_levels(&s, options->learned_levels, job->sorted == job->keys);
     hl_release_scratch(call, mark);
     return status;
 }
 
-void hl_gather(hl_call *call, const void *from, const hl_i64 *order, int64_t count, int64_t row_bytes, void *to) {
+void hl_gather(hl_call *call, const void *from, const hl_i64 *order, int64_t count,
+               int64_t row_bytes, void *to) {
     const uint64_t all = (uint64_t)row_bytes | (uintptr_t)from | (uintptr_t)to | 8;
     const int word_bytes = (int)(all & -all);
     const hl_gather_args a = {from, to, order, count, row_bytes / word_bytes, word_bytes};
     hl_launch_over(call, "cdf/gather.hip", "gather", count * a.words, &a);
 }
 
-hiplet_status hl_check_keys(const hiplet_context *context, const hiplet_view *keys, const char *name) {
+hiplet_status hl_check_keys(const hiplet_context *context, const hiplet_view *keys,
+                            const char *name) {
     HL_TRY(hl_check_view(context, keys, name));
     const hiplet_dtype type = keys->dtype;
-    HL_CHECK_TYPE(type.code <= HIPLET_FLOAT && type.lanes == 1 && (type.bits == 32 || type.bits == 64),
-                  "%s must be integers or floats of 32 or 64 bits, not %s", name, hl_dtype_name(type).text);
+    HL_CHECK_TYPE(
+        type.code <= HIPLET_FLOAT && type.lanes == 1 && (type.bits == 32 || type.bits == 64),
+        "%s must be integers or floats of 32 or 64 bits, not %s", name, hl_dtype_name(type).text);
     return HIPLET_OK;
 }
 
-static hiplet_status check(const hiplet_context *context, const hiplet_view *keys, const hiplet_sort_options *given,
-                           hiplet_sort_options *options) {
+static hiplet_status check(const hiplet_context *context, const hiplet_view *keys,
+                           const hiplet_sort_options *given, hiplet_sort_options *options) {
     *options = defaults;
     HL_TRY(hl_check_keys(context, keys, "keys"));
     HL_TRY(hl_take_options(options, sizeof *options, given));
     HL_CHECK(options->learned_levels >= 0 && options->learned_levels <= MAX_LEARNED_LEVELS,
-             "learned_levels must be from 0 to %d, not %d", MAX_LEARNED_LEVELS, options->learned_levels);
+             "learned_levels must be from 0 to %d, not %d", MAX_LEARNED_LEVELS,
+             options->learned_levels);
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_sort(hiplet_context *context, const hiplet_view *keys, const hiplet_sort_options *given,
-                          const hiplet_view *out) {
+hiplet_status hiplet_sort(hiplet_context *context, const hiplet_view *keys,
+                          const hiplet_sort_options *given, const hiplet_view *out) {
     hiplet_sort_options options;
     HL_TRY(check(context, keys, given, &options));
     HL_TRY(hl_check_result(context, out, "out", keys->dtype, hl_count(keys)));
@@ -188,8 +203,8 @@ hiplet_status hiplet_sort(hiplet_context *context, const hiplet_view *keys, cons
     return hl_end(&call, hl_sort(&call, &job));
 }
 
-hiplet_status hiplet_argsort(hiplet_context *context, const hiplet_view *keys, const hiplet_sort_options *given,
-                             const hiplet_view *order) {
+hiplet_status hiplet_argsort(hiplet_context *context, const hiplet_view *keys,
+                             const hiplet_sort_options *given, const hiplet_view *order) {
     hiplet_sort_options options;
     HL_TRY(check(context, keys, given, &options));
     HL_TRY(hl_check_result(context, order, "order", HL_DTYPE(INT, 64), hl_count(keys)));
@@ -205,7 +220,8 @@ static hiplet_status sort_pairs(hl_call *call, const hiplet_view *keys, const hi
                                 const hiplet_sort_options *options, const hiplet_view *keys_out,
                                 const hiplet_view *values_out) {
     const int64_t count = hl_count(keys);
-    const hl_sort_job job = {hl_input(call, keys), count, keys->dtype, NULL, hl_scratch(call, hl_i64, count), options};
+    const hl_sort_job job = {
+        hl_input(call, keys), count, keys->dtype, NULL, hl_scratch(call, hl_i64, count), options};
     if (!count) return HIPLET_OK;
     HL_TRY(hl_sort(call, &job));
     const void *rows = hl_input(call, values);
@@ -215,14 +231,15 @@ static hiplet_status sort_pairs(hl_call *call, const hiplet_view *keys, const hi
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_sort_pairs(hiplet_context *context, const hiplet_view *keys, const hiplet_view *values,
-                                const hiplet_sort_options *given, const hiplet_view *keys_out,
-                                const hiplet_view *values_out) {
+hiplet_status hiplet_sort_pairs(hiplet_context *context, const hiplet_view *keys,
+                                const hiplet_view *values, const hiplet_sort_options *given,
+                                const hiplet_view *keys_out, const hiplet_view *values_out) {
     hiplet_sort_options options;
     HL_TRY(check(context, keys, given, &options));
     HL_TRY(hl_check_view(context, values, "values"));
-    HL_CHECK(values->ndim && values->shape[0] == hl_count(keys), "there are %" PRId64 " keys, but values has shape %s",
-             hl_count(keys), hl_shape_name(values->ndim, values->shape).text);
+    HL_CHECK(values->ndim && values->shape[0] == hl_count(keys),
+             "there are %" PRId64 " keys, but values has shape %s", hl_count(keys),
+             hl_shape_name(values->ndim, values->shape).text);
     HL_TRY(hl_check_result(context, keys_out, "keys_out", keys->dtype, hl_count(keys)));
     HL_TRY(hl_check_result(context, values_out, "values_out", values->dtype, hl_count(values)));
     hl_call call;

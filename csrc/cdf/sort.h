@@ -20,7 +20,8 @@ typedef struct hl_sort_job {
 hiplet_status hl_sort(hl_call *, const hl_sort_job *);
 
 /* to[i] = from[order[i]], for rows of any size. */
-void hl_gather(hl_call *, const void *from, const hl_i64 *order, int64_t count, int64_t row_bytes, void *to);
+void hl_gather(hl_call *, const void *from, const hl_i64 *order, int64_t count, int64_t row_bytes,
+               void *to);
 
 hiplet_status hl_check_keys(const hiplet_context *, const hiplet_view *, const char *name);
 

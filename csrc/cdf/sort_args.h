@@ -8,17 +8,17 @@
 /* Tuned on an H100, and within AMD's 64 KiB of shared memory. */
 enum {
     HL_SORT_BLOCK = 512,
-    HL_SORT_TILE = 4096,   /* keys that a block scatters at once */
-    HL_MAX_FAN = 512,      /* buckets of a segment */
-    HL_LEAST_FAN = 4,      /* when split by a sample */
-    HL_RANGE_FAN = 16,     /* the least when split by range, which is what bounds the depth */
+    HL_SORT_TILE = 4096, /* keys that a block scatters at once */
+    HL_MAX_FAN = 512,    /* buckets of a segment */
+    HL_LEAST_FAN = 4,    /* when split by a sample */
+    HL_RANGE_FAN = 16,   /* the least when split by range, which is what bounds the depth */
     HL_CELLS_PER_BUCKET = 4,
     HL_LEAF_BYTES = 48 << 10,
     HL_LEAF_KEYS = 6144,
     HL_LEAF_BINS = 4096,
-    HL_LEAF_FILL = 64,     /* per cent of a leaf aimed for, which leaves room for sampling error */
-    HL_COUNT_STRIDE = 8,   /* an estimate counts one run of keys in this many */
-    HL_COUNT_SIGMAS = 6,   /* and leaves this many standard deviations of room */
+    HL_LEAF_FILL = 64,   /* per cent of a leaf aimed for, which leaves room for sampling error */
+    HL_COUNT_STRIDE = 8, /* an estimate counts one run of keys in this many */
+    HL_COUNT_SIGMAS = 6, /* and leaves this many standard deviations of room */
     HL_COUNT_SLACK = 256
 };
 

@@ -16,7 +16,8 @@ hiplet_status hiplet_array_create(hiplet_context *context, hiplet_dtype dtype, i
     hl_call call;
     hiplet_status status = hl_begin(context, &call);
     if (!status) {
-        array->view.data = hl_hold_bytes(&call, &array->block, HL_DEVICE_MEMORY, hl_bytes_of(&view));
+        array->view.data =
+            hl_hold_bytes(&call, &array->block, HL_DEVICE_MEMORY, hl_bytes_of(&view));
         status = hl_end(&call, HIPLET_OK);
     }
     if (status) hiplet_array_destroy(array);
@@ -31,7 +32,9 @@ void hiplet_array_destroy(hiplet_array *array) {
     free(array);
 }
 
-const hiplet_view *hiplet_array_view(const hiplet_array *array) { return array ? &array->view : NULL; }
+const hiplet_view *hiplet_array_view(const hiplet_array *array) {
+    return array ? &array->view : NULL;
+}
 
 hiplet_status hiplet_copy(hiplet_context *context, const hiplet_view *from, const hiplet_view *to) {
     HL_TRY(hl_check_view(context, from, "the source"));

@@ -40,7 +40,8 @@ template <int Slots, int Threads, class Visit> HIPLET_FN void each_slot(int coun
     } else {
         HIPLET_UNROLL
         for (int slot = 0; slot < Slots; slot++)
-            if (slot * Threads + int(threadIdx.x) < count) visit(slot, slot * Threads + int(threadIdx.x));
+            if (slot * Threads + int(threadIdx.x) < count)
+                visit(slot, slot * Threads + int(threadIdx.x));
     }
 }
 

@@ -37,8 +37,8 @@ static bool entry_path(hl_digest key, char path[PATH_MAX]) {
 }
 
 static hl_digest checksum(hl_digest key, const hl_binary *binary) {
-    return hl_digest_of(hl_digest_of(key, binary->code.data, binary->code.size), binary->symbol.data,
-                        binary->symbol.size);
+    return hl_digest_of(hl_digest_of(key, binary->code.data, binary->code.size),
+                        binary->symbol.data, binary->symbol.size);
 }
 
 static bool read_part(FILE *file, uint64_t size, hl_bytes *part) {
@@ -80,6 +80,7 @@ void hl_cache_store(hl_digest key, const hl_binary *binary) {
     const struct iovec parts[] = {{(void *)&head, sizeof head},
                                   {binary->code.data, binary->code.size},
                                   {binary->symbol.data, binary->symbol.size}};
-    const bool whole = writev(file, parts, HL_COUNT(parts)) == (ssize_t)(sizeof head + head.code_bytes + head.symbol_bytes);
+    const bool whole = writev(file, parts, HL_COUNT(parts)) ==
+                       (ssize_t)(sizeof head + head.code_bytes + head.symbol_bytes);
     if (close(file) || !whole || rename(draft, path)) unlink(draft);
 }

@@ -35,7 +35,8 @@ static bool interrupted(void *user, double fraction_of_launch) {
     if (call->next_report == 0) call->next_report = now + REPORT_SECONDS;
     if (now < call->next_report) return false;
     call->next_report = now + REPORT_SECONDS;
-    if (!thread.callback(thread.user, call->done + call->launch_share * fraction_of_launch)) return false;
+    if (!thread.callback(thread.user, call->done + call->launch_share * fraction_of_launch))
+        return false;
     call->context->mailbox->cancel = 1;
     return hl_note(call, HL_FAIL(CANCELLED, "the call was cancelled"));
 }
@@ -49,15 +50,19 @@ hiplet_status hl_progress(hl_call *call, double fraction) {
 
 hiplet_status hl_begin(hiplet_context *context, hl_call *call) {
     HL_REQUIRE(context);
-    HL_CHECK(!thread.forbidden, "a function that a kernel calls on the host can't make hiplet calls");
-    *call = (hl_call){context, context->device, .launch_share = 1, .interrupt = {interrupted, call}};
+    HL_CHECK(!thread.forbidden,
+             "a function that a kernel calls on the host can't make hiplet calls");
+    *call =
+        (hl_call){context, context->device, .launch_share = 1, .interrupt = {interrupted, call}};
     if (context->generation != hl_fork_generation()) { /* the locks' holders were not forked */
         context->generation = hl_fork_generation();
         context->turn = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
         context->pool.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     }
-    HL_CHECK(!pthread_mutex_lock(&context->turn), "a callback can't use the context that called it");
-    const hiplet_status status = call->device->platform->enter(call->device, &call->previous_device);
+    HL_CHECK(!pthread_mutex_lock(&context->turn),
+             "a callback can't use the context that called it");
+    const hiplet_status status =
+        call->device->platform->enter(call->device, &call->previous_device);
     if (status) {
         pthread_mutex_unlock(&context->turn);
         return status;
@@ -130,7 +135,8 @@ void hl_fill(hl_call *call, void *to, uint8_t byte, int64_t bytes) {
 void hl_transfer(hl_call *call, void *to, const void *from, int64_t bytes, hl_direction direction) {
     if (call->status || !bytes) return;
     call->queued = true;
-    hl_note(call, call->device->platform->copy(call->device, to, from, (size_t)bytes, direction, false));
+    hl_note(call,
+            call->device->platform->copy(call->device, to, from, (size_t)bytes, direction, false));
 }
 
 void *hl_upload(hl_call *call, const void *from, int64_t bytes) {

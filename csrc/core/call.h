@@ -24,8 +24,8 @@ typedef struct hl_call {
     struct hl_staged *staged;
     struct hl_owned *owned;
     int previous_device;
-    bool queued;    /* work may be running on the stream */
-    bool committed; /* set by a driver that would lose data if it were cancelled now */
+    bool queued;               /* work may be running on the stream */
+    bool committed;            /* set by a driver that would lose data if it were cancelled now */
     double done, launch_share; /* progress so far, and what the next launch adds to it */
     double next_report;
     hl_interrupt interrupt;
@@ -49,12 +49,14 @@ hiplet_status hl_progress(hl_call *, double fraction);
 /* Device memory until the call ends, or for as long as `chain` is held. */
 void *hl_scratch_bytes(hl_call *, int64_t bytes);
 void *hl_hold_bytes(hl_call *, hl_block **chain, hl_memory, int64_t bytes);
-#define hl_scratch(call, Type, count) ((Type *)hl_scratch_bytes(call, (int64_t)sizeof(Type) * (count)))
+#define hl_scratch(call, Type, count) \
+    ((Type *)hl_scratch_bytes(call, (int64_t)sizeof(Type) * (count)))
 #define hl_hold(call, chain, Type, count) \
     ((Type *)hl_hold_bytes(call, chain, HL_DEVICE_MEMORY, (int64_t)sizeof(Type) * (count)))
 
 void *hl_zeroed_bytes(hl_call *, int64_t bytes);
-#define hl_zeroed(call, Type, count) ((Type *)hl_zeroed_bytes(call, (int64_t)sizeof(Type) * (count)))
+#define hl_zeroed(call, Type, count) \
+    ((Type *)hl_zeroed_bytes(call, (int64_t)sizeof(Type) * (count)))
 
 /* Returns the scratch taken since `mark` was read from call->scratch. */
 void hl_release_scratch(hl_call *, const hl_block *mark);
@@ -112,7 +114,8 @@ void hl_launch_shaped(hl_call *, void *function, const hl_shape *, void **argume
 
 /* For a kernel of HL_BLOCK threads that loops over grid_range(count). */
 int64_t hl_blocks_for(const hl_call *, int64_t count);
-void hl_launch_over(hl_call *, const char *file, const char *name, int64_t count, const void *arguments);
+void hl_launch_over(hl_call *, const char *file, const char *name, int64_t count,
+                    const void *arguments);
 
 /* How many blocks of a kernel the device runs at once. */
 int hl_resident_blocks(hl_call *, void *function, int threads, int shared_bytes);

@@ -6,19 +6,21 @@
 #include <string.h>
 
 /* Compiles only where rocRAND's Philox does. */
-static const char ROCRAND_PROBE[] =
-    "#include <hiplet/device/philox.h>\n"
-    "extern \"C\" __global__ void probe(hl_u32 *word) { *word = hiplet::philox(*word, 1, 2).at[0]; }\n";
+static const char ROCRAND_PROBE[] = "#include <hiplet/device/philox.h>\n"
+                                    "extern \"C\" __global__ void probe(hl_u32 *word) { *word = "
+                                    "hiplet::philox(*word, 1, 2).at[0]; }\n";
 
 static hiplet_status compiler_for(const char *target, const hl_compiler **compiler) {
     HL_REQUIRE(target);
     const size_t length = strspn(target, "abcdefghijklmnopqrstuvwxyz0123456789_:+-");
     *compiler = !strncmp(target, "gfx", 3)   ? &hl_hiprtc_compiler
                 : !strncmp(target, "sm_", 3) ? &hl_nvrtc_compiler
-                : !strcmp(target, "cpu") || !strcmp(target, "sim32") || !strcmp(target, "sim64") ? &hl_cpu_compiler
-                                             : NULL;
+                : !strcmp(target, "cpu") || !strcmp(target, "sim32") || !strcmp(target, "sim64")
+                    ? &hl_cpu_compiler
+                    : NULL;
     HL_CHECK(*compiler && !target[length] && length < 48,
-             "unknown target \"%s\": targets look like gfx90a, sm_90, cpu, sim32 and sim64", target);
+             "unknown target \"%s\": targets look like gfx90a, sm_90, cpu, sim32 and sim64",
+             target);
     return HIPLET_OK;
 }
 
@@ -34,13 +36,15 @@ static hl_digest digest_text(hl_digest digest, const char *text) {
 }
 
 /* `salt` stands for headers outside the text. An entry with no code records a failed probe. */
-static hiplet_status compile_flat(hl_compile_job job, hl_digest salt, bool probing, hl_binary *binary) {
+static hiplet_status compile_flat(hl_compile_job job, hl_digest salt, bool probing,
+                                  hl_binary *binary) {
     const hl_compiler *compiler;
     char identity[sizeof(hiplet_compiler_info)];
     HL_TRY(compiler_for(job.target, &compiler));
     HL_TRY(compiler->identify(job.target, identity, sizeof identity));
 
-    const char *const parts[] = {HL_VERSION, identity, job.target, job.source, job.kernel, job.fma ? "fma" : ""};
+    const char *const parts[] = {HL_VERSION, identity,   job.target,
+                                 job.source, job.kernel, job.fma ? "fma" : ""};
     hl_digest key = salt;
     for (int i = 0; i < HL_COUNT(parts); i++) key = digest_text(key, parts[i]);
     if (hl_cache_load(key, binary)) return HIPLET_OK;
@@ -54,11 +58,13 @@ static hiplet_status compile_flat(hl_compile_job job, hl_digest salt, bool probi
     return status;
 }
 
-static hiplet_status compile_text(hl_compile_job job, hl_digest salt, bool probing, hl_binary *binary) {
+static hiplet_status compile_text(hl_compile_job job, hl_digest salt, bool probing,
+                                  hl_binary *binary) {
     hl_bytes flat = {0};
     char *text = NULL;
     hiplet_status status = hl_flatten(job.source, &flat);
-    if (!status && asprintf(&text, "#define HIPLET_ROCRAND %d\n%s", job.include != NULL, flat.data) < 0)
+    if (!status &&
+        asprintf(&text, "#define HIPLET_ROCRAND %d\n%s", job.include != NULL, flat.data) < 0)
         status = HL_NO_MEMORY();
     job.source = text;
     if (!status) status = compile_flat(job, salt, probing, binary);
@@ -102,7 +108,8 @@ hiplet_status hl_compile(const char *target, const hl_source *source, hl_binary 
     char folder[PATH_MAX];
     hl_digest version = 0;
     const bool rocrand = needs_philox(source->text) && find_rocrand(target, folder, &version);
-    const hl_compile_job job = {target, source->text, source->kernel, rocrand ? folder : NULL, source->fma};
+    const hl_compile_job job = {target, source->text, source->kernel, rocrand ? folder : NULL,
+                                source->fma};
     return compile_text(job, version, false, binary);
 }
 
@@ -114,7 +121,8 @@ hiplet_status hl_compile_to_file(const char *target, const hl_source *source, co
     return status;
 }
 
-hiplet_status hiplet_compiler_describe(const char *target, hiplet_compiler_info *info, size_t size) {
+hiplet_status hiplet_compiler_describe(const char *target, hiplet_compiler_info *info,
+                                       size_t size) {
     HL_REQUIRE(info);
     const hl_compiler *compiler;
     hiplet_compiler_info about = {0};
@@ -122,7 +130,8 @@ hiplet_status hiplet_compiler_describe(const char *target, hiplet_compiler_info 
     hl_digest version;
     HL_TRY(compiler_for(target, &compiler));
     HL_TRY(compiler->identify(target, about.compiler, sizeof about.compiler));
-    const bool rocrand = strcmp(target, "cpu") ? find_rocrand(target, folder, &version) : hl_cpu_uses_rocrand;
+    const bool rocrand =
+        strcmp(target, "cpu") ? find_rocrand(target, folder, &version) : hl_cpu_uses_rocrand;
     snprintf(about.philox, sizeof about.philox, "%s", rocrand ? "rocRAND" : "built-in");
     hl_give_struct(info, size, &about, sizeof about);
     return HIPLET_OK;

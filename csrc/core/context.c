@@ -6,8 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const hl_platform *const platforms[] = {&hl_rocm_platform, &hl_cuda_platform, &hl_cpu_platform};
-static const hiplet_context_options defaults = {sizeof defaults, .pool_bytes = -1, .memory_limit = -1};
+static const hl_platform *const platforms[] = {&hl_rocm_platform, &hl_cuda_platform,
+                                               &hl_cpu_platform};
+static const hiplet_context_options defaults = {sizeof defaults, .pool_bytes = -1,
+                                                .memory_limit = -1};
 
 enum { MAX_THREADS = 4096 };
 
@@ -30,7 +32,8 @@ hiplet_status hiplet_device_count(const char *platform, int *count, int *present
         if (present) *present = found;
         return status;
     }
-    return HL_FAIL(INVALID_VALUE, "unknown platform \"%s\": there are rocm, cuda and cpu", platform);
+    return HL_FAIL(INVALID_VALUE, "unknown platform \"%s\": there are rocm, cuda and cpu",
+                   platform);
 }
 
 static hiplet_status locate(const char *name, const hl_platform **platform, int *index) {
@@ -50,13 +53,16 @@ static hiplet_status locate(const char *name, const hl_platform **platform, int 
         if (hiplet_device_count(platforms[i]->name, &count, NULL))
             return HL_FAIL(UNAVAILABLE, "device %s is unavailable: %s", name, hiplet_last_error());
         if (wanted >= count)
-            return HL_FAIL(UNAVAILABLE, "there is no %s: %s has %d device(s)", name, platforms[i]->name, count);
+            return HL_FAIL(UNAVAILABLE, "there is no %s: %s has %d device(s)", name,
+                           platforms[i]->name, count);
         *platform = platforms[i];
         *index = (int)wanted;
         return HIPLET_OK;
     }
-    return HL_FAIL(INVALID_VALUE, "unknown device \"%s\": the names are auto, rocm:N, cuda:N, cpu, "
-                   "sim32 and sim64", name);
+    return HL_FAIL(INVALID_VALUE,
+                   "unknown device \"%s\": the names are auto, rocm:N, cuda:N, cpu, "
+                   "sim32 and sim64",
+                   name);
 }
 
 hiplet_status hiplet_device_describe(const char *name, hiplet_device_info *info, size_t size) {
@@ -90,13 +96,15 @@ static hiplet_status open_named(const char *name, const hiplet_context_options *
     *context = (hiplet_context){
         device, 1, PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP, hl_fork_generation(),
         .pool = {PTHREAD_MUTEX_INITIALIZER,
-                 .idle_limit = options->pool_bytes < 0 ? device->info.memory_bytes / 4 : options->pool_bytes,
+                 .idle_limit =
+                     options->pool_bytes < 0 ? device->info.memory_bytes / 4 : options->pool_bytes,
                  .used_limit = options->memory_limit < 0 ? INT64_MAX : options->memory_limit}};
 
     int previous;
     hiplet_status status = platform->enter(device, &previous);
     if (!status) {
-        status = hl_pool_take(context, HL_MAPPED_MEMORY, sizeof(hl_mailbox), &context->mailbox_block);
+        status =
+            hl_pool_take(context, HL_MAPPED_MEMORY, sizeof(hl_mailbox), &context->mailbox_block);
         platform->leave(device, previous);
     }
     if (status) {
@@ -109,7 +117,8 @@ static hiplet_status open_named(const char *name, const hiplet_context_options *
 }
 
 /* A GPU is usable if it opens and there is a compiler for it. */
-static bool open_gpu(const char *name, const hiplet_context_options *options, hiplet_context **context) {
+static bool open_gpu(const char *name, const hiplet_context_options *options,
+                     hiplet_context **context) {
     hiplet_device_info info;
     hiplet_compiler_info compiler;
     return !hiplet_device_describe(name, &info, sizeof info) &&
@@ -128,8 +137,10 @@ hiplet_status hiplet_context_create(const char *device, const hiplet_context_opt
     if (!options.threads) options.threads = default_threads();
 
     if (!device) device = getenv("HIPLET_DEVICE");
-    if (device && *device && strcmp(device, "auto") != 0) return open_named(device, &options, context);
-    if (open_gpu("rocm", &options, context) || open_gpu("cuda", &options, context)) return HIPLET_OK;
+    if (device && *device && strcmp(device, "auto") != 0)
+        return open_named(device, &options, context);
+    if (open_gpu("rocm", &options, context) || open_gpu("cuda", &options, context))
+        return HIPLET_OK;
     return open_named("cpu", &options, context);
 }
 

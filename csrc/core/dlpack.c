@@ -42,9 +42,11 @@ hiplet_status hiplet_array_to_dlpack(hiplet_array *array, int with_version, void
     HL_REQUIRE(array);
     HL_REQUIRE(managed);
     hiplet_view *view = &array->view;
-    HL_CHECK_TYPE(view->dtype.code != HIPLET_OPAQUE, "DLPack has no dtype for %s", hl_dtype_name(view->dtype).text);
+    HL_CHECK_TYPE(view->dtype.code != HIPLET_OPAQUE, "DLPack has no dtype for %s",
+                  hl_dtype_name(view->dtype).text);
     if (!(*managed = malloc(sizeof(versioned)))) return HL_NO_MEMORY();
-    const tensor lent = {view->data, view->device, view->ndim, view->dtype, view->shape, view->strides};
+    const tensor lent = {view->data,  view->device, view->ndim,
+                         view->dtype, view->shape,  view->strides};
     if (with_version)
         *(versioned *)*managed = (versioned){MAJOR_VERSION, 0, array, delete_versioned, 0, lent};
     else
@@ -61,14 +63,17 @@ void hiplet_dlpack_delete(void *managed, int with_version) {
     if (older && older->deleter) older->deleter(older);
 }
 
-hiplet_status hiplet_view_from_dlpack(const void *managed, int with_version, hiplet_view *view, int *read_only) {
+hiplet_status hiplet_view_from_dlpack(const void *managed, int with_version, hiplet_view *view,
+                                      int *read_only) {
     HL_REQUIRE(managed);
     HL_REQUIRE(view);
     const versioned *newer = with_version ? managed : NULL;
-    HL_CHECK(!newer || newer->major == MAJOR_VERSION, "DLPack version %u is not supported", newer->major);
+    HL_CHECK(!newer || newer->major == MAJOR_VERSION, "DLPack version %u is not supported",
+             newer->major);
     const tensor *lent = newer ? &newer->tensor : &((const unversioned *)managed)->tensor;
     HL_TRY(hl_dense_view(lent->dtype, lent->ndim, lent->shape, view));
-    for (int axis = 0; lent->strides && axis < lent->ndim; axis++) view->strides[axis] = lent->strides[axis];
+    for (int axis = 0; lent->strides && axis < lent->ndim; axis++)
+        view->strides[axis] = lent->strides[axis];
     view->data = lent->data;
     view->byte_offset = lent->byte_offset;
     if (lent->device.type == CUDA_MANAGED)

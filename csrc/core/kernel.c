@@ -25,13 +25,15 @@ void hiplet_kernel_defaults(hiplet_kernel_options *options, size_t size) {
 /* Adds a kernel that reports the signature. The caller frees the text. */
 static hiplet_status wrap(const char *text, const char *name, const hiplet_kernel_options *given,
                           hl_source *source) {
-    static const char spelling[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:<>, *-";
+    static const char spelling[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:<>, *-";
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     hiplet_kernel_options options = defaults;
     HL_CHECK(text, "source is null");
     HL_REQUIRE(name);
     HL_TRY(hl_take_options(&options, sizeof options, given));
-    HL_CHECK(*name && !name[strspn(name, spelling)], "\"%s\" is not the name of a C++ function", name);
+    HL_CHECK(*name && !name[strspn(name, spelling)], "\"%s\" is not the name of a C++ function",
+             name);
     if (!strncmp(text, byte_order_mark, 3)) text += 3;
     char *wrapped;
     if (asprintf(&wrapped,
@@ -95,7 +97,8 @@ hiplet_status hiplet_kernel_compile(const char *target, const char *text, const 
     return status;
 }
 
-hiplet_status hiplet_kernel_parameters(const hiplet_kernel *kernel, const hiplet_parameter **parameters, int *count) {
+hiplet_status hiplet_kernel_parameters(const hiplet_kernel *kernel,
+                                       const hiplet_parameter **parameters, int *count) {
     HL_REQUIRE(kernel);
     HL_REQUIRE(parameters);
     HL_REQUIRE(count);
@@ -105,10 +108,12 @@ hiplet_status hiplet_kernel_parameters(const hiplet_kernel *kernel, const hiplet
 }
 
 static bool is_pointer(const hiplet_parameter *parameter) {
-    return parameter->kind == HIPLET_PARAMETER_POINTER || parameter->kind == HIPLET_PARAMETER_CONST_POINTER;
+    return parameter->kind == HIPLET_PARAMETER_POINTER ||
+           parameter->kind == HIPLET_PARAMETER_CONST_POINTER;
 }
 
-static hiplet_status check_argument(const hiplet_kernel *kernel, int index, const hiplet_argument *argument) {
+static hiplet_status check_argument(const hiplet_kernel *kernel, int index,
+                                    const hiplet_argument *argument) {
     const hiplet_parameter *parameter = &kernel->parameters[index];
     char name[160];
     snprintf(name, sizeof name, "argument %d of %s", index + 1, kernel->name);
@@ -118,35 +123,43 @@ static hiplet_status check_argument(const hiplet_kernel *kernel, int index, cons
         return HIPLET_OK;
     }
     HL_CHECK_TYPE(argument->array, "%s must be an array", name);
-    HL_TRY((parameter->kind == HIPLET_PARAMETER_POINTER ? hl_check_output : hl_check_view)(kernel->context, argument->array, name));
-    if (parameter->dtype.code != HIPLET_OPAQUE) return hl_check_like(argument->array, name, parameter->dtype, -1);
+    HL_TRY((parameter->kind == HIPLET_PARAMETER_POINTER ? hl_check_output : hl_check_view)(
+        kernel->context, argument->array, name));
+    if (parameter->dtype.code != HIPLET_OPAQUE)
+        return hl_check_like(argument->array, name, parameter->dtype, -1);
     /* A pointer to float4 or to a struct takes any array that holds a whole number of them. */
-    HL_CHECK_TYPE(!parameter->dtype.lanes || hl_bytes_of(argument->array) % parameter->dtype.lanes == 0,
+    HL_CHECK_TYPE(!parameter->dtype.lanes ||
+                      hl_bytes_of(argument->array) % parameter->dtype.lanes == 0,
                   "%s must hold whole records of %d bytes, but has %" PRId64 " bytes", name,
                   parameter->dtype.lanes, hl_bytes_of(argument->array));
     return HIPLET_OK;
 }
 
-static hiplet_status check_shape(const hl_device *device, const int64_t grid[3], const int64_t block[3],
-                                 int64_t shared_bytes, hl_shape *shape) {
+static hiplet_status check_shape(const hl_device *device, const int64_t grid[3],
+                                 const int64_t block[3], int64_t shared_bytes, hl_shape *shape) {
     int64_t threads = 1;
     for (int axis = 0; axis < 3; axis++) {
-        HL_CHECK(block[axis] > 0 && block[axis] <= (axis == 2 ? 64 : MAX_BLOCK) && (threads *= block[axis]) <= MAX_BLOCK,
-                 "a block has 1 to %d threads, at most 64 of them along z, not %s", MAX_BLOCK, hl_shape_name(3, block).text);
+        HL_CHECK(block[axis] > 0 && block[axis] <= (axis == 2 ? 64 : MAX_BLOCK) &&
+                     (threads *= block[axis]) <= MAX_BLOCK,
+                 "a block has 1 to %d threads, at most 64 of them along z, not %s", MAX_BLOCK,
+                 hl_shape_name(3, block).text);
         const int64_t most = axis ? MAX_GRID_YZ : hl_min(INT32_MAX, UINT32_MAX / block[0]);
         HL_CHECK(grid[axis] >= 0 && grid[axis] <= most,
-                 "axis %d of this grid can have 0 to %" PRId64 " blocks, not %" PRId64, axis, most, grid[axis]);
+                 "axis %d of this grid can have 0 to %" PRId64 " blocks, not %" PRId64, axis, most,
+                 grid[axis]);
         shape->grid[axis] = (uint32_t)grid[axis];
         shape->block[axis] = (uint32_t)block[axis];
     }
     HL_CHECK(shared_bytes >= 0 && shared_bytes <= device->shared_bytes,
-             "shared_bytes can be 0 to %d on %s, not %" PRId64, device->shared_bytes, device->info.name, shared_bytes);
+             "shared_bytes can be 0 to %d on %s, not %" PRId64, device->shared_bytes,
+             device->info.name, shared_bytes);
     shape->shared_bytes = (uint32_t)shared_bytes;
     return HIPLET_OK;
 }
 
 /* The first writable argument that is the very same array, so that the kernel sees them alias. */
-static int twin_of(const hiplet_argument *arguments, int index, int count, const hiplet_parameter *parameters) {
+static int twin_of(const hiplet_argument *arguments, int index, int count,
+                   const hiplet_parameter *parameters) {
     const hiplet_view *view = arguments[index].array;
     for (int i = 0; i < count; i++) {
         const hiplet_view *other = arguments[i].array;
@@ -164,22 +177,27 @@ static hiplet_status run(hl_call *call, const hiplet_kernel *kernel, const hl_sh
     void *values[MAX_PARAMETERS];
     for (int i = 0; i < kernel->count; i++) {
         const hiplet_parameter *parameter = &kernel->parameters[i];
-        const int twin = is_pointer(parameter) ? twin_of(arguments, i, kernel->count, kernel->parameters) : -1;
+        const int twin =
+            is_pointer(parameter) ? twin_of(arguments, i, kernel->count, kernel->parameters) : -1;
         values[i] = twin < 0 ? (void *)arguments[i].value : &pointers[twin];
         if (twin == i)
-            pointers[i] = parameter->kind == HIPLET_PARAMETER_POINTER ? hl_in_and_out(call, arguments[i].array)
-                                                                      : hl_input(call, arguments[i].array);
+            pointers[i] = parameter->kind == HIPLET_PARAMETER_POINTER
+                              ? hl_in_and_out(call, arguments[i].array)
+                              : hl_input(call, arguments[i].array);
     }
-    if (shape->grid[0] && shape->grid[1] && shape->grid[2]) hl_launch_shaped(call, kernel->function, shape, values);
+    if (shape->grid[0] && shape->grid[1] && shape->grid[2])
+        hl_launch_shaped(call, kernel->function, shape, values);
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_kernel_launch(hiplet_kernel *kernel, const int64_t grid[3], const int64_t block[3],
-                                   int64_t shared_bytes, const hiplet_argument *arguments, int count) {
+hiplet_status hiplet_kernel_launch(hiplet_kernel *kernel, const int64_t grid[3],
+                                   const int64_t block[3], int64_t shared_bytes,
+                                   const hiplet_argument *arguments, int count) {
     HL_REQUIRE(kernel);
     HL_REQUIRE(grid);
     HL_REQUIRE(block);
-    HL_CHECK_TYPE(count == kernel->count, "%s takes %d arguments, not %d", kernel->name, kernel->count, count);
+    HL_CHECK_TYPE(count == kernel->count, "%s takes %d arguments, not %d", kernel->name,
+                  kernel->count, count);
     HL_CHECK(arguments || !count, "arguments is null");
     hl_shape shape;
     HL_TRY(check_shape(kernel->context->device, grid, block, shared_bytes, &shape));

@@ -25,7 +25,8 @@ static hiplet_status load(hl_device *device, const char *name, const hl_source *
     hl_module *module = calloc(1, sizeof *module);
     if (!module) return HL_NO_MEMORY();
     module->name = name;
-    const hiplet_status status = device->platform->load(device, name, source ? &binary->code : NULL, &module->loaded);
+    const hiplet_status status =
+        device->platform->load(device, name, source ? &binary->code : NULL, &module->loaded);
     if (status)
         free(module);
     else
@@ -36,7 +37,8 @@ static hiplet_status load(hl_device *device, const char *name, const hl_source *
 static hl_module *create(hl_call *call, const char *name, const hl_source *source, char **symbol) {
     hl_binary binary = {0};
     hl_module *module = NULL;
-    if (!call->status && !hl_note(call, load(call->device, name, source, &binary, &module)) && symbol) {
+    if (!call->status && !hl_note(call, load(call->device, name, source, &binary, &module)) &&
+        symbol) {
         *symbol = binary.symbol.data;
         binary.symbol.data = NULL;
     }
@@ -54,7 +56,8 @@ void *hl_module_function(hl_call *call, hl_module *module, const char *name) {
         if (!strcmp(known->name, name)) return known->handle;
 
     void *handle = NULL;
-    if (hl_note(call, call->device->platform->find(call->device, module->loaded, name, &handle))) return NULL;
+    if (hl_note(call, call->device->platform->find(call->device, module->loaded, name, &handle)))
+        return NULL;
     hl_function *function = malloc(sizeof *function + strlen(name) + 1);
     if (function) {
         *function = (hl_function){module->functions, handle};
@@ -70,7 +73,8 @@ void *hl_builtin(hl_call *call, const char *file, const char *name) {
     while (module && module->name != file && strcmp(module->name, file) != 0) module = module->next;
     if (!module) {
         const hl_source source = {hl_embedded(file)};
-        if (!(module = create(call, file, call->device->serial ? NULL : &source, NULL))) return NULL;
+        if (!(module = create(call, file, call->device->serial ? NULL : &source, NULL)))
+            return NULL;
         module->next = context->builtins;
         context->builtins = module;
     }
@@ -98,27 +102,35 @@ void hl_modules_unload(hiplet_context *context, hl_module *chain) {
 void hl_launch_shaped(hl_call *call, void *function, const hl_shape *shape, void **arguments) {
     if (call->status) return;
     call->queued = true;
-    hl_note(call, call->device->platform->launch(call->device, function, shape, arguments, &call->interrupt));
+    hl_note(call, call->device->platform->launch(call->device, function, shape, arguments,
+                                                 &call->interrupt));
 }
 
 void hl_launch(hl_call *call, void *function, int64_t blocks, int threads, int shared_bytes,
                const void *arguments) {
     const hl_shape shape = {{(uint32_t)hl_min(blocks, MAX_BLOCKS), 1, 1},
-                            {call->device->serial ? 1 : (uint32_t)threads, 1, 1}, (uint32_t)shared_bytes};
+                            {call->device->serial ? 1 : (uint32_t)threads, 1, 1},
+                            (uint32_t)shared_bytes};
     if (blocks > 0) hl_launch_shaped(call, function, &shape, (void *[]){(void *)arguments});
 }
 
 int64_t hl_blocks_for(const hl_call *call, int64_t count) {
     if (call->device->serial) return hl_divide_up(count, SERIAL_BLOCK_ITEMS);
-    const int most = hl_is_host(call->context) ? SIMULATED_BLOCKS : BLOCKS_PER_PROCESSOR * call->device->info.processors;
+    const int most = hl_is_host(call->context)
+                         ? SIMULATED_BLOCKS
+                         : BLOCKS_PER_PROCESSOR * call->device->info.processors;
     return hl_min(hl_divide_up(count, HL_BLOCK), most);
 }
 
-void hl_launch_over(hl_call *call, const char *file, const char *name, int64_t count, const void *arguments) {
-    if (count) hl_launch(call, hl_builtin(call, file, name), hl_blocks_for(call, count), HL_BLOCK, 0, arguments);
+void hl_launch_over(hl_call *call, const char *file, const char *name, int64_t count,
+                    const void *arguments) {
+    if (count)
+        hl_launch(call, hl_builtin(call, file, name), hl_blocks_for(call, count), HL_BLOCK, 0,
+                  arguments);
 }
 
 int hl_resident_blocks(hl_call *call, void *function, int threads, int shared_bytes) {
     if (call->status) return 1;
-    return call->device->platform->resident_blocks(call->device, function, threads, (size_t)shared_bytes);
+    return call->device->platform->resident_blocks(call->device, function, threads,
+                                                   (size_t)shared_bytes);
 }

@@ -13,7 +13,8 @@ static bool fits(const hl_block *block, hl_memory kind, int64_t bytes) {
 
 static hl_block *take_idle(hl_pool *pool, hl_memory kind, int64_t bytes) {
     hl_block **best = NULL;
-    for (hl_block **link = &pool->idle; *link && !(best && (*best)->bytes == bytes); link = &(*link)->next)
+    for (hl_block **link = &pool->idle; *link && !(best && (*best)->bytes == bytes);
+         link = &(*link)->next)
         if (fits(*link, kind, bytes) && (!best || (*link)->bytes < (*best)->bytes)) best = link;
     if (!best) return NULL;
     hl_block *block = *best;
@@ -24,17 +25,22 @@ static hl_block *take_idle(hl_pool *pool, hl_memory kind, int64_t bytes) {
 
 static hiplet_status allocate(hiplet_context *context, hl_block *block) {
     hl_device *device = context->device;
-    hiplet_status status = device->platform->allocate(device, block->kind, (size_t)block->bytes, &block->memory);
+    hiplet_status status =
+        device->platform->allocate(device, block->kind, (size_t)block->bytes, &block->memory);
     if (status != HIPLET_ERROR_OUT_OF_MEMORY) return status;
     hl_pool_trim(context, 0);
     status = device->platform->allocate(device, block->kind, (size_t)block->bytes, &block->memory);
     if (status != HIPLET_ERROR_OUT_OF_MEMORY) return status;
-    return HL_FAIL(OUT_OF_MEMORY, "%s has no room for %" PRId64 " more bytes", device->info.name, block->bytes);
+    return HL_FAIL(OUT_OF_MEMORY, "%s has no room for %" PRId64 " more bytes", device->info.name,
+                   block->bytes);
 }
 
-static int64_t counted(const hl_block *block) { return block->kind == HL_DEVICE_MEMORY ? block->bytes : 0; }
+static int64_t counted(const hl_block *block) {
+    return block->kind == HL_DEVICE_MEMORY ? block->bytes : 0;
+}
 
-hiplet_status hl_pool_take(hiplet_context *context, hl_memory kind, int64_t bytes, hl_block **chain) {
+hiplet_status hl_pool_take(hiplet_context *context, hl_memory kind, int64_t bytes,
+                           hl_block **chain) {
     hl_pool *pool = &context->pool;
     bytes = hl_round_up(hl_max(bytes, 1), SMALLEST);
 
@@ -43,7 +49,8 @@ hiplet_status hl_pool_take(hiplet_context *context, hl_memory kind, int64_t byte
     hl_block *block = allowed ? take_idle(pool, kind, bytes) : NULL;
     pthread_mutex_unlock(&pool->lock);
     if (!allowed)
-        return HL_FAIL(OUT_OF_MEMORY, "%" PRId64 " more bytes would pass the context's memory limit of %" PRId64,
+        return HL_FAIL(OUT_OF_MEMORY,
+                       "%" PRId64 " more bytes would pass the context's memory limit of %" PRId64,
                        bytes, pool->used_limit);
 
     if (!block) {

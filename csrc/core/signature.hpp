@@ -19,9 +19,7 @@ template <class T> struct Element {
     static constexpr int code = opaque, bits = 8, lanes = sizeof(T);
 };
 template <class T> struct Element<volatile T> : Element<T> {};
-template <> struct Element<void> {
-    static constexpr int code = opaque, bits = 8, lanes = 0;
-};
+template <> struct Element<void> { static constexpr int code = opaque, bits = 8, lanes = 0; };
 
 #define HL_ELEMENT(T, its_code) \
     template <> struct Element<T> { \
@@ -45,12 +43,8 @@ template <class T, class = void> struct Of : Element<T> {
 template <class T> struct Of<T, decltype(void(T::parameter_kind))> : Element<typename T::Element> {
     static constexpr int kind = T::parameter_kind;
 };
-template <class T> struct Of<T *> : Element<T> {
-    static constexpr int kind = pointer;
-};
-template <class T> struct Of<const T *> : Element<T> {
-    static constexpr int kind = const_pointer;
-};
+template <class T> struct Of<T *> : Element<T> { static constexpr int kind = pointer; };
+template <class T> struct Of<const T *> : Element<T> { static constexpr int kind = const_pointer; };
 
 template <class Function> struct Signature;
 template <class... P> struct Signature<void(P...)> {

@@ -24,13 +24,15 @@ static int word_bytes(const hiplet_view *view) {
 
 bool hl_usable_in_place(const hl_call *call, const hiplet_view *view) {
     const int64_t size = hl_dtype_bytes(view->dtype);
-    return is_reachable(call, view) && hl_is_dense(view) && word_bytes(view) >= hl_min(size & -size, 8);
+    return is_reachable(call, view) && hl_is_dense(view) &&
+           word_bytes(view) >= hl_min(size & -size, 8);
 }
 
 static hl_copy_args plan_copy(const hiplet_view *view, const void *from, void *to, bool to_view) {
     hl_copy_args a = {from, to, .ndim = view->ndim, .word_bytes = word_bytes(view)};
     const int64_t words = hl_dtype_bytes(view->dtype) / a.word_bytes;
-    hl_i64 *strided = to_view ? a.to_strides : a.from_strides, *dense = to_view ? a.from_strides : a.to_strides;
+    hl_i64 *strided = to_view ? a.to_strides : a.from_strides,
+           *dense = to_view ? a.from_strides : a.to_strides;
     if (words > 1 || !a.ndim) {
         a.shape[a.ndim] = words;
         strided[a.ndim] = dense[a.ndim] = 1;
@@ -47,7 +49,8 @@ static hl_copy_args plan_copy(const hiplet_view *view, const void *from, void *t
 }
 
 static void copy_on_host(const hl_copy_args *a, int axis, const char *from, char *to) {
-    const int64_t from_step = a->from_strides[axis] * a->word_bytes, to_step = a->to_strides[axis] * a->word_bytes;
+    const int64_t from_step = a->from_strides[axis] * a->word_bytes,
+                  to_step = a->to_strides[axis] * a->word_bytes;
     if (axis == a->ndim - 1 && from_step == to_step) {
         memcpy(to, from, (size_t)(a->shape[axis] * a->word_bytes));
         return;
@@ -60,15 +63,18 @@ static void copy_on_host(const hl_copy_args *a, int axis, const char *from, char
     }
 }
 
-static void move(hl_call *call, void *to, const void *from, int64_t bytes, hl_direction direction, bool aside) {
+static void move(hl_call *call, void *to, const void *from, int64_t bytes, hl_direction direction,
+                 bool aside) {
     if (!aside)
         hl_transfer(call, to, from, bytes, direction);
     else if (!call->status)
-        hl_note(call, call->device->platform->copy(call->device, to, from, (size_t)bytes, direction, true));
+        hl_note(call, call->device->platform->copy(call->device, to, from, (size_t)bytes, direction,
+                                                   true));
 }
 
 /* A strided view in host memory is packed there, so that only its elements cross the bus. */
-static void exchange(hl_call *call, const hiplet_view *view, void *dense, bool to_view, bool aside) {
+static void exchange(hl_call *call, const hiplet_view *view, void *dense, bool to_view,
+                     bool aside) {
     const int64_t bytes = hl_bytes_of(view);
     if (call->status || !bytes) return;
     const bool reachable = is_reachable(call, view);

@@ -28,7 +28,8 @@ hiplet_status hl_take_options(void *defaults, size_t size, const void *given) {
     const size_t their_size = *(const size_t *)given;
     HL_CHECK(their_size >= sizeof(size_t) && their_size <= size,
              "options.size is %zu, but this release knows %zu: fill options with its defaults "
-             "function", their_size, size);
+             "function",
+             their_size, size);
     memcpy(defaults, given, their_size);
     return HIPLET_OK;
 }

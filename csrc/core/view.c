@@ -4,19 +4,24 @@
 #include <string.h>
 
 hiplet_view hiplet_view_of(const void *data, int code, int bits, int64_t count) {
-    return (hiplet_view){(void *)data, {HIPLET_HOST, 0}, 1, {(uint8_t)code, (uint8_t)bits, 1}, {count}, {1}};
+    return (hiplet_view){
+        (void *)data, {HIPLET_HOST, 0}, 1, {(uint8_t)code, (uint8_t)bits, 1}, {count}, {1}};
 }
 
-static hiplet_status check_extent(hiplet_dtype dtype, int ndim, const int64_t *shape, const char *name) {
+static hiplet_status check_extent(hiplet_dtype dtype, int ndim, const int64_t *shape,
+                                  const char *name) {
     HL_CHECK_TYPE(dtype.bits && dtype.bits % 8 == 0 && dtype.lanes,
-                  "%s has elements of %d x %d bits, which is no whole number of bytes", name, dtype.lanes, dtype.bits);
-    HL_CHECK(ndim >= 0 && ndim <= HIPLET_MAX_DIMS, "%s has %d dimensions; the most is %d", name, ndim, HIPLET_MAX_DIMS);
+                  "%s has elements of %d x %d bits, which is no whole number of bytes", name,
+                  dtype.lanes, dtype.bits);
+    HL_CHECK(ndim >= 0 && ndim <= HIPLET_MAX_DIMS, "%s has %d dimensions; the most is %d", name,
+             ndim, HIPLET_MAX_DIMS);
     HL_CHECK(shape || !ndim, "%s's shape is null", name);
     int64_t bytes = hl_dtype_bytes(dtype);
     for (int axis = 0; axis < ndim; axis++) {
         HL_CHECK(shape[axis] >= 0, "%s has a negative length, %" PRId64, name, shape[axis]);
-        HL_CHECK(!__builtin_mul_overflow(bytes, hl_max(shape[axis], 1), &bytes) && bytes <= HL_MAX_BYTES,
-                 "%s, of shape %s, is larger than 2^50 bytes", name, hl_shape_name(ndim, shape).text);
+        HL_CHECK(
+            !__builtin_mul_overflow(bytes, hl_max(shape[axis], 1), &bytes) && bytes <= HL_MAX_BYTES,
+            "%s, of shape %s, is larger than 2^50 bytes", name, hl_shape_name(ndim, shape).text);
     }
     return HIPLET_OK;
 }
@@ -47,26 +52,32 @@ hiplet_status hiplet_view_reshape(hiplet_view *view, int ndim, const int64_t *sh
     return HIPLET_OK;
 }
 
-hiplet_status hl_check_view(const hiplet_context *context, const hiplet_view *view, const char *name) {
+hiplet_status hl_check_view(const hiplet_context *context, const hiplet_view *view,
+                            const char *name) {
     HL_REQUIRE(context);
     HL_CHECK(view, "%s is null", name);
     HL_TRY(check_extent(view->dtype, view->ndim, view->shape, name));
     HL_CHECK(view->data || !hl_count(view), "%s's data is null", name);
     for (int axis = 0; axis < view->ndim; axis++) {
-        const int64_t most = HL_MAX_BYTES / hl_dtype_bytes(view->dtype) / hl_max(view->shape[axis], 1);
-        HL_CHECK(view->shape[axis] < 2 || (view->strides[axis] <= most && view->strides[axis] >= -most),
-                 "%s's stride of %" PRId64 " spans more than 2^50 bytes", name, view->strides[axis]);
+        const int64_t most =
+            HL_MAX_BYTES / hl_dtype_bytes(view->dtype) / hl_max(view->shape[axis], 1);
+        HL_CHECK(
+            view->shape[axis] < 2 || (view->strides[axis] <= most && view->strides[axis] >= -most),
+            "%s's stride of %" PRId64 " spans more than 2^50 bytes", name, view->strides[axis]);
     }
     const hiplet_device_info *device = hiplet_context_device(context);
-    HL_CHECK(view->device.type == HIPLET_HOST ||
-                 (view->device.type == device->location.type && view->device.id == device->location.id),
+    HL_CHECK(view->device.type == HIPLET_HOST || (view->device.type == device->location.type &&
+                                                  view->device.id == device->location.id),
              "%s is on another device (%s:%d) than %s", name,
-             view->device.type == HIPLET_CUDA ? "cuda" : view->device.type == HIPLET_ROCM ? "rocm" : "unknown",
+             view->device.type == HIPLET_CUDA   ? "cuda"
+             : view->device.type == HIPLET_ROCM ? "rocm"
+                                                : "unknown",
              view->device.id, device->name);
     return HIPLET_OK;
 }
 
-hiplet_status hl_check_output(const hiplet_context *context, const hiplet_view *view, const char *name) {
+hiplet_status hl_check_output(const hiplet_context *context, const hiplet_view *view,
+                              const char *name) {
     HL_TRY(hl_check_view(context, view, name));
     for (int axis = 0; axis < view->ndim; axis++)
         HL_CHECK(view->shape[axis] < 2 || view->strides[axis] || !hl_count(view),
@@ -74,20 +85,23 @@ hiplet_status hl_check_output(const hiplet_context *context, const hiplet_view *
     return HIPLET_OK;
 }
 
-hiplet_status hl_check_like(const hiplet_view *view, const char *name, hiplet_dtype dtype, int64_t count) {
+hiplet_status hl_check_like(const hiplet_view *view, const char *name, hiplet_dtype dtype,
+                            int64_t count) {
     HL_CHECK_TYPE(hl_same_dtype(view->dtype, dtype), "%s must be %s, not %s", name,
                   hl_dtype_name(dtype).text, hl_dtype_name(view->dtype).text);
-    HL_CHECK(count < 0 || hl_count(view) == count, "%s must have %" PRId64 " elements, not %" PRId64,
-             name, count, hl_count(view));
+    HL_CHECK(count < 0 || hl_count(view) == count,
+             "%s must have %" PRId64 " elements, not %" PRId64, name, count, hl_count(view));
     return HIPLET_OK;
 }
 
-hiplet_status hl_check_operand(const hiplet_context *context, const hiplet_view *view, const char *name, hiplet_dtype dtype, int64_t count) {
+hiplet_status hl_check_operand(const hiplet_context *context, const hiplet_view *view,
+                               const char *name, hiplet_dtype dtype, int64_t count) {
     HL_TRY(hl_check_view(context, view, name));
     return hl_check_like(view, name, dtype, count);
 }
 
-hiplet_status hl_check_result(const hiplet_context *context, const hiplet_view *view, const char *name, hiplet_dtype dtype, int64_t count) {
+hiplet_status hl_check_result(const hiplet_context *context, const hiplet_view *view,
+                              const char *name, hiplet_dtype dtype, int64_t count) {
     HL_TRY(hl_check_output(context, view, name));
     return hl_check_like(view, name, dtype, count);
 }
@@ -111,7 +125,8 @@ bool hl_is_dense(const hiplet_view *view) {
 static uintptr_t bound(const hiplet_view *view, bool high) {
     int64_t elements = high;
     for (int axis = 0; axis < view->ndim; axis++)
-        if ((view->strides[axis] > 0) == high) elements += (view->shape[axis] - 1) * view->strides[axis];
+        if ((view->strides[axis] > 0) == high)
+            elements += (view->shape[axis] - 1) * view->strides[axis];
     return (uintptr_t)hl_data(view) + (uintptr_t)(elements * hl_dtype_bytes(view->dtype));
 }
 
@@ -130,14 +145,16 @@ hl_label hl_dtype_name(hiplet_dtype type) {
     if (type.lanes == 1 && type.code < HL_COUNT(codes) && codes[type.code])
         snprintf(label.text, sizeof label.text, "%s%d", codes[type.code], type.bits);
     else if (type.code != HIPLET_BOOL)
-        snprintf(label.text, sizeof label.text, "a record of %" PRId64 " bytes", hl_dtype_bytes(type));
+        snprintf(label.text, sizeof label.text, "a record of %" PRId64 " bytes",
+                 hl_dtype_bytes(type));
     return label;
 }
 
 hl_label hl_shape_name(int ndim, const int64_t *shape) {
     hl_label label = {"("};
     char *end = label.text + 1;
-    for (int axis = 0; axis < ndim; axis++) end += sprintf(end, "%s%" PRId64, axis ? ", " : "", shape[axis]);
+    for (int axis = 0; axis < ndim; axis++)
+        end += sprintf(end, "%s%" PRId64, axis ? ", " : "", shape[axis]);
     sprintf(end, ndim == 1 ? ",)" : ")");
     return label;
 }

@@ -20,8 +20,10 @@ hiplet_status hl_check_output(const hiplet_context *context, const hiplet_view *
 hiplet_status hl_check_like(const hiplet_view *, const char *name, hiplet_dtype, int64_t count);
 
 /* hl_check_view or hl_check_output, and then hl_check_like. */
-hiplet_status hl_check_operand(const hiplet_context *, const hiplet_view *, const char *name, hiplet_dtype, int64_t count);
-hiplet_status hl_check_result(const hiplet_context *, const hiplet_view *, const char *name, hiplet_dtype, int64_t count);
+hiplet_status hl_check_operand(const hiplet_context *, const hiplet_view *, const char *name,
+                               hiplet_dtype, int64_t count);
+hiplet_status hl_check_result(const hiplet_context *, const hiplet_view *, const char *name,
+                              hiplet_dtype, int64_t count);
 
 hiplet_status hl_dense_view(hiplet_dtype, int ndim, const int64_t *shape, hiplet_view *);
 
@@ -30,9 +32,15 @@ bool hl_is_dense(const hiplet_view *);
 bool hl_overlap(const hiplet_view *, const hiplet_view *);
 bool hl_same_shape(const hiplet_view *, const hiplet_view *);
 
-static inline int64_t hl_dtype_bytes(hiplet_dtype type) { return (int64_t)type.bits / 8 * type.lanes; }
-static inline int64_t hl_bytes_of(const hiplet_view *view) { return hl_count(view) * hl_dtype_bytes(view->dtype); }
-static inline char *hl_data(const hiplet_view *view) { return (char *)view->data + view->byte_offset; }
+static inline int64_t hl_dtype_bytes(hiplet_dtype type) {
+    return (int64_t)type.bits / 8 * type.lanes;
+}
+static inline int64_t hl_bytes_of(const hiplet_view *view) {
+    return hl_count(view) * hl_dtype_bytes(view->dtype);
+}
+static inline char *hl_data(const hiplet_view *view) {
+    return (char *)view->data + view->byte_offset;
+}
 
 static inline bool hl_same_dtype(hiplet_dtype a, hiplet_dtype b) {
     return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;

@@ -10,9 +10,12 @@
 static const double UNSETTLED_SECONDS = 0.02;
 static const int64_t MAX_TABLE_BYTES = INT64_C(1) << HL_SIZE_SHIFT;
 
-static int64_t table_bytes(const hiplet_file_array *array) { return array->handle.rows * array->handle.row_bytes; }
+static int64_t table_bytes(const hiplet_file_array *array) {
+    return array->handle.rows * array->handle.row_bytes;
+}
 
-hiplet_status hiplet_file_array_open(hiplet_context *context, const char *path, const hiplet_table_layout *layout,
+hiplet_status hiplet_file_array_open(hiplet_context *context, const char *path,
+                                     const hiplet_table_layout *layout,
                                      const hiplet_fs_options *given, hiplet_file_array **opened) {
     HL_REQUIRE(context);
     HL_REQUIRE(path);
@@ -23,15 +26,20 @@ hiplet_status hiplet_file_array_open(hiplet_context *context, const char *path, 
     HL_TRY(hl_take_fs_options(&options, given));
     HL_TRY(hl_dense_view(layout->dtype, 2, (int64_t[]){layout->rows, layout->width}, &whole));
     HL_CHECK(layout->width > 0, "a row must have at least one element");
-    HL_CHECK(layout->offset >= 0 && layout->offset < HL_MAX_BYTES && hl_bytes_of(&whole) < MAX_TABLE_BYTES,
+    HL_CHECK(layout->offset >= 0 && layout->offset < HL_MAX_BYTES &&
+                 hl_bytes_of(&whole) < MAX_TABLE_BYTES,
              "a file array has under 2^46 bytes, at an offset from 0 to 2^50");
 
     hiplet_file_array *array = malloc(sizeof *array);
     if (!array) return HL_NO_MEMORY();
     *array = (hiplet_file_array){hl_retain(context), NULL, *layout, options,
-                                 .handle = {{HIPLET_HANDLE_LAYOUT}, layout->rows, layout->width * hl_dtype_bytes(layout->dtype)}};
-    const hiplet_status status = (array->path = realpath(path, NULL)) ? hl_map(array->path, layout->offset, table_bytes(array), &array->mapping)
-                                                                      : HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
+                                 .handle = {{HIPLET_HANDLE_LAYOUT},
+                                            layout->rows,
+                                            layout->width * hl_dtype_bytes(layout->dtype)}};
+    const hiplet_status status =
+        (array->path = realpath(path, NULL))
+            ? hl_map(array->path, layout->offset, table_bytes(array), &array->mapping)
+            : HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
     if (status) hiplet_file_array_destroy(array);
     *opened = status ? NULL : array;
     return status;
@@ -48,15 +56,18 @@ void hiplet_file_array_destroy(hiplet_file_array *array) {
     free(array);
 }
 
-static double seconds_of(struct timespec time) { return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec; }
+static double seconds_of(struct timespec time) {
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
 
 static hiplet_status notice_changes(hiplet_file_array *array) {
     struct stat now;
     if (stat(array->path, &now)) return HL_FAIL_IO(errno, "%s: %s", array->path, strerror(errno));
     hl_mapping *old = array->mapping;
     const struct stat *then = &old->when_mapped;
-    if (!old->damaged && now.st_ino == then->st_ino && now.st_dev == then->st_dev && now.st_size == then->st_size &&
-        now.st_ctim.tv_sec == then->st_ctim.tv_sec && now.st_ctim.tv_nsec == then->st_ctim.tv_nsec)
+    if (!old->damaged && now.st_ino == then->st_ino && now.st_dev == then->st_dev &&
+        now.st_size == then->st_size && now.st_ctim.tv_sec == then->st_ctim.tv_sec &&
+        now.st_ctim.tv_nsec == then->st_ctim.tv_nsec)
         return HIPLET_OK;
     hl_mapping *fresh;
     HL_TRY(hl_map(array->path, array->layout.offset, table_bytes(array), &fresh));
@@ -66,12 +77,15 @@ static hiplet_status notice_changes(hiplet_file_array *array) {
     return HIPLET_OK;
 }
 
-static bool fits_in_cache(const hiplet_file_array *array) { return table_bytes(array) <= array->options.cache_bytes; }
+static bool fits_in_cache(const hiplet_file_array *array) {
+    return table_bytes(array) <= array->options.cache_bytes;
+}
 
 /* A tag has 32 bits to tell apart the rows that share a line. */
 static hiplet_status take_memory(hl_call *call, hiplet_file_array *array) {
     hiplet_file_array_handle *table = &array->handle;
-    const int64_t lines = array->options.cache_bytes / (table->row_bytes + (int64_t)sizeof *table->tags);
+    const int64_t lines =
+        array->options.cache_bytes / (table->row_bytes + (int64_t)sizeof *table->tags);
     table->state = hl_hold(call, &array->memory, hl_table_state, 1);
     if (!call->device->serial && fits_in_cache(array)) {
         table->resident = hl_hold(call, &array->memory, char, table_bytes(array));
@@ -93,14 +107,18 @@ static void refresh_cache(hl_call *call, hiplet_file_array *array) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     hl_fill(call, table->tags, 0, table->line_count * (int64_t)sizeof *table->tags);
-    char *buffer = bytes ? hl_hold_bytes(call, &call->scratch, HL_MAPPED_MEMORY, hl_min(bytes, PIECE)) : NULL;
+    char *buffer =
+        bytes ? hl_hold_bytes(call, &call->scratch, HL_MAPPED_MEMORY, hl_min(bytes, PIECE)) : NULL;
     if (bytes) madvise(array->mapping->start, (size_t)array->mapping->length, MADV_SEQUENTIAL);
     for (int64_t at = 0; at < bytes && !hl_wait(call) && !hl_progress(call, 0); at += PIECE) {
         memcpy(buffer, array->mapping->rows + at, (size_t)hl_min(bytes - at, PIECE));
-        hl_transfer(call, (char *)table->resident + at, buffer, hl_min(bytes - at, PIECE), HL_TO_DEVICE);
+        hl_transfer(call, (char *)table->resident + at, buffer, hl_min(bytes - at, PIECE),
+                    HL_TO_DEVICE);
     }
     array->stats.bytes += bytes;
-    array->cache_is_current = !hl_wait(call) && seconds_of(now) - seconds_of(array->mapping->when_mapped.st_ctim) > UNSETTLED_SECONDS;
+    array->cache_is_current =
+        !hl_wait(call) &&
+        seconds_of(now) - seconds_of(array->mapping->when_mapped.st_ctim) > UNSETTLED_SECONDS;
 }
 
 hiplet_status hl_table_enter(hl_call *call, hiplet_file_array *array, int64_t threads) {
@@ -117,7 +135,8 @@ hiplet_status hl_table_enter(hl_call *call, hiplet_file_array *array, int64_t th
         refresh_cache(call, array);
 
     const hl_service service = {array->mapping, -1, .timeout = array->options.timeout};
-    if (!table->resident && !call->status) hl_note(call, hl_server_start(call, &service, threads, &array->server, &table->system));
+    if (!table->resident && !call->status)
+        hl_note(call, hl_server_start(call, &service, threads, &array->server, &table->system));
     array->in_use = !call->status;
     if (call->status) hl_unguard(array->mapping);
     return call->status;
@@ -127,7 +146,8 @@ hiplet_status hl_table_leave(hl_call *call, hiplet_file_array *array) {
     hl_table_state state = {0};
     hl_wait(call);
     hl_download(call, &state, array->handle.state, sizeof state);
-    const hiplet_status served = array->server ? hl_server_stop(array->server, &array->stats) : HIPLET_OK;
+    const hiplet_status served =
+        array->server ? hl_server_stop(array->server, &array->stats) : HIPLET_OK;
     hl_mapping *mapping = array->mapping;
     hl_unguard(mapping);
     array->server = NULL;
@@ -138,17 +158,22 @@ hiplet_status hl_table_leave(hl_call *call, hiplet_file_array *array) {
 
     /* The page in which a file now ends reads as zeros past that, without any signal. */
     struct stat now;
-    if (mapping->damaged || fstat(mapping->file, &now) || now.st_size < array->layout.offset + mapping->bytes) {
+    if (mapping->damaged || fstat(mapping->file, &now) ||
+        now.st_size < array->layout.offset + mapping->bytes) {
         mapping->damaged = true;
-        return HL_FAIL_IO(EIO, "%s was cut short, or became unreadable, while it was being read", array->path);
+        return HL_FAIL_IO(EIO, "%s was cut short, or became unreadable, while it was being read",
+                          array->path);
     }
     HL_CHECK(!state.faulted || (state.bad_index >= 0 && state.bad_index < array->layout.rows),
-             "index %lld is out of range for the %" PRId64 " rows of %s", state.bad_index, array->layout.rows, array->path);
-    HL_CHECK(!state.faulted, "column %lld is out of range for the rows of %s", state.bad_column, array->path);
+             "index %lld is out of range for the %" PRId64 " rows of %s", state.bad_index,
+             array->layout.rows, array->path);
+    HL_CHECK(!state.faulted, "column %lld is out of range for the rows of %s", state.bad_column,
+             array->path);
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_file_array_begin(hiplet_file_array *array, int64_t threads, hiplet_file_array_handle *handle) {
+hiplet_status hiplet_file_array_begin(hiplet_file_array *array, int64_t threads,
+                                      hiplet_file_array_handle *handle) {
     HL_REQUIRE(array);
     HL_REQUIRE(handle);
     hl_call call;
@@ -167,7 +192,8 @@ hiplet_status hiplet_file_array_end(hiplet_file_array *array) {
     return hl_end(&call, hl_table_leave(&call, array));
 }
 
-hiplet_status hiplet_file_array_stats(const hiplet_file_array *array, hiplet_fs_stats *stats, size_t size) {
+hiplet_status hiplet_file_array_stats(const hiplet_file_array *array, hiplet_fs_stats *stats,
+                                      size_t size) {
     HL_REQUIRE(array);
     HL_REQUIRE(stats);
     hl_give_struct(stats, size, &array->stats, sizeof array->stats);

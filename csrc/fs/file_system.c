@@ -27,7 +27,8 @@ hiplet_status hl_take_fs_options(hiplet_fs_options *options, const hiplet_fs_opt
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_file_system_create(hiplet_context *context, const char *root, const hiplet_fs_options *given,
+hiplet_status hiplet_file_system_create(hiplet_context *context, const char *root,
+                                        const hiplet_fs_options *given,
                                         hiplet_file_system **system) {
     HL_REQUIRE(context);
     HL_REQUIRE(root);
@@ -40,7 +41,8 @@ hiplet_status hiplet_file_system_create(hiplet_context *context, const char *roo
         close(folder);
         return HL_NO_MEMORY();
     }
-    **system = (hiplet_file_system){hl_retain(context), {NULL, folder, options.writable != 0, options.timeout}};
+    **system = (hiplet_file_system){hl_retain(context),
+                                    {NULL, folder, options.writable != 0, options.timeout}};
     return HIPLET_OK;
 }
 
@@ -52,24 +54,29 @@ void hiplet_file_system_destroy(hiplet_file_system *system) {
     free(system);
 }
 
-hiplet_status hiplet_file_system_register(hiplet_file_system *system, hiplet_host_function function, void *user, int *number) {
+hiplet_status hiplet_file_system_register(hiplet_file_system *system, hiplet_host_function function,
+                                          void *user, int *number) {
     HL_REQUIRE(system);
     HL_REQUIRE(function);
     HL_REQUIRE(number);
     hl_service *service = &system->service;
-    HL_CHECK(service->function_count < HIPLET_MAX_HOST_FUNCTIONS, "at most %d functions can be registered", HIPLET_MAX_HOST_FUNCTIONS);
+    HL_CHECK(service->function_count < HIPLET_MAX_HOST_FUNCTIONS,
+             "at most %d functions can be registered", HIPLET_MAX_HOST_FUNCTIONS);
     *number = service->function_count++;
     service->functions[*number] = (hl_host_function){function, user};
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_file_system_begin(hiplet_file_system *system, int64_t threads, hiplet_file_system_handle *handle) {
+hiplet_status hiplet_file_system_begin(hiplet_file_system *system, int64_t threads,
+                                       hiplet_file_system_handle *handle) {
     HL_REQUIRE(system);
     HL_REQUIRE(handle);
     hl_call call;
     HL_TRY(hl_begin(system->context, &call));
-    return hl_end(&call, system->server ? HL_FAIL(INVALID_VALUE, "this file system is serving a launch already")
-                                        : hl_server_start(&call, &system->service, threads, &system->server, handle));
+    return hl_end(&call,
+                  system->server
+                      ? HL_FAIL(INVALID_VALUE, "this file system is serving a launch already")
+                      : hl_server_start(&call, &system->service, threads, &system->server, handle));
 }
 
 hiplet_status hiplet_file_system_end(hiplet_file_system *system) {
@@ -80,7 +87,8 @@ hiplet_status hiplet_file_system_end(hiplet_file_system *system) {
     return hl_server_stop(server, &system->stats);
 }
 
-hiplet_status hiplet_file_system_stats(const hiplet_file_system *system, hiplet_fs_stats *stats, size_t size) {
+hiplet_status hiplet_file_system_stats(const hiplet_file_system *system, hiplet_fs_stats *stats,
+                                       size_t size) {
     HL_REQUIRE(system);
     HL_REQUIRE(stats);
     hl_give_struct(stats, size, &system->stats, sizeof system->stats);

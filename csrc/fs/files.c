@@ -1,5 +1,6 @@
 /* The files that a launch has opened. Threads that open one path in one mode share an entry, and
- * an entry holds a descriptor only while few others do, so neither count is limited by the other. */
+ * an entry holds a descriptor only while few others do, so neither count is limited by the other.
+ */
 #include "fs/fs.h"
 
 #include <errno.h>
@@ -11,30 +12,31 @@
 
 enum { MOST_DESCRIPTORS = 64 };
 
-typedef struct entry {
+typedef struct open_file {
     unsigned mode;
     int descriptor, acting;
     int64_t number, opens;
     char path[HL_LEAST_SLOT_BYTES];
-} entry;
+} open_file;
 
 struct hl_files {
     pthread_mutex_t lock;
     int root;
     bool writable;
     void *by_name;
-    entry **by_number, *holders[MOST_DESCRIPTORS];
+    open_file **by_number, *holders[MOST_DESCRIPTORS];
     int64_t count, room, hand;
 };
 
 static int compare(const void *left, const void *right) {
-    const entry *a = left, *b = right;
+    const open_file *a = left, *b = right;
     return a->mode != b->mode ? (int)a->mode - (int)b->mode : strcmp(a->path, b->path);
 }
 
 hl_files *hl_files_create(int root, bool writable) {
     hl_files *self = malloc(sizeof *self);
-    if (self) *self = (hl_files){PTHREAD_MUTEX_INITIALIZER, fcntl(root, F_DUPFD_CLOEXEC, 0), writable};
+    if (self)
+        *self = (hl_files){PTHREAD_MUTEX_INITIALIZER, fcntl(root, F_DUPFD_CLOEXEC, 0), writable};
     return self;
 }
 
@@ -62,9 +64,13 @@ static int open_beneath(int root, const char *path, int flags) {
         const int parent = at;
         if (!strcmp(name, "..")) {
             at = -EACCES;
-        } else if ((at = openat(parent, name, (rest ? O_PATH | O_DIRECTORY : flags | O_NONBLOCK) | O_NOFOLLOW | O_CLOEXEC, 0666)) < 0) {
+        } else if ((at = openat(parent, name,
+                                (rest ? O_PATH | O_DIRECTORY : flags | O_NONBLOCK) | O_NOFOLLOW |
+                                    O_CLOEXEC,
+                                0666)) < 0) {
             at = -errno;
-            if (!fstatat(parent, name, &about, AT_SYMLINK_NOFOLLOW) && S_ISLNK(about.st_mode)) at = -EACCES;
+            if (!fstatat(parent, name, &about, AT_SYMLINK_NOFOLLOW) && S_ISLNK(about.st_mode))
+                at = -EACCES;
         } else if (!rest && !fstat(at, &about) && !S_ISREG(about.st_mode)) {
             close(at);
             at = S_ISDIR(about.st_mode) ? -EISDIR : -EACCES;
@@ -75,16 +81,22 @@ static int open_beneath(int root, const char *path, int flags) {
 }
 
 /* With the lock held. The server has fewer threads than there are holders, so one is idle. */
-static int ensure_open(hl_files *self, entry *file, bool first) {
+static int ensure_open(hl_files *self, open_file *file, bool first) {
     if (file->descriptor >= 0) return 0;
-    while (self->holders[self->hand] && self->holders[self->hand]->acting) self->hand = (self->hand + 1) % MOST_DESCRIPTORS;
+    while (self->holders[self->hand] && self->holders[self->hand]->acting)
+        self->hand = (self->hand + 1) % MOST_DESCRIPTORS;
     const unsigned kind = file->mode & ~(unsigned)HL_MODE_UPDATE;
-    const int access = file->mode & HL_MODE_UPDATE ? O_RDWR : kind == HL_MODE_READ ? O_RDONLY : O_WRONLY;
-    const int creation = !first || kind == HL_MODE_READ ? 0 : kind == HL_MODE_WRITE ? O_CREAT | O_TRUNC : O_CREAT;
-    const int descriptor = open_beneath(self->root, file->path, access | creation | (kind == HL_MODE_APPEND ? O_APPEND : 0));
+    const int access = file->mode & HL_MODE_UPDATE ? O_RDWR
+                       : kind == HL_MODE_READ      ? O_RDONLY
+                                                   : O_WRONLY;
+    const int creation = !first || kind == HL_MODE_READ ? 0
+                         : kind == HL_MODE_WRITE        ? O_CREAT | O_TRUNC
+                                                        : O_CREAT;
+    const int descriptor = open_beneath(
+        self->root, file->path, access | creation | (kind == HL_MODE_APPEND ? O_APPEND : 0));
     if (descriptor < 0) return descriptor;
 
-    entry **holder = &self->holders[self->hand];
+    open_file **holder = &self->holders[self->hand];
     if (*holder) {
         close((*holder)->descriptor);
         (*holder)->descriptor = -1;
@@ -96,16 +108,17 @@ static int ensure_open(hl_files *self, entry *file, bool first) {
 }
 
 /* Also leaves room to number one more. */
-static entry *find_or_add(hl_files *self, const entry *wanted) {
+static open_file *find_or_add(hl_files *self, const open_file *wanted) {
     if (self->count == self->room) {
-        entry **larger = reallocarray(self->by_number, (size_t)(2 * self->room + 16), sizeof(entry *));
+        open_file **larger =
+            reallocarray(self->by_number, (size_t)(2 * self->room + 16), sizeof(open_file *));
         if (!larger) return NULL;
         self->by_number = larger;
         self->room = 2 * self->room + 16;
     }
-    entry **known = tfind(wanted, &self->by_name, compare);
+    open_file **known = tfind(wanted, &self->by_name, compare);
     if (known) return *known;
-    entry *added = malloc(sizeof *added);
+    open_file *added = malloc(sizeof *added);
     if (added) *added = *wanted;
     if (added && tsearch(added, &self->by_name, compare)) return added;
     free(added);
@@ -116,11 +129,11 @@ int64_t hl_files_open(hl_files *self, const char *path, unsigned mode) {
     if ((mode & ~(unsigned)HL_MODE_UPDATE) > HL_MODE_APPEND) return -EINVAL;
     if (mode != HL_MODE_READ && !self->writable) return -EROFS;
     if (strlen(path) >= HL_LEAST_SLOT_BYTES) return -ENAMETOOLONG;
-    entry wanted = {mode, -1, .number = -1};
+    open_file wanted = {mode, -1, .number = -1};
     memcpy(wanted.path, path, strlen(path));
 
     pthread_mutex_lock(&self->lock);
-    entry *file = find_or_add(self, &wanted);
+    open_file *file = find_or_add(self, &wanted);
     int64_t outcome = !file ? -ENOMEM : ensure_open(self, file, file->number < 0);
     if (!outcome) {
         if (file->number < 0) self->by_number[file->number = self->count++] = file;
@@ -136,8 +149,9 @@ static int64_t move_bytes(int descriptor, const hl_command *command, char *data)
     if (command->offset < 0 || command->offset > INT64_MAX - command->bytes) return -EINVAL;
     while (done < command->bytes) {
         const size_t left = (size_t)(command->bytes - done);
-        const ssize_t moved = command->operation == HL_READ ? pread(descriptor, data + done, left, command->offset + done)
-                                                            : pwrite(descriptor, data + done, left, command->offset + done);
+        const ssize_t moved = command->operation == HL_READ
+                                  ? pread(descriptor, data + done, left, command->offset + done)
+                                  : pwrite(descriptor, data + done, left, command->offset + done);
         if (moved < 0 && errno != EINTR) return -errno;
         if (moved == 0) break;
         done += hl_max(moved, 0);
@@ -158,7 +172,7 @@ static int64_t act(int descriptor, const hl_command *command, char *data) {
 
 int64_t hl_files_act(hl_files *self, const hl_command *command, char *data) {
     pthread_mutex_lock(&self->lock);
-    entry *file = command->target < self->count ? self->by_number[command->target] : NULL;
+    open_file *file = command->target < self->count ? self->by_number[command->target] : NULL;
     const bool closing = command->operation == HL_CLOSE;
     int64_t outcome = !file || !file->opens ? -EBADF : closing ? 0 : ensure_open(self, file, false);
     if (!outcome && closing) file->opens--;
@@ -175,7 +189,8 @@ int64_t hl_files_act(hl_files *self, const hl_command *command, char *data) {
 
 const char *hl_files_name(hl_files *self, hl_u32 number) {
     pthread_mutex_lock(&self->lock);
-    const char *name = number < self->count ? self->by_number[number]->path : "a file that is not open";
+    const char *name =
+        number < self->count ? self->by_number[number]->path : "a file that is not open";
     pthread_mutex_unlock(&self->lock);
     return name;
 }

@@ -59,7 +59,8 @@ typedef struct hl_service {
 
 typedef struct hl_server hl_server;
 
-hiplet_status hl_server_start(hl_call *, const hl_service *, int64_t threads, hl_server **, hiplet_file_system_handle *);
+hiplet_status hl_server_start(hl_call *, const hl_service *, int64_t threads, hl_server **,
+                              hiplet_file_system_handle *);
 
 /* After the kernels have ended. Adds to `stats`, and returns the first failure. */
 hiplet_status hl_server_stop(hl_server *, hiplet_fs_stats *stats);

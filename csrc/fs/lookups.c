@@ -8,12 +8,14 @@ static const char TABLE[] = "fs/table.hip";
 enum { LOOKUPS_PER_LAUNCH = 1 << 27, STEPS_PER_LAUNCH = 1 << 16, SERIAL_WALKERS = 1024 };
 
 static hl_table_args arguments_for(const hiplet_file_array *array, int64_t count) {
-    return (hl_table_args){array->handle, array->layout.dtype.code, array->layout.swapped, .count = count};
+    return (hl_table_args){array->handle, array->layout.dtype.code, array->layout.swapped,
+                           .count = count};
 }
 
 static void launch(hl_call *call, const char *name, const hl_table_args *a) {
-    const int64_t blocks = call->device->serial ? hl_divide_up(a->count, SERIAL_WALKERS)
-                           : hl_is_host(call->context) ? hl_blocks_for(call, a->count) : hl_divide_up(a->count, HL_TABLE_BLOCK);
+    const int64_t blocks = call->device->serial        ? hl_divide_up(a->count, SERIAL_WALKERS)
+                           : hl_is_host(call->context) ? hl_blocks_for(call, a->count)
+                                                       : hl_divide_up(a->count, HL_TABLE_BLOCK);
     hl_launch(call, hl_builtin(call, TABLE, name), blocks, HL_TABLE_BLOCK, 0, a);
 }
 
@@ -31,18 +33,21 @@ static hiplet_status leave(hl_call *call, hiplet_file_array *array, int64_t look
     return hl_table_leave(call, array);
 }
 
-static hiplet_status check_column(const hiplet_file_array *array, int last_code, const char *doing) {
+static hiplet_status check_column(const hiplet_file_array *array, int last_code,
+                                  const char *doing) {
     HL_REQUIRE(array);
     const hiplet_dtype type = array->layout.dtype;
-    HL_CHECK_TYPE(type.code <= last_code && type.lanes == 1 && type.bits <= 64 && !(type.bits & (type.bits - 1)) &&
+    HL_CHECK_TYPE(type.code <= last_code && type.lanes == 1 && type.bits <= 64 &&
+                      !(type.bits & (type.bits - 1)) &&
                       (type.code != HIPLET_FLOAT || type.bits >= 32),
                   "a file of %s can't be %s", hl_dtype_name(type).text, doing);
-    HL_CHECK(array->layout.width == 1, "a file with rows of %" PRId64 " elements can't be %s", array->layout.width, doing);
+    HL_CHECK(array->layout.width == 1, "a file with rows of %" PRId64 " elements can't be %s",
+             array->layout.width, doing);
     return HIPLET_OK;
 }
 
-static hiplet_status walk(hl_call *call, hiplet_file_array *array, const hiplet_view *starts, int64_t steps,
-                          bool paths, const hiplet_view *out) {
+static hiplet_status walk(hl_call *call, hiplet_file_array *array, const hiplet_view *starts,
+                          int64_t steps, bool paths, const hiplet_view *out) {
     hl_table_args a = arguments_for(array, hl_count(starts));
     uint64_t lost = UINT64_MAX;
     int64_t value = 0;
@@ -55,33 +60,39 @@ static hiplet_status walk(hl_call *call, hiplet_file_array *array, const hiplet_
     HL_TRY(enter(call, array, &a));
     do {
         hl_progress(call, (double)a.first_step / (double)hl_max(steps, 1));
-        a.steps = hl_min(steps - a.first_step, hl_min(hl_max(LOOKUPS_PER_LAUNCH / a.count, 1), STEPS_PER_LAUNCH));
+        a.steps = hl_min(steps - a.first_step,
+                         hl_min(hl_max(LOOKUPS_PER_LAUNCH / a.count, 1), STEPS_PER_LAUNCH));
         launch(call, a.table.resident || a.table.line_count ? "walk" : "walk_by_port", &a);
         a.first_step += a.steps;
-    } while (!hl_download(call, &lost, a.first_lost, sizeof lost) && lost == UINT64_MAX && a.first_step < steps);
+    } while (!hl_download(call, &lost, a.first_lost, sizeof lost) && lost == UINT64_MAX &&
+             a.first_step < steps);
     HL_TRY(leave(call, array, a.count * a.first_step));
 
     if (lost != UINT64_MAX) HL_TRY(hl_download(call, &value, a.positions + lost, sizeof value));
-    HL_CHECK(lost == UINT64_MAX, "walker %" PRIu64 " met the offset %" PRId64 ", which is outside the %" PRId64 " rows of %s",
+    HL_CHECK(lost == UINT64_MAX,
+             "walker %" PRIu64 " met the offset %" PRId64 ", which is outside the %" PRId64
+             " rows of %s",
              lost, value, array->layout.rows, array->path);
     if (!paths) hl_transfer(call, a.out, a.positions, hl_bytes_of(out), HL_ON_DEVICE);
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_file_array_walk(hiplet_file_array *array, const hiplet_view *starts, int64_t steps, int paths,
-                                     const hiplet_view *out) {
+hiplet_status hiplet_file_array_walk(hiplet_file_array *array, const hiplet_view *starts,
+                                     int64_t steps, int paths, const hiplet_view *out) {
     HL_TRY(check_column(array, HIPLET_UINT, "walked"));
     HL_TRY(hl_check_operand(array->context, starts, "starts", HL_DTYPE(INT, 64), -1));
-    HL_CHECK(steps >= 0 && steps < (INT64_C(1) << 62) / hl_max(hl_count(starts), 1), "a walk can't have %" PRId64 " steps", steps);
-    HL_TRY(hl_check_result(array->context, out, "out", HL_DTYPE(INT, 64), hl_count(starts) * (paths ? steps + 1 : 1)));
+    HL_CHECK(steps >= 0 && steps < (INT64_C(1) << 62) / hl_max(hl_count(starts), 1),
+             "a walk can't have %" PRId64 " steps", steps);
+    HL_TRY(hl_check_result(array->context, out, "out", HL_DTYPE(INT, 64),
+                           hl_count(starts) * (paths ? steps + 1 : 1)));
     HL_CHECK(array->layout.rows || !hl_count(starts), "%s has no rows to walk", array->path);
     hl_call call;
     HL_TRY(hl_begin(array->context, &call));
     return hl_end(&call, walk(&call, array, starts, steps, paths, out));
 }
 
-static hiplet_status look_up(hiplet_file_array *array, const char *kernel, const hiplet_view *in, int right_side,
-                             const hiplet_view *out, int64_t lookups_each) {
+static hiplet_status look_up(hiplet_file_array *array, const char *kernel, const hiplet_view *in,
+                             int right_side, const hiplet_view *out, int64_t lookups_each) {
     hl_call call;
     HL_TRY(hl_begin(array->context, &call));
     hl_table_args a = arguments_for(array, hl_count(in));
@@ -95,17 +106,23 @@ static hiplet_status look_up(hiplet_file_array *array, const char *kernel, const
     return hl_end(&call, HIPLET_OK);
 }
 
-hiplet_status hiplet_file_array_take(hiplet_file_array *array, const hiplet_view *indices, const hiplet_view *out) {
+hiplet_status hiplet_file_array_take(hiplet_file_array *array, const hiplet_view *indices,
+                                     const hiplet_view *out) {
     HL_REQUIRE(array);
     HL_TRY(hl_check_operand(array->context, indices, "indices", HL_DTYPE(INT, 64), -1));
-    HL_CHECK(hl_count(indices) <= HL_MAX_BYTES / array->handle.row_bytes, "so many rows would be more than 2^50 bytes");
-    HL_TRY(hl_check_result(array->context, out, "out", array->layout.dtype, hl_count(indices) * array->layout.width));
+    HL_CHECK(hl_count(indices) <= HL_MAX_BYTES / array->handle.row_bytes,
+             "so many rows would be more than 2^50 bytes");
+    HL_TRY(hl_check_result(array->context, out, "out", array->layout.dtype,
+                           hl_count(indices) * array->layout.width));
     return look_up(array, "take", indices, false, out, 1);
 }
 
-hiplet_status hiplet_file_array_search(hiplet_file_array *array, const hiplet_view *keys, int right_side, const hiplet_view *out) {
+hiplet_status hiplet_file_array_search(hiplet_file_array *array, const hiplet_view *keys,
+                                       int right_side, const hiplet_view *out) {
     HL_TRY(check_column(array, HIPLET_FLOAT, "searched"));
-    HL_TRY(hl_check_operand(array->context, keys, "keys", (hiplet_dtype){array->layout.dtype.code, 64, 1}, -1));
+    HL_TRY(hl_check_operand(array->context, keys, "keys",
+                            (hiplet_dtype){array->layout.dtype.code, 64, 1}, -1));
     HL_TRY(hl_check_result(array->context, out, "out", HL_DTYPE(INT, 64), hl_count(keys)));
-    return look_up(array, "search", keys, right_side, out, 63 - __builtin_clzll((uint64_t)array->layout.rows | 1));
+    return look_up(array, "search", keys, right_side, out,
+                   63 - __builtin_clzll((uint64_t)array->layout.rows | 1));
 }

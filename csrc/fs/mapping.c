@@ -17,14 +17,17 @@ static struct sigaction previous;
 
 static hiplet_status map_file(const char *path, int64_t offset, hl_mapping *self) {
     self->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (self->file < 0 || fstat(self->file, &self->when_mapped)) return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
-    if (!S_ISREG(self->when_mapped.st_mode)) return HL_FAIL_IO(EINVAL, "%s is not a regular file", path);
+    if (self->file < 0 || fstat(self->file, &self->when_mapped))
+        return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
+    if (!S_ISREG(self->when_mapped.st_mode))
+        return HL_FAIL_IO(EINVAL, "%s is not a regular file", path);
     if (self->when_mapped.st_size < offset + self->bytes)
         return HL_FAIL_IO(EIO, "%s has %" PRId64 " bytes, but its rows end at byte %" PRId64, path,
                           (int64_t)self->when_mapped.st_size, offset + self->bytes);
     const int64_t lead = offset % getpagesize();
     self->length = lead + hl_max(self->bytes, 1);
-    char *start = mmap(NULL, (size_t)self->length, PROT_READ, MAP_SHARED, self->file, offset - lead);
+    char *start =
+        mmap(NULL, (size_t)self->length, PROT_READ, MAP_SHARED, self->file, offset - lead);
     if (start == MAP_FAILED) return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
     madvise(start, (size_t)self->length, MADV_RANDOM); /* a cold row should cost one page */
     self->start = start;
@@ -56,7 +59,9 @@ static void on_bus_error(int number, siginfo_t *info, void *context) {
         hl_mapping *one = guarded[i];
         if (!one || page < one->start || page >= one->start + one->length) continue;
         one->damaged = true;
-        if (mmap(page, (size_t)(one->start + one->length - page), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED) return;
+        if (mmap(page, (size_t)(one->start + one->length - page), PROT_READ,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
+            return;
     }
     if (previous.sa_flags & SA_SIGINFO) {
         previous.sa_sigaction(number, info, context);
@@ -76,10 +81,14 @@ hiplet_status hl_guard(hl_mapping *mapping) {
     if (vacant < HL_COUNT(guarded)) {
         guarded[vacant] = mapping;
         page_bytes = (uintptr_t)getpagesize();
-        if (!guards++) sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, &previous);
+        if (!guards++)
+            sigaction(SIGBUS,
+                      &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+                      &previous);
     }
     pthread_mutex_unlock(&lock);
-    HL_CHECK(vacant < HL_COUNT(guarded), "at most %d file arrays can be in use at once", HL_COUNT(guarded) / 2);
+    HL_CHECK(vacant < HL_COUNT(guarded), "at most %d file arrays can be in use at once",
+             HL_COUNT(guarded) / 2);
     return HIPLET_OK;
 }
 
@@ -89,6 +98,7 @@ void hl_unguard(hl_mapping *mapping) {
     while (guarded[at] != mapping) at++;
     guarded[at] = NULL;
     struct sigaction current;
-    if (!--guards && !sigaction(SIGBUS, NULL, &current) && current.sa_sigaction == on_bus_error) sigaction(SIGBUS, &previous, NULL);
+    if (!--guards && !sigaction(SIGBUS, NULL, &current) && current.sa_sigaction == on_bus_error)
+        sigaction(SIGBUS, &previous, NULL);
     pthread_mutex_unlock(&lock);
 }

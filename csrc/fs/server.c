@@ -11,7 +11,13 @@
 #include <unistd.h>
 
 /* Tuned on an H100 with 16 cores. The ports pin 34 MiB at most. */
-enum { MOST_PORTS = 1024, MOST_WORKERS = 32, SPARED_CORES = 2, IDLE_POLLS_PER_YIELD = 256, LINE_BYTES = 64 };
+enum {
+    MOST_PORTS = 1024,
+    MOST_WORKERS = 32,
+    SPARED_CORES = 2,
+    IDLE_POLLS_PER_YIELD = 256,
+    LINE_BYTES = 64
+};
 
 /* A batch that took this long went to the disk. The next asks for all its pages at once. */
 static const double COLD_SECONDS = 500e-6;
@@ -45,12 +51,14 @@ struct hl_server {
     char message[HL_LEAST_SLOT_BYTES + 128];
 };
 
-static void note_failure(hl_server *self, hiplet_status status, int number, const char *doing, const char *what) {
+static void note_failure(hl_server *self, hiplet_status status, int number, const char *doing,
+                         const char *what) {
     pthread_mutex_lock(&self->lock);
     if (!self->failure || (status == HIPLET_ERROR_TIMEOUT && self->failure == HIPLET_ERROR_IO)) {
         self->failure = status;
         self->failure_errno = number;
-        snprintf(self->message, sizeof self->message, "a kernel could not %s %s: %s", doing, what, strerror(number));
+        snprintf(self->message, sizeof self->message, "a kernel could not %s %s: %s", doing, what,
+                 strerror(number));
     }
     pthread_mutex_unlock(&self->lock);
 }
@@ -64,24 +72,28 @@ static int64_t call_function(hl_server *self, const hl_command *command, char *d
     _Alignas(16) char argument[HIPLET_HOST_CALL_BYTES], result[HIPLET_HOST_CALL_BYTES];
     size_t written = 0;
     if (command->target >= (hl_u32)self->service.function_count) return -ENOSYS;
-    if (command->bytes > sizeof argument || (uint64_t)command->offset > sizeof result) return -EINVAL;
+    if (command->bytes > sizeof argument || (uint64_t)command->offset > sizeof result)
+        return -EINVAL;
     memcpy(argument, data, command->bytes);
     const hl_host_function *function = &self->service.functions[command->target];
-    const int error = function->call(function->user, argument, command->bytes, result, (size_t)command->offset, &written);
+    const int error = function->call(function->user, argument, command->bytes, result,
+                                     (size_t)command->offset, &written);
     if (error || written > (size_t)command->offset) return error > 0 ? -error : -EOVERFLOW;
     memcpy(data, result, written);
     return (int64_t)written;
 }
 
 static int64_t obey(worker *self, const hl_command *command, char *data, int room) {
-    static const char *const verbs[] = {"use", "read", "open", "close", "read", "write", "measure", "flush", "call"};
+    static const char *const verbs[] = {"use",   "read",    "open",  "close", "read",
+                                        "write", "measure", "flush", "call"};
     hl_server *server = self->server;
     char name[HL_LEAST_SLOT_BYTES + 1];
     const char *what = "the file array";
     int64_t outcome = -EINVAL;
     if (command->bytes > room || command->operation > HL_CALL) {
         what = "its port";
-    } else if (command->operation == HL_READ_TABLE && in_table(server, command->offset, command->bytes)) {
+    } else if (command->operation == HL_READ_TABLE &&
+               in_table(server, command->offset, command->bytes)) {
         memcpy(data, server->service.table->rows + command->offset, command->bytes);
         outcome = command->bytes;
     } else if (command->operation == HL_CALL) {
@@ -96,7 +108,9 @@ static int64_t obey(worker *self, const hl_command *command, char *data, int roo
         if (outcome < 0) what = hl_files_name(server->files, command->target);
     }
     if (outcome < 0)
-        note_failure(server, command->operation == HL_CALL ? HIPLET_ERROR_CALLBACK : HIPLET_ERROR_IO, (int)-outcome,
+        note_failure(server,
+                     command->operation == HL_CALL ? HIPLET_ERROR_CALLBACK : HIPLET_ERROR_IO,
+                     (int)-outcome,
                      verbs[command->operation > HL_CALL ? HL_IDLE : command->operation], what);
     return outcome;
 }
@@ -105,7 +119,8 @@ static void fetch_ahead(const worker *self, int64_t offset, int64_t bytes) {
     enum { MOST_LINES = 8 };
     if (!in_table(self->server, offset, bytes)) return;
     const char *first = self->server->service.table->rows + offset;
-    for (int64_t at = 0; at < hl_min(bytes, (int64_t)MOST_LINES * LINE_BYTES); at += LINE_BYTES) __builtin_prefetch(first + at, 0, 2);
+    for (int64_t at = 0; at < hl_min(bytes, (int64_t)MOST_LINES * LINE_BYTES); at += LINE_BYTES)
+        __builtin_prefetch(first + at, 0, 2);
     if (!self->cold) return;
     const size_t lead = (uintptr_t)first % (size_t)getpagesize();
     madvise((void *)(first - lead), lead + (size_t)bytes, MADV_WILLNEED);
@@ -130,7 +145,8 @@ static bool serve(worker *self, hl_port *port, hl_u32 sequence) {
         const hl_u16 size = requests[slot] >> HL_SIZE_SHIFT & 15;
         const hl_i64 offset = (hl_i64)(requests[slot] & ((UINT64_C(1) << HL_SIZE_SHIFT) - 1));
         commands[slot] = size ? (hl_command){offset, 0, HL_READ_TABLE, size} : port->commands[slot];
-        if (commands[slot].operation == HL_READ_TABLE) fetch_ahead(self, commands[slot].offset, commands[slot].bytes);
+        if (commands[slot].operation == HL_READ_TABLE)
+            fetch_ahead(self, commands[slot].offset, commands[slot].bytes);
     }
     int64_t bytes = 0;
     const int room = HL_SLOT_BYTES(count);
@@ -144,13 +160,17 @@ static bool serve(worker *self, hl_port *port, hl_u32 sequence) {
         else if (peek)
             outcome = obey(self, command, (char *)&answers[slot], sizeof *answers);
         else
-            answers[slot] = (uint64_t)(outcome = obey(self, command, port->payload + (ptrdiff_t)slot * room, room));
+            answers[slot] =
+                (uint64_t)(outcome =
+                               obey(self, command, port->payload + (ptrdiff_t)slot * room, room));
         if (command->bytes && command->operation != HL_OPEN) bytes += hl_max(outcome, 0);
         if (command->operation > HL_READ_TABLE) self->busy_since = hl_seconds();
     }
     for (int slot = 0; slot < count && !server->stopping; slot++) {
-        __atomic_store_n(&port->replies[slot][0], (uint64_t)sequence << 32 | (hl_u32)answers[slot], __ATOMIC_RELEASE);
-        __atomic_store_n(&port->replies[slot][1], (uint64_t)sequence << 32 | answers[slot] >> 32, __ATOMIC_RELEASE);
+        __atomic_store_n(&port->replies[slot][0], (uint64_t)sequence << 32 | (hl_u32)answers[slot],
+                         __ATOMIC_RELEASE);
+        __atomic_store_n(&port->replies[slot][1], (uint64_t)sequence << 32 | answers[slot] >> 32,
+                         __ATOMIC_RELEASE);
     }
     self->cold = hl_seconds() - began > COLD_SECONDS;
     atomic_store_explicit(&self->requests, self->requests + count, memory_order_relaxed);
@@ -182,10 +202,12 @@ static void *work(void *argument) {
         const int64_t before = self->requests;
         for (int i = first; i < server->port_count; i += step) {
             if (i + step < server->port_count)
-                for (int line = 0; line < 4; line++) __builtin_prefetch(&server->ports[i + step].requests[line * LINE_BYTES / 8]);
+                for (int line = 0; line < 4; line++)
+                    __builtin_prefetch(&server->ports[i + step].requests[line * LINE_BYTES / 8]);
             served[i] += serve(self, &server->ports[i], served[i] + 1);
         }
-        if (self->requests == before && (shares_cores || ++idle % IDLE_POLLS_PER_YIELD == 0)) sched_yield();
+        if (self->requests == before && (shares_cores || ++idle % IDLE_POLLS_PER_YIELD == 0))
+            sched_yield();
     }
     release(server);
     return NULL;
@@ -210,8 +232,11 @@ static void *watch(void *argument) {
     while (!self->stopping) {
         bool stalled = false;
         for (int i = 0; i < self->started; i++) stalled |= is_stalled(&self->workers[i]);
-        if (stalled) note_failure(self, HIPLET_ERROR_TIMEOUT, ETIMEDOUT, "get an answer from", "the host within the timeout");
-        if (self->context->mailbox->cancel) note_failure(self, HIPLET_ERROR_CANCELLED, ECANCELED, "finish", "its requests");
+        if (stalled)
+            note_failure(self, HIPLET_ERROR_TIMEOUT, ETIMEDOUT, "get an answer from",
+                         "the host within the timeout");
+        if (self->context->mailbox->cancel)
+            note_failure(self, HIPLET_ERROR_CANCELLED, ECANCELED, "finish", "its requests");
 
         const struct timespec until = next_tick();
         pthread_mutex_lock(&self->lock);
@@ -225,15 +250,19 @@ static void *watch(void *argument) {
 
 static hiplet_status open_ports(hl_call *call, hl_server *self, hiplet_file_system_handle *handle) {
     const int64_t count = self->port_count;
-    self->ports = hl_hold_bytes(call, &self->memory, HL_MAPPED_MEMORY, count * (int64_t)sizeof(hl_port) + LINE_BYTES);
+    self->ports = hl_hold_bytes(call, &self->memory, HL_MAPPED_MEMORY,
+                                count * (int64_t)sizeof(hl_port) + LINE_BYTES);
     hl_u64 *locks = hl_hold(call, &self->memory, hl_u64, count + 1);
     hl_fill(call, locks, 0, (count + 1) * (int64_t)sizeof *locks);
     HL_TRY(hl_wait(call));
     for (int i = 0; i < count; i++) memset(&self->ports[i], 0, offsetof(hl_port, commands));
     self->cancel = (_Atomic hl_u32 *)(self->ports + count);
     *self->cancel = 0;
-    *handle = (hiplet_file_system_handle){HIPLET_HANDLE_LAYOUT, (hl_u32)count, self->ports, locks, (const hl_u32 *)self->cancel};
-    if (self->service.root >= 0 && !(self->files = hl_files_create(self->service.root, self->service.writable))) return HL_NO_MEMORY();
+    *handle = (hiplet_file_system_handle){HIPLET_HANDLE_LAYOUT, (hl_u32)count, self->ports, locks,
+                                          (const hl_u32 *)self->cancel};
+    if (self->service.root >= 0 &&
+        !(self->files = hl_files_create(self->service.root, self->service.writable)))
+        return HL_NO_MEMORY();
 
     for (; self->started < self->worker_count; self->started++) {
         worker *one = &self->workers[self->started];
@@ -253,15 +282,16 @@ static void dismiss_workers(hl_server *self, hiplet_fs_stats *stats) {
         struct timespec until;
         int error;
         do until = next_tick();
-        while ((error = pthread_timedjoin_np(one->thread, NULL, &until)) && !is_stalled(one) && self->failure != HIPLET_ERROR_CANCELLED);
+        while ((error = pthread_timedjoin_np(one->thread, NULL, &until)) && !is_stalled(one) &&
+               self->failure != HIPLET_ERROR_CANCELLED);
         if (error) pthread_detach(one->thread);
         stats->requests += one->requests;
         stats->bytes += one->bytes;
     }
 }
 
-hiplet_status hl_server_start(hl_call *call, const hl_service *service, int64_t threads, hl_server **started,
-                              hiplet_file_system_handle *handle) {
+hiplet_status hl_server_start(hl_call *call, const hl_service *service, int64_t threads,
+                              hl_server **started, hiplet_file_system_handle *handle) {
     hl_server *self = aligned_alloc(LINE_BYTES, sizeof *self);
     if (!self) return HL_NO_MEMORY();
     if (service->table && hl_guard(service->table)) {
@@ -271,10 +301,19 @@ hiplet_status hl_server_start(hl_call *call, const hl_service *service, int64_t 
     /* A power of two, so that the pool has the same few sizes of pinned memory to offer. */
     const int64_t waves = hl_divide_up(hl_max(threads, 1), 32), cores = call->device->host_threads;
     int ports = 2;
-    while (ports < hl_min(waves, hl_is_host(call->context) ? 16 * cores : MOST_PORTS) && ports < MOST_PORTS) ports *= 2;
-    const int64_t workers = hl_min(hl_min(hl_max(hl_is_host(call->context) ? cores / 2 : cores - SPARED_CORES, 1), ports), MOST_WORKERS);
-    *self = (hl_server){.service = *service, hl_retain(call->context), .port_count = ports, .worker_count = (int)workers,
-                        .references = 1, .lock = PTHREAD_MUTEX_INITIALIZER, .stopped = PTHREAD_COND_INITIALIZER};
+    while (ports < hl_min(waves, hl_is_host(call->context) ? 16 * cores : MOST_PORTS) &&
+           ports < MOST_PORTS)
+        ports *= 2;
+    const int64_t workers = hl_min(
+        hl_min(hl_max(hl_is_host(call->context) ? cores / 2 : cores - SPARED_CORES, 1), ports),
+        MOST_WORKERS);
+    *self = (hl_server){.service = *service,
+                        hl_retain(call->context),
+                        .port_count = ports,
+                        .worker_count = (int)workers,
+                        .references = 1,
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .stopped = PTHREAD_COND_INITIALIZER};
     if (service->table) service->table->references++;
 
     const hiplet_status status = open_ports(call, self, handle);

@@ -59,7 +59,8 @@ HL_KERNEL(walk, hl_table_args, HL_TABLE_BLOCK, 1) {
                 trace(a, first + k, step, at[k]);
                 if (is_row(a, at[k])) at[k] = i64(number_at(a, at[k]));
 #ifdef HIPLET_CPU_WAVE
-                __builtin_prefetch(reinterpret_cast<const void *>(u64(a.table.resident) + u64(at[k]) * a.table.row_bytes));
+                __builtin_prefetch(reinterpret_cast<const void *>(u64(a.table.resident) +
+                                                                  u64(at[k]) * a.table.row_bytes));
 #endif
             }
         for (int k = 0; k < count; k++) arrive(a, first + k, at[k]);
@@ -76,7 +77,8 @@ HL_KERNEL(walk_by_port, hl_table_args, HL_TABLE_BLOCK, 1) {
         i64 at = a.positions[walker];
         for (i64 step = 0; step < a.steps && !port.failed; step++) {
             trace(a, walker, step, at);
-            const u64 word = port.peek(is_row(a, at) ? at * a.table.row_bytes : 0, int(a.table.row_bytes));
+            const u64 word =
+                port.peek(is_row(a, at) ? at * a.table.row_bytes : 0, int(a.table.row_bytes));
             if (is_row(a, at)) at = i64(widen(a, word));
         }
         port.release();
@@ -93,17 +95,20 @@ HIPLET_FN void copy_rows(bool has, char *to, const char *from, i64 bytes) {
     } else {
         const Lanes all = Lanes::all();
         for (Lanes left = all.where(has); left.mask; left.mask &= left.mask - 1)
-            ports::copy_fresh(all.shuffle(to, left.leader()), all.shuffle(from, left.leader()), bytes, lane(), wave_size);
+            ports::copy_fresh(all.shuffle(to, left.leader()), all.shuffle(from, left.leader()),
+                              bytes, lane(), wave_size);
         __threadfence();
         all.sync();
     }
 }
 
-HIPLET_FN void take_rows(const hl_table_args &a, bool wanted, i64 row, char *to, u64 &hits, u64 &misses) {
+HIPLET_FN void take_rows(const hl_table_args &a, bool wanted, i64 row, char *to, u64 &hits,
+                         u64 &misses) {
     const hiplet_file_array_handle &table = a.table;
     const i64 bytes = table.row_bytes;
     const auto from_host = [&](bool asks) {
-        return ports::transfer(table.system, Lanes::all(), HL_READ_TABLE, 0, row * bytes, to, asks ? bytes : 0, bytes > 32) == bytes;
+        return ports::transfer(table.system, Lanes::all(), HL_READ_TABLE, 0, row * bytes, to,
+                               asks ? bytes : 0, bytes > 32) == bytes;
     };
     if (!table.line_count) return void(from_host(wanted));
 
@@ -124,8 +129,10 @@ HL_KERNEL(take, hl_table_args, HL_TABLE_BLOCK, 1) {
     u64 hits = 0, misses = 0;
     const Range<i64> own = grid_range(a.count);
     for (i64 i = own.first; i - lane() < own.last; i += own.step) {
-        const i64 index = i < own.last ? a.in[i] : 0, from_start = index < 0 ? index + a.table.rows : index;
-        const bool wanted = i < own.last && ports::check_index(a.table, from_start < 0 ? index : from_start);
+        const i64 index = i < own.last ? a.in[i] : 0,
+                  from_start = index < 0 ? index + a.table.rows : index;
+        const bool wanted =
+            i < own.last && ports::check_index(a.table, from_start < 0 ? index : from_start);
         const i64 row = wanted ? from_start : 0;
         char *const to = static_cast<char *>(a.out) + i * bytes;
         if (serial || a.table.resident)
@@ -140,7 +147,9 @@ HL_KERNEL(take, hl_table_args, HL_TABLE_BLOCK, 1) {
 HL_KERNEL(search, hl_table_args, HL_TABLE_BLOCK, 1) {
     const auto comes_before = [&](u64 x, u64 y) {
         const double p = bit_cast<double>(x), q = bit_cast<double>(y);
-        return a.code == reals ? p < q || (q != q && p == p) : a.code == signed_integers ? i64(x) < i64(y) : x < y;
+        return a.code == reals             ? p < q || (q != q && p == p)
+               : a.code == signed_integers ? i64(x) < i64(y)
+                                           : x < y;
     };
     for (i64 i : grid_range(a.count))
         static_cast<i64 *>(a.out)[i] = first_where(i64(0), a.table.rows, [&](i64 row) {

@@ -13,7 +13,8 @@ class LocalPush {
     HIPLET_FN LocalPush(const hl_batch_args &a, Sizes &sizes) : a(a), g(a.graph), sizes(sizes) {
         const i64 n = g.vertices, base = blockIdx.x * n;
         residuals = a.residuals + base, masses = a.masses + base, amounts = a.amounts + base;
-        current = a.lists + 4 * base, coming = current + n, touched = coming + n, pushed = touched + n;
+        current = a.lists + 4 * base, coming = current + n, touched = coming + n,
+        pushed = touched + n;
     }
 
     HIPLET_FN void spread_from(u32 source) {
@@ -30,7 +31,8 @@ class LocalPush {
             __syncthreads();
             for (u32 i = threadIdx.x; i - threadIdx.x < size; i += blockDim.x) {
                 hl_push_job job = {};
-                if (i < size) job = {g.out.offsets[current[i]], amounts[i], g.out_degrees[current[i]]};
+                if (i < size)
+                    job = {g.out.offsets[current[i]], amounts[i], g.out_degrees[current[i]]};
                 if (i < size && !job.count) deposit(source, job.amount);
                 each_arc(g, job, [&](u32 v, u64 amount) { deposit(v, amount); });
             }
@@ -49,7 +51,8 @@ class LocalPush {
                 }
                 top = block_reduce(top, Greatest());
             }
-            if (threadIdx.x == 0) best[place] = top.vertex, scores[place] = double(top.mass) / HL_UNIT;
+            if (threadIdx.x == 0)
+                best[place] = top.vertex, scores[place] = double(top.mass) / HL_UNIT;
             last = top;
         }
     }
@@ -63,7 +66,9 @@ class LocalPush {
     struct Entry {
         u64 mass;
         i64 vertex;
-        HIPLET_FN bool operator<(const Entry &other) const { return mass != other.mass ? mass < other.mass : vertex > other.vertex; }
+        HIPLET_FN bool operator<(const Entry &other) const {
+            return mass != other.mass ? mass < other.mass : vertex > other.vertex;
+        }
     };
 
     // Keeps a residual that has been taken from looking untouched.
@@ -79,7 +84,8 @@ class LocalPush {
         if (!amount) return;
         const u64 before = block_add(&residuals[v], amount);
         if (!before) touched[block_add(&sizes.touched, 1)] = v;
-        if (crosses(before & ~mark, amount, a.threshold, ways_out(g, v))) coming[block_add(&sizes.worklist, 1)] = v;
+        if (crosses(before & ~mark, amount, a.threshold, ways_out(g, v)))
+            coming[block_add(&sizes.worklist, 1)] = v;
     }
 
     HIPLET_FN u64 take(u32 v) const {

@@ -19,7 +19,9 @@ void hiplet_graph_defaults(hiplet_graph_options *options, size_t size) {
 }
 
 static hl_column column_of(hl_call *call, const hiplet_view *view) {
-    return view ? (hl_column){hl_input(call, view), view->dtype.bits, view->dtype.code == HIPLET_INT} : (hl_column){0};
+    return view
+               ? (hl_column){hl_input(call, view), view->dtype.bits, view->dtype.code == HIPLET_INT}
+               : (hl_column){0};
 }
 
 static int shift_for(int64_t vertices) { return 64 - __builtin_clzll((uint64_t)vertices | 1); }
@@ -36,7 +38,8 @@ static void sort_arcs(hl_call *call, hl_build_args *a, int64_t kept, double *sor
         sort_scratch(call, a->keys, a->count, HL_DTYPE(UINT, 64));
         return;
     }
-    const hl_sort_job job = {a->keys, a->count, HL_DTYPE(UINT, 64), .order = hl_scratch(call, hl_i64, a->count)};
+    const hl_sort_job job = {a->keys, a->count, HL_DTYPE(UINT, 64),
+                             .order = hl_scratch(call, hl_i64, a->count)};
     hl_sort(call, &job);
     a->keys = hl_scratch(call, hl_u64, kept);
     hl_gather(call, job.keys, job.order, kept, sizeof *a->keys, a->keys);
@@ -57,8 +60,12 @@ static hl_csr make_rows(hl_call *call, hl_build_args *a, hl_block **memory) {
 static hl_csr transpose(hl_call *call, hiplet_graph *graph, hl_csr rows) {
     const hl_block *mark = call->scratch;
     const hl_graph *g = &graph->on_device;
-    hl_build_args a = {*g, .count = g->arcs, .shift = shift_for(g->vertices), .keys = hl_scratch(call, hl_u64, g->arcs),
-                       .strengths = rows.chances, .csr = rows};
+    hl_build_args a = {*g,
+                       .count = g->arcs,
+                       .shift = shift_for(g->vertices),
+                       .keys = hl_scratch(call, hl_u64, g->arcs),
+                       .strengths = rows.chances,
+                       .csr = rows};
     hl_launch_over(call, BUILD, "reverse_arcs", g->arcs, &a);
     const hl_csr columns = make_rows(call, &a, &graph->memory);
     hl_release_scratch(call, mark);
@@ -82,14 +89,27 @@ static hiplet_status take_census(hl_call *call, const hl_build_args *a, hl_censu
     const int kind = (int)(census->fault % HL_FAULT_KINDS);
     const int64_t index = (int64_t)(census->fault / HL_FAULT_KINDS);
     const hl_column column = (hl_column[]){a->sources, a->targets, a->weights, a->offsets}[kind];
-    union { int64_t whole; int32_t short_whole; double real; float short_real; } value = {0};
-    if (column.data) HL_TRY(hl_download(call, &value, (const char *)column.data + index * column.bits / 8, column.bits / 8));
+    union {
+        int64_t whole;
+        int32_t short_whole;
+        double real;
+        float short_real;
+    } value = {0};
+    if (column.data)
+        HL_TRY(hl_download(call, &value, (const char *)column.data + index * column.bits / 8,
+                           column.bits / 8));
     const int64_t whole = column.bits == 32 && column.is_signed ? value.short_whole : value.whole;
-    HL_CHECK(kind != HL_BAD_WEIGHT, "a weight must be finite and not negative, but edge %" PRId64 " has %g", index,
+    HL_CHECK(kind != HL_BAD_WEIGHT,
+             "a weight must be finite and not negative, but edge %" PRId64 " has %g", index,
              column.bits == 64 ? value.real : value.short_real);
-    HL_CHECK(kind != HL_BAD_OFFSET, "the offsets must rise from 0 to the %lld targets, but number %" PRId64 " is %" PRId64, a->edges, index, whole);
-    HL_CHECK(column.is_signed || whole >= 0, "edge %" PRId64 " has the label %" PRIu64 ", which is beyond int64", index, (uint64_t)whole);
-    return HL_FAIL(INVALID_VALUE, "edge %" PRId64 " has the %s %" PRId64 ", but there are %lld vertices", index,
+    HL_CHECK(kind != HL_BAD_OFFSET,
+             "the offsets must rise from 0 to the %lld targets, but number %" PRId64 " is %" PRId64,
+             a->edges, index, whole);
+    HL_CHECK(column.is_signed || whole >= 0,
+             "edge %" PRId64 " has the label %" PRIu64 ", which is beyond int64", index,
+             (uint64_t)whole);
+    return HL_FAIL(INVALID_VALUE,
+                   "edge %" PRId64 " has the %s %" PRId64 ", but there are %lld vertices", index,
                    kind == HL_BAD_SOURCE ? "source" : "target", whole, a->graph.vertices);
 }
 
@@ -116,7 +136,8 @@ static hiplet_status find_labels(hl_call *call, hl_build_args a, hiplet_graph *g
 }
 
 /* Any copies of the input are given back before the sorts need the room. */
-static hiplet_status pack(hl_call *call, const edge_list *edges, hiplet_graph *graph, hl_build_args *a) {
+static hiplet_status pack(hl_call *call, const edge_list *edges, hiplet_graph *graph,
+                          hl_build_args *a) {
     hl_census census;
     graph->census.fault = UINT64_MAX;
     a->census = hl_upload(call, &graph->census, sizeof census);
@@ -133,7 +154,8 @@ static hiplet_status pack(hl_call *call, const edge_list *edges, hiplet_graph *g
     a->targets = column_of(call, edges->targets);
     a->weights = column_of(call, edges->weights);
     if (edges->options.vertices < 0) HL_TRY(find_labels(call, *a, graph));
-    HL_CHECK(graph->on_device.vertices <= INT32_MAX, "a graph has at most 2^31 - 1 vertices, not %lld", graph->on_device.vertices);
+    HL_CHECK(graph->on_device.vertices <= INT32_MAX,
+             "a graph has at most 2^31 - 1 vertices, not %lld", graph->on_device.vertices);
     a->graph = graph->on_device;
     a->labels = graph->labels;
     a->shift = shift_for(a->graph.vertices);
@@ -165,7 +187,8 @@ static hiplet_status renumber(hl_call *call, hiplet_graph *graph, hl_build_args 
     hl_launch_over(call, BUILD, "renumber_vertices", n, a);
     hl_launch_over(call, BUILD, "renumber_arcs", a->count, a);
     HL_TRY(take_census(call, a, &graph->census));
-    HL_CHECK(graph->census.most_out <= UINT32_MAX, "a vertex can have at most 2^32 - 1 arcs, not %llu", graph->census.most_out);
+    HL_CHECK(graph->census.most_out <= UINT32_MAX,
+             "a vertex can have at most 2^32 - 1 arcs, not %llu", graph->census.most_out);
     hl_release_scratch(call, mark);
     a->graph.arcs = (hl_i64)graph->census.arcs;
     for (int c = 0; c <= HL_CLASSES; c++) a->graph.class_starts[c] = graph->census.class_starts[c];
@@ -197,19 +220,25 @@ static hiplet_status build(hl_call *call, const edge_list *edges, hiplet_graph *
     return HIPLET_OK;
 }
 
-static hiplet_status check_column(const hiplet_context *context, const hiplet_view *view, const char *name, bool real, int64_t count) {
+static hiplet_status check_column(const hiplet_context *context, const hiplet_view *view,
+                                  const char *name, bool real, int64_t count) {
     HL_TRY(hl_check_keys(context, view, name));
     HL_CHECK_TYPE((view->dtype.code == HIPLET_FLOAT) == real, "%s must be %s, not %s", name,
                   real ? "float32 or float64" : "integers", hl_dtype_name(view->dtype).text);
-    HL_CHECK(view->ndim == 1, "%s must have one dimension, not shape %s", name, hl_shape_name(view->ndim, view->shape).text);
+    HL_CHECK(view->ndim == 1, "%s must have one dimension, not shape %s", name,
+             hl_shape_name(view->ndim, view->shape).text);
     return hl_check_like(view, name, view->dtype, count);
 }
 
-static hiplet_status create(hiplet_context *context, const edge_list *edges, hiplet_graph **created) {
+static hiplet_status create(hiplet_context *context, const edge_list *edges,
+                            hiplet_graph **created) {
     HL_CHECK(created, "graph is null");
-    HL_TRY(check_column(context, edges->targets, "targets", false, edges->sources ? hl_count(edges->sources) : -1));
-    if (edges->weights) HL_TRY(check_column(context, edges->weights, "weights", true, hl_count(edges->targets)));
-    HL_CHECK(edges->options.vertices >= -1, "a graph can't have %" PRId64 " vertices", edges->options.vertices);
+    HL_TRY(check_column(context, edges->targets, "targets", false,
+                        edges->sources ? hl_count(edges->sources) : -1));
+    if (edges->weights)
+        HL_TRY(check_column(context, edges->weights, "weights", true, hl_count(edges->targets)));
+    HL_CHECK(edges->options.vertices >= -1, "a graph can't have %" PRId64 " vertices",
+             edges->options.vertices);
     hiplet_graph *graph = malloc(sizeof *graph);
     if (!graph) return HL_NO_MEMORY();
     *graph = (hiplet_graph){hl_retain(context), .on_device.vertices = edges->options.vertices};
@@ -221,20 +250,24 @@ static hiplet_status create(hiplet_context *context, const edge_list *edges, hip
     return status;
 }
 
-hiplet_status hiplet_graph_from_edges(hiplet_context *context, const hiplet_view *sources, const hiplet_view *targets,
-                                      const hiplet_view *weights, const hiplet_graph_options *options, hiplet_graph **graph) {
+hiplet_status hiplet_graph_from_edges(hiplet_context *context, const hiplet_view *sources,
+                                      const hiplet_view *targets, const hiplet_view *weights,
+                                      const hiplet_graph_options *options, hiplet_graph **graph) {
     edge_list edges = {sources, NULL, targets, weights, defaults};
     HL_TRY(hl_take_options(&edges.options, sizeof defaults, options));
     HL_TRY(check_column(context, sources, "sources", false, -1));
     return create(context, &edges, graph);
 }
 
-hiplet_status hiplet_graph_from_csr(hiplet_context *context, const hiplet_view *offsets, const hiplet_view *targets,
-                                    const hiplet_view *weights, const hiplet_graph_options *options, hiplet_graph **graph) {
+hiplet_status hiplet_graph_from_csr(hiplet_context *context, const hiplet_view *offsets,
+                                    const hiplet_view *targets, const hiplet_view *weights,
+                                    const hiplet_graph_options *options, hiplet_graph **graph) {
     edge_list edges = {NULL, offsets, targets, weights, defaults};
     HL_TRY(hl_take_options(&edges.options, sizeof defaults, options));
-    HL_TRY(check_column(context, offsets, "offsets", false, edges.options.vertices < 0 ? -1 : edges.options.vertices + 1));
-    HL_CHECK(hl_count(offsets), "offsets must have one more element than there are vertices, and has none");
+    HL_TRY(check_column(context, offsets, "offsets", false,
+                        edges.options.vertices < 0 ? -1 : edges.options.vertices + 1));
+    HL_CHECK(hl_count(offsets),
+             "offsets must have one more element than there are vertices, and has none");
     edges.options.vertices = hl_count(offsets) - 1;
     return create(context, &edges, graph);
 }
@@ -246,13 +279,16 @@ void hiplet_graph_destroy(hiplet_graph *graph) {
     free(graph);
 }
 
-hiplet_status hiplet_graph_describe(const hiplet_graph *graph, hiplet_graph_info *info, size_t size) {
+hiplet_status hiplet_graph_describe(const hiplet_graph *graph, hiplet_graph_info *info,
+                                    size_t size) {
     HL_REQUIRE(graph);
     HL_REQUIRE(info);
     hl_call call;
     HL_TRY(hl_begin(graph->context, &call));
-    hiplet_graph_info about = {graph->on_device.vertices, graph->on_device.arcs, 0, graph->on_device.in.chances != NULL};
-    for (const hl_block *block = graph->memory; block; block = block->next) about.bytes += block->bytes;
+    hiplet_graph_info about = {graph->on_device.vertices, graph->on_device.arcs, 0,
+                               graph->on_device.in.chances != NULL};
+    for (const hl_block *block = graph->memory; block; block = block->next)
+        about.bytes += block->bytes;
     hl_give_struct(info, size, &about, sizeof about);
     return hl_end(&call, HIPLET_OK);
 }

@@ -9,14 +9,22 @@ static const char PULL[] = "graph/pull.hip";
 /* Tuned on an H100. Shared memory serves a gather many times faster than L1 can, and pays for
  * filling it if one arc in HOT_SHARE comes from there. Where most arcs come from all over, a
  * sweep goes in passes whose sources each fit in L2. */
-enum { HOT_BYTES = 96 << 10, HOT_SHARE = 8, PASS_BYTES = 24 << 20, MOST_PASSES = 4, SWEEPS_AT_ONCE = 6 };
+enum {
+    HOT_BYTES = 96 << 10,
+    HOT_SHARE = 8,
+    PASS_BYTES = 24 << 20,
+    MOST_PASSES = 4,
+    SWEEPS_AT_ONCE = 6
+};
 
 /* What one sweep can be off by, in L1: storing a share, the longest chain of additions behind a
  * rank, and the truncation of each vertex's terms in the two fixed-point sums. */
 double hl_pull_floor(const hl_solve *solve) {
-    const double most_in = (double)solve->graph->census.most_in, storage = (solve->single ? FLT_EPSILON : DBL_EPSILON) / 2;
+    const double most_in = (double)solve->graph->census.most_in,
+                 storage = (solve->single ? FLT_EPSILON : DBL_EPSILON) / 2;
     const double additions = fmin(most_in, HL_PIECE_EDGES) + most_in / HL_PIECE_EDGES + 32;
-    const double sweep = storage + additions * DBL_EPSILON / 2 + 3 * (double)solve->graph->on_device.vertices / HL_UNIT;
+    const double sweep = storage + additions * DBL_EPSILON / 2 +
+                         3 * (double)solve->graph->on_device.vertices / HL_UNIT;
     return 1.01 * (sweep / (1 - solve->options.damping) + storage);
 }
 
@@ -26,23 +34,37 @@ hiplet_status hl_pull(hl_solve *solve) {
     const hl_census *census = &solve->graph->census;
     const hiplet_pagerank_options *options = &solve->options;
     const int64_t n = g->vertices, size = solve->single ? 4 : 8, fixed = options->iterations;
-    const bool serial = call->device->serial, scattered = !serial && census->far_arcs > census->arcs / 2;
+    const bool serial = call->device->serial,
+               scattered = !serial && census->far_arcs > census->arcs / 2;
     int64_t passes = scattered ? hl_min(hl_divide_up(n * size, PASS_BYTES), MOST_PASSES) : 1;
-    int64_t hot_bytes = serial || passes > 1 || census->hot_arcs < census->arcs / HOT_SHARE ? 0 : hl_min(HOT_BYTES, call->device->shared_bytes - 1024);
+    int64_t hot_bytes = serial || passes > 1 || census->hot_arcs < census->arcs / HOT_SHARE
+                            ? 0
+                            : hl_min(HOT_BYTES, call->device->shared_bytes - 1024);
     if (getenv("HL_HOT")) hot_bytes = atoi(getenv("HL_HOT")) << 10; /*TUNE*/
-    if (getenv("HL_PASSES")) passes = atoi(getenv("HL_PASSES")); /*TUNE*/
+    if (getenv("HL_PASSES")) passes = atoi(getenv("HL_PASSES"));    /*TUNE*/
 
-    hl_pull_args a = {*g, {hl_scratch_bytes(call, n * size), hl_scratch_bytes(call, n * size)}, solve->ranks,
-                      solve->restart, solve->escape ? solve->escape : solve->restart,
+    hl_pull_args a = {*g,
+                      {hl_scratch_bytes(call, n * size), hl_scratch_bytes(call, n * size)},
+                      solve->ranks,
+                      solve->restart,
+                      solve->escape ? solve->escape : solve->restart,
                       solve->initial ? solve->initial : solve->restart,
-                      hl_scratch(call, double, g->pieces), passes > 1 ? hl_scratch(call, double, n) : NULL,
-                      options->damping, fixed < 0 ? options->tolerance : 0, hl_pull_floor(solve), 1 / (double)n,
+                      hl_scratch(call, double, g->pieces),
+                      passes > 1 ? hl_scratch(call, double, n) : NULL,
+                      options->damping,
+                      fixed < 0 ? options->tolerance : 0,
+                      hl_pull_floor(solve),
+                      1 / (double)n,
                       fixed < 0 ? options->max_iterations - solve->result.iterations : fixed,
-                      (hl_u32)hl_min(hot_bytes / size, n), .state = hl_zeroed(call, hl_pull_state, 1)};
-    void *sweep = hl_builtin(call, PULL, g->in.chances ? (solve->single ? "weighted_sweep32" : "weighted_sweep64")
-                                                       : (solve->single ? "sweep32" : "sweep64"));
+                      (hl_u32)hl_min(hot_bytes / size, n),
+                      .state = hl_zeroed(call, hl_pull_state, 1)};
+    void *sweep =
+        hl_builtin(call, PULL,
+                   g->in.chances ? (solve->single ? "weighted_sweep32" : "weighted_sweep64")
+                                 : (solve->single ? "sweep32" : "sweep64"));
     const int shared_bytes = (int)(a.hot * size);
-    const int64_t blocks = hl_min(hl_resident_blocks(call, sweep, HL_PULL_BLOCK, shared_bytes), hl_divide_up(n + g->arcs, 4096));
+    const int64_t blocks = hl_min(hl_resident_blocks(call, sweep, HL_PULL_BLOCK, shared_bytes),
+                                  hl_divide_up(n + g->arcs, 4096));
     hl_launch_over(call, PULL, solve->single ? "start32" : "start64", n, &a);
 
     /* A sweep that finds the work done returns at once, so several can be queued blind. */

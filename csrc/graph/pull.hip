@@ -7,8 +7,10 @@ using namespace hiplet;
 template <class T, bool Weighted> class Sweep {
   public:
     HIPLET_FN explicit Sweep(const hl_pull_args &a)
-        : a(a), g(a.graph), from(static_cast<const T *>(a.state->sweeps % 2 ? a.shares[1] : a.shares[0])),
-          to(static_cast<T *>(a.state->sweeps % 2 ? a.shares[0] : a.shares[1])), escaping(a.damping * a.state->dangling) {}
+        : a(a), g(a.graph),
+          from(static_cast<const T *>(a.state->sweeps % 2 ? a.shares[1] : a.shares[0])),
+          to(static_cast<T *>(a.state->sweeps % 2 ? a.shares[0] : a.shares[1])),
+          escaping(a.damping * a.state->dangling) {}
 
     HIPLET_FN void run() {
         for (u32 v : block_range(a.hot)) dynamic_shared<T>()[v] = from[v];
@@ -20,10 +22,13 @@ template <class T, bool Weighted> class Sweep {
         for (; task < g.pieces; task += waves) sum_piece(task);
         task -= u32(g.pieces);
         for (int c = 1; c < HL_CLASSES; c++) {
-            const int lanes = lesser(64 >> c, wave_size), rows = serial ? serial_rows : wave_size / lanes;
-            const u32 first = g.class_starts[c], last = g.class_starts[c + 1], tasks = divide_up(last - first, rows);
+            const int lanes = lesser(64 >> c, wave_size),
+                      rows = serial ? serial_rows : wave_size / lanes;
+            const u32 first = g.class_starts[c], last = g.class_starts[c + 1],
+                      tasks = divide_up(last - first, rows);
             for (; task < tasks; task += waves)
-                for (int k = 0; k < (serial ? rows : 1); k++) sum_row(first + task * rows + k + (lane() >> (__ffs(lanes) - 1)), last, lanes);
+                for (int k = 0; k < (serial ? rows : 1); k++)
+                    sum_row(first + task * rows + k + (lane() >> (__ffs(lanes) - 1)), last, lanes);
             task -= tasks;
         }
         if (a.last_source < g.vertices) return;
@@ -32,7 +37,8 @@ template <class T, bool Weighted> class Sweep {
         if (!is_last_block(&a.state->arrivals)) return;
         for (u32 hub : block_range(g.class_starts[1])) {
             double sum = 0;
-            for (i64 piece = first_piece(hub); piece < first_piece(hub + 1); piece++) sum += load_fresh(&a.piece_sums[piece]);
+            for (i64 piece = first_piece(hub); piece < first_piece(hub + 1); piece++)
+                sum += load_fresh(&a.piece_sums[piece]);
             update(hub, sum);
         }
         report();
@@ -58,7 +64,8 @@ template <class T, bool Weighted> class Sweep {
         const u32 range = a.last_source - a.first_source;
         double sum = 0;
         if constexpr (serial) {
-            for (int i = 0; i < count; i++) sum += Weighted ? from[sources[i]] * g.in.chances[first + i] : from[sources[i]];
+            for (int i = 0; i < count; i++)
+                sum += Weighted ? from[sources[i]] * g.in.chances[first + i] : from[sources[i]];
             return sum;
         }
         constexpr int batch = HL_EDGES_PER_LANE;
@@ -66,16 +73,20 @@ template <class T, bool Weighted> class Sweep {
             u32 source[batch];
             T share[batch];
             HIPLET_UNROLL
-            for (int k = 0; k < batch; k++) source[k] = i + k * lanes < count ? load_once(sources + i + k * lanes) : ~0u;
+            for (int k = 0; k < batch; k++)
+                source[k] = i + k * lanes < count ? load_once(sources + i + k * lanes) : ~0u;
             HIPLET_UNROLL
             for (int k = 0; k < batch; k++) {
                 share[k] = 0;
                 if (source[k] < a.hot) share[k] = dynamic_shared<T>()[source[k]];
-                if (source[k] >= a.hot && source[k] - a.first_source < range) share[k] = __ldg(from + source[k]);
+                if (source[k] >= a.hot && source[k] - a.first_source < range)
+                    share[k] = __ldg(from + source[k]);
             }
             HIPLET_UNROLL
             for (int k = 0; k < batch; k++)
-                sum += Weighted && share[k] ? share[k] * load_once(g.in.chances + first + i + k * lanes) : share[k];
+                sum += Weighted && share[k]
+                           ? share[k] * load_once(g.in.chances + first + i + k * lanes)
+                           : share[k];
         }
         return wave_reduce(sum, Sum(), lanes);
     }
@@ -83,24 +94,30 @@ template <class T, bool Weighted> class Sweep {
     HIPLET_FN void sum_piece(u32 piece) {
         const u32 hub = g.piece_rows[piece];
         const i64 first = g.in.offsets[hub] + (piece - first_piece(hub)) * HL_PIECE_EDGES;
-        const double sum = gather(first, int(lesser(g.in.offsets[hub + 1] - first, HL_PIECE_EDGES)), wave_size);
+        const double sum =
+            gather(first, int(lesser(g.in.offsets[hub + 1] - first, HL_PIECE_EDGES)), wave_size);
         if (lane() == 0) a.piece_sums[piece] = a.first_source ? a.piece_sums[piece] + sum : sum;
     }
 
     HIPLET_FN void sum_row(u32 row, u32 last, int lanes) {
         const i64 first = load_once(g.in.offsets + lesser(row, last));
-        double sum = gather(first, int(load_once(g.in.offsets + lesser(row + 1, last)) - first), lanes);
+        double sum =
+            gather(first, int(load_once(g.in.offsets + lesser(row + 1, last)) - first), lanes);
         if (row >= last || lane() & (lanes - 1)) return;
         if (a.first_source) sum += load_once(a.row_sums + row);
-        if (a.last_source < g.vertices) a.row_sums[row] = sum;
-        else update(row, sum);
+        if (a.last_source < g.vertices)
+            a.row_sums[row] = sum;
+        else
+            update(row, sum);
     }
 
     // The rank is by definition the stored share times the degree, so its rounding is counted once.
     HIPLET_FN void update(u32 v, double arriving) {
         const u32 degree = load_once(g.out_degrees + v);
         const double ways = Weighted ? 1 : greater(degree, 1);
-        const double rank = fma(a.damping, arriving, fma(escaping, a.escape ? a.escape[v] : a.even, (1 - a.damping) * (a.restart ? a.restart[v] : a.even)));
+        const double rank = fma(a.damping, arriving,
+                                fma(escaping, a.escape ? a.escape[v] : a.even,
+                                    (1 - a.damping) * (a.restart ? a.restart[v] : a.even)));
         const T share = T(rank / ways);
         to[v] = share;
         change += u64(i64(fabs(double(share) - double(from[v])) * ways * HL_UNIT));
@@ -113,16 +130,21 @@ template <class T, bool Weighted> class Sweep {
         change = dangling = 0;
     }
 
-    // A sweep shrinks the L1 error by the damping d, so what is left is d / (1 - d) times its change.
+    // A sweep shrinks the L1 error by the damping d, so what is left is d / (1 - d) times its
+    // change.
     HIPLET_FN void conclude() const {
         hl_pull_state &state = *a.state;
-        state.bound = double(atomicExch(&state.change, 0ull)) / HL_UNIT * a.damping / (1 - a.damping) + a.rounding;
+        state.bound =
+            double(atomicExch(&state.change, 0ull)) / HL_UNIT * a.damping / (1 - a.damping) +
+            a.rounding;
         state.dangling = double(atomicExch(&state.next_dangling, 0ull)) / HL_UNIT;
         state.done = ++state.sweeps == a.most_sweeps || state.bound <= a.tolerance;
     }
 };
 
-HIPLET_FN double ways_out(const hl_graph &g, i64 v) { return g.in.chances ? 1 : greater(g.out_degrees[v], 1); }
+HIPLET_FN double ways_out(const hl_graph &g, i64 v) {
+    return g.in.chances ? 1 : greater(g.out_degrees[v], 1);
+}
 
 template <class T> HIPLET_FN void start(const hl_pull_args &a) {
     u64 dangling = 0;

@@ -12,27 +12,33 @@ enum { VERTICES_PER_BLOCK = 32, FEWEST_BLOCKS = 16 };
  * through, as a share of the 1 - d that is sure to be absorbed, and the output's own rounding. */
 static double rounding(const hl_solve *solve) {
     const double kept = 1 - solve->options.damping;
-    return (16 * DBL_EPSILON / kept + 4 * (double)solve->graph->on_device.vertices / HL_UNIT) / kept +
+    return (16 * DBL_EPSILON / kept + 4 * (double)solve->graph->on_device.vertices / HL_UNIT) /
+               kept +
            (solve->single ? FLT_EPSILON : DBL_EPSILON);
 }
 
 double hl_push_floor(const hl_solve *solve) {
     const hl_graph *g = &solve->graph->on_device;
-    return rounding(solve) + 4 * (double)(g->arcs + g->vertices) / HL_UNIT / (1 - solve->options.damping);
+    return rounding(solve) +
+           4 * (double)(g->arcs + g->vertices) / HL_UNIT / (1 - solve->options.damping);
 }
 
 static hl_push_job *take_jobs(hl_call *call, const hl_graph *g) {
     return hl_scratch(call, hl_push_job, g->vertices + g->arcs / HL_PUSH_CHUNK);
 }
 
-static hiplet_status run_rounds(hl_solve *solve, hl_call *call, const hl_push_args *a, hl_push_state *state) {
+static hiplet_status run_rounds(hl_solve *solve, hl_call *call, const hl_push_args *a,
+                                hl_push_state *state) {
     void *take = hl_builtin(call, PUSH, "take"), *scatter = hl_builtin(call, PUSH, "scatter");
     const bool on_host = hl_is_host(call->context);
     const int64_t resident = hl_resident_blocks(call, scatter, HL_BLOCK, 0);
     HL_TRY(hl_download(call, state, a->state, sizeof *state));
     while (state->outcome == HL_RUNNING) {
-        const int64_t before = state->rounds, work = a->keeps_dangling ? a->graph.vertices : state->size;
-        const int64_t blocks = hl_min(on_host ? hl_blocks_for(call, 16 * work) : work / VERTICES_PER_BLOCK + FEWEST_BLOCKS, resident);
+        const int64_t before = state->rounds,
+                      work = a->keeps_dangling ? a->graph.vertices : state->size;
+        const int64_t blocks = hl_min(on_host ? hl_blocks_for(call, 16 * work)
+                                              : work / VERTICES_PER_BLOCK + FEWEST_BLOCKS,
+                                      resident);
         for (int i = 0; i < (on_host ? 1 : HL_ROUNDS_AT_ONCE); i++) {
             hl_launch(call, take, blocks, HL_BLOCK, 0, a);
             hl_launch(call, scatter, blocks, HL_BLOCK, 0, a);
@@ -53,7 +59,8 @@ static void *copy_to_host(hl_call *device, hl_call *host, const void *from, int6
 }
 
 /* The same kernels carry on from the same state, so the bits don't depend on when. */
-static hiplet_status carry_on(hl_solve *solve, hl_call *host, const hl_push_args *a, hl_push_state *state) {
+static hiplet_status carry_on(hl_solve *solve, hl_call *host, const hl_push_args *a,
+                              hl_push_state *state) {
     hl_call *call = solve->call;
     const int64_t n = a->graph.vertices, m = a->graph.arcs;
     hl_push_args there = *a;
@@ -98,12 +105,25 @@ hiplet_status hl_push(hl_solve *solve, uint64_t budget, bool *gave_up) {
 
     /* Low enough that the residuals of an empty worklist are well within the tolerance. Mass that
      * reaches a dangling vertex is dropped if it would only restart, which normalising undoes. */
-    const double threshold = fmin(options->tolerance, 1) * (1 - options->damping) * HL_UNIT / 8 / (double)(g->arcs + n);
-    hl_push_args a = {*g, hl_zeroed(call, hl_u64, n), hl_zeroed(call, hl_u64, n), hl_scratch(call, hl_u32, n),
-                      take_jobs(call, g), solve->restart, solve->escape != NULL, solve->single,
-                      (hl_u64)(options->damping * 0x1p64), (hl_u64)fmax(threshold, 1), budget, options->tolerance,
-                      rounding(solve), options->max_iterations, call->device->serial ? 0 : options->crossover,
-                      hl_zeroed(call, hl_push_state, 1), solve->ranks};
+    const double threshold =
+        fmin(options->tolerance, 1) * (1 - options->damping) * HL_UNIT / 8 / (double)(g->arcs + n);
+    hl_push_args a = {*g,
+                      hl_zeroed(call, hl_u64, n),
+                      hl_zeroed(call, hl_u64, n),
+                      hl_scratch(call, hl_u32, n),
+                      take_jobs(call, g),
+                      solve->restart,
+                      solve->escape != NULL,
+                      solve->single,
+                      (hl_u64)(options->damping * 0x1p64),
+                      (hl_u64)fmax(threshold, 1),
+                      budget,
+                      options->tolerance,
+                      rounding(solve),
+                      options->max_iterations,
+                      call->device->serial ? 0 : options->crossover,
+                      hl_zeroed(call, hl_push_state, 1),
+                      solve->ranks};
     hl_launch_over(call, PUSH, "seed", n, &a);
     a.spread = solve->escape;
 

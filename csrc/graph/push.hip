@@ -14,7 +14,9 @@ class Activations {
     }
 
     HIPLET_FN void deposit(u32 v, u64 amount) const {
-        if (!amount || !crosses(atomicAdd(&a.residuals[v], amount), amount, a.threshold, ways_out(a.graph, v))) return;
+        if (!amount ||
+            !crosses(atomicAdd(&a.residuals[v], amount), amount, a.threshold, ways_out(a.graph, v)))
+            return;
         const u32 at = block_add(&queue->size, 1);
         (at < room ? queue->vertices[at] : a.worklist[atomicAdd(&a.state->next_size, 1u)]) = v;
     }
@@ -45,15 +47,19 @@ class Activations {
 HIPLET_FN void end_round(const hl_push_args &a, bool counts) {
     if (!is_last_block(&a.state->arrivals) || threadIdx.x != 0) return;
     hl_push_state &state = *a.state;
-    const u64 absorbed = load_fresh(&state.absorbed), settled = absorbed + load_fresh(&state.dropped), arcs = load_fresh(&state.arcs);
+    const u64 absorbed = load_fresh(&state.absorbed),
+              settled = absorbed + load_fresh(&state.dropped), arcs = load_fresh(&state.arcs);
     const double missing = double(u64(HL_UNIT) - lesser(settled, u64(HL_UNIT)));
     const u32 size = load_fresh(&state.next_size);
     if (counts) state.sizes[state.rounds++ % HL_ROUNDS_AT_ONCE] = state.size;
-    state.bound = absorbed ? 2 * missing / (double(absorbed) + missing) + 4 * double(arcs) / double(absorbed) + a.rounding : 2;
-    state.outcome = state.bound <= a.tolerance ? HL_CONVERGED
-                    : !size || state.rounds == a.most_rounds ? HL_EXHAUSTED
-                    : arcs > a.budget ? HL_OVER_BUDGET
-                    : size < a.crossover && size <= state.size ? HL_CROSSED_OVER : HL_RUNNING;
+    state.bound = absorbed ? 2 * missing / (double(absorbed) + missing) +
+                                 4 * double(arcs) / double(absorbed) + a.rounding
+                           : 2;
+    state.outcome = state.bound <= a.tolerance                 ? HL_CONVERGED
+                    : !size || state.rounds == a.most_rounds   ? HL_EXHAUSTED
+                    : arcs > a.budget                          ? HL_OVER_BUDGET
+                    : size < a.crossover && size <= state.size ? HL_CROSSED_OVER
+                                                               : HL_RUNNING;
     state.size = size;
     state.next_size = 0;
     state.jobs = state.pool = 0;
@@ -61,7 +67,8 @@ HIPLET_FN void end_round(const hl_push_args &a, bool counts) {
 
 HIPLET_FN void spread_pool(const hl_push_args &a, const Activations &activations, double pool) {
     for (i64 v : grid_range(a.graph.vertices))
-        activations.deposit(u32(v), u64(a.spread ? pool * a.spread[v] : pool / double(a.graph.vertices)));
+        activations.deposit(u32(v),
+                            u64(a.spread ? pool * a.spread[v] : pool / double(a.graph.vertices)));
 }
 
 HL_KERNEL(seed, hl_push_args, HL_BLOCK, 1) {
@@ -104,7 +111,8 @@ HL_KERNEL(scatter, hl_push_args, HL_BLOCK, 1) {
     const Activations activations(a);
     const Range<i64> own = grid_range(i64(a.state->jobs));
     for (i64 i = own.first; i - threadIdx.x < own.last; i += own.step) {
-        each_arc(a.graph, i < own.last ? a.jobs[i] : hl_push_job{}, [&](u32 v, u64 amount) { activations.deposit(v, amount); });
+        each_arc(a.graph, i < own.last ? a.jobs[i] : hl_push_job{},
+                 [&](u32 v, u64 amount) { activations.deposit(v, amount); });
         activations.flush(Activations::room / 2);
     }
     if (a.state->pool) spread_pool(a, activations, double(a.state->pool));
@@ -116,8 +124,11 @@ HL_KERNEL(normalize_masses, hl_push_args, HL_BLOCK, 1) {
     const double total = double(greater(a.state->absorbed, 1));
     for (i64 i : grid_range(a.graph.vertices)) {
         const double rank = double(a.masses[a.estimate ? i : a.graph.new_of_old[i]]) / total;
-        if (a.estimate) a.estimate[i] = rank;
-        else if (a.single) static_cast<float *>(a.ranks)[i] = float(rank);
-        else static_cast<double *>(a.ranks)[i] = rank;
+        if (a.estimate)
+            a.estimate[i] = rank;
+        else if (a.single)
+            static_cast<float *>(a.ranks)[i] = float(rank);
+        else
+            static_cast<double *>(a.ranks)[i] = rank;
     }
 }

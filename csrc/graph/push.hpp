@@ -31,7 +31,8 @@ HIPLET_FN bool crosses(u64 before, u64 amount, u64 threshold, u32 ways) {
 }
 
 // Shares the arcs of one job a thread evenly among the block: calls deliver(target, amount).
-template <class Deliver> HIPLET_FN void each_arc(const hl_graph &g, hl_push_job own, Deliver deliver) {
+template <class Deliver>
+HIPLET_FN void each_arc(const hl_graph &g, hl_push_job own, Deliver deliver) {
     const auto follow = [&](i64 arc, u64 amount) {
         deliver(g.out.ends[arc], g.out.chances ? u64(double(amount) * g.out.chances[arc]) : amount);
     };

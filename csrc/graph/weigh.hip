@@ -13,7 +13,8 @@ HL_KERNEL(place, hl_weigh_args, HL_BLOCK, 1) {
         if (valid && value == 0) continue;
         // Positive doubles order as their bits do.
         const u64 bits = bit_cast<u64>(value);
-        if (!valid || atomicExch(reinterpret_cast<u64 *>(a.dense) + a.graph.new_of_old[vertex], bits))
+        if (!valid ||
+            atomicExch(reinterpret_cast<u64 *>(a.dense) + a.graph.new_of_old[vertex], bits))
             atomicMin(&a.weighing->fault, u64(i));
         heaviest = greater(heaviest, bits);
         nonzero++;
@@ -37,5 +38,6 @@ HL_KERNEL(normalize, hl_weigh_args, HL_BLOCK, 1) {
     const double total = double(a.weighing->high) * 0x1p-32 + double(a.weighing->low) * 0x1p-64;
     for (i64 i : grid_range(a.count))
         if (a.values[i] > 0)
-            a.dense[a.graph.new_of_old[a.vertices ? a.vertices[i] : i]] = a.values[i] / bit_cast<double>(a.weighing->heaviest) / total;
+            a.dense[a.graph.new_of_old[a.vertices ? a.vertices[i] : i]] =
+                a.values[i] / bit_cast<double>(a.weighing->heaviest) / total;
 }

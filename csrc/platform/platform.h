@@ -61,7 +61,8 @@ struct hl_platform {
     int (*resident_blocks)(hl_device *, void *function, int threads, size_t shared_bytes);
 
     /* Queued on the stream. A copy `aside` instead runs beside the stream, and is waited for. */
-    hiplet_status (*copy)(hl_device *, void *to, const void *from, size_t, hl_direction, bool aside);
+    hiplet_status (*copy)(hl_device *, void *to, const void *from, size_t, hl_direction,
+                          bool aside);
     hiplet_status (*fill)(hl_device *, void *to, uint8_t byte, size_t bytes);
     hiplet_status (*launch)(hl_device *, void *function, const hl_shape *, void **arguments,
                             const hl_interrupt *);

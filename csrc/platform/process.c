@@ -11,7 +11,9 @@
 static int generation;
 
 static void count_fork(void) { generation++; }
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, count_fork);
+}
 int hl_fork_generation(void) { return generation; }
 
 hiplet_status hl_read_file(const char *path, hl_bytes *bytes) {

@@ -19,7 +19,9 @@ template <class T, class Convert> HIPLET_FN Values<T> each_word(Words words, Con
 
 // A distribution is a standard form, and how its parameters reshape that.
 template <class T> struct Bits {
-    HIPLET_FN Values<T> standard(Words words) const { return each_word<T>(words, [](T bits) { return bits; }); }
+    HIPLET_FN Values<T> standard(Words words) const {
+        return each_word<T>(words, [](T bits) { return bits; });
+    }
     HIPLET_FN T shape(T x, T, T) const { return x; }
 };
 
@@ -45,7 +47,8 @@ template <class T> struct Normal {
     HIPLET_FN Values<T> standard(Words words) const {
         const u32 *w = words.at;
         if constexpr (sizeof(T) == 4) {
-            const auto a = distribution::normal_pair(w[0], w[1]), b = distribution::normal_pair(w[2], w[3]);
+            const auto a = distribution::normal_pair(w[0], w[1]),
+                       b = distribution::normal_pair(w[2], w[3]);
             return {{a.at[0], a.at[1], b.at[0], b.at[1]}};
         } else {
             return distribution::normal_pair(w[0] | u64(w[1]) << 32, w[2] | u64(w[3]) << 32);
@@ -55,7 +58,9 @@ template <class T> struct Normal {
 };
 
 template <class T> struct Lognormal : Normal<T> {
-    HIPLET_FN T shape(T x, T mean, T sigma) const { return exact::exp(Normal<T>::shape(x, mean, sigma)); }
+    HIPLET_FN T shape(T x, T mean, T sigma) const {
+        return exact::exp(Normal<T>::shape(x, mean, sigma));
+    }
 };
 
 // Walker's alias method: the low bits pick a column, and the rest choose within it.
@@ -96,7 +101,8 @@ template <class T, class Distribution> HIPLET_FN void fill(const hl_fill_args &a
     for (i64 i : grid_range(a.count - blocks * width)) {
         if (i >= head) i += blocks * width;
         const u64 position = a.position + i;
-        const Values<T> values = d.standard(philox(a.seed, a.stream, domain::bulk + position / width));
+        const Values<T> values =
+            d.standard(philox(a.seed, a.stream, domain::bulk + position / width));
         T x = values.at[0];
         HIPLET_UNROLL
         for (int k = 1; k < width; k++)

@@ -28,24 +28,30 @@ static void launch(hl_call *call, hiplet_distribution distribution, const hl_fil
     else if (hl_is_host(call->context))
         hl_launch_over(call, DIRECT, name, a->count, a);
     else
-        hl_launch(call, hl_builtin(call, DIRECT, name), hl_divide_up(a->count, (int64_t)HL_BLOCK * VALUES_PER_THREAD), HL_BLOCK, 0, a);
+        hl_launch(call, hl_builtin(call, DIRECT, name),
+                  hl_divide_up(a->count, (int64_t)HL_BLOCK * VALUES_PER_THREAD), HL_BLOCK, 0, a);
 }
 
 static void launch_tabled(hl_call *call, hl_fill_args *a) {
     hl_u64 table[HL_ALIAS_COLUMNS];
     a->least_count = hl_poisson_table(a->first.value.real, table);
     a->alias = hl_upload(call, table, sizeof table);
-    hl_launch(call, hl_builtin(call, DIRECT, "tabled"), hl_blocks_for(call, a->count), HL_BLOCK, sizeof table, a);
+    hl_launch(call, hl_builtin(call, DIRECT, "tabled"), hl_blocks_for(call, a->count), HL_BLOCK,
+              sizeof table, a);
 }
 
-static hiplet_status fill(hl_call *call, const hiplet_generator *generator, hiplet_distribution distribution,
+static hiplet_status fill(hl_call *call, const hiplet_generator *generator,
+                          hiplet_distribution distribution,
                           const hiplet_random_parameter *parameters, const hiplet_view *out) {
-    hl_fill_args a = {.count = hl_count(out), .seed = generator->seed, .position = generator->position,
+    hl_fill_args a = {.count = hl_count(out),
+                      .seed = generator->seed,
+                      .position = generator->position,
                       .out_bytes = out->dtype.bits / 8};
     HL_TRY(hl_take_parameters(call, distribution, parameters, out, &a));
     a.stream = 2 * (hl_u64)distribution + (a.out_bytes == 8);
     a.out = hl_output(call, out);
-    if (distribution == HIPLET_POISSON && !parameters->array && parameters->real <= HL_LARGEST_TABLED_MEAN)
+    if (distribution == HIPLET_POISSON && !parameters->array &&
+        parameters->real <= HL_LARGEST_TABLED_MEAN)
         launch_tabled(call, &a);
     else
         launch(call, distribution, &a);
@@ -54,7 +60,8 @@ static hiplet_status fill(hl_call *call, const hiplet_generator *generator, hipl
 
 hiplet_status hiplet_random_fill(hiplet_context *context, hiplet_generator *generator,
                                  hiplet_distribution distribution,
-                                 const hiplet_random_parameter *parameters, const hiplet_view *out) {
+                                 const hiplet_random_parameter *parameters,
+                                 const hiplet_view *out) {
     HL_TRY(hl_check_output(context, out, "out"));
     HL_TRY(hl_check_generator(generator, (uint64_t)hl_count(out)));
     hl_call call;
@@ -65,14 +72,19 @@ hiplet_status hiplet_random_fill(hiplet_context *context, hiplet_generator *gene
 
 /* The order of random 64-bit keys. A tie, which would keep two items in order, has a chance of
  * one in 2^64 for each pair. */
-hiplet_status hiplet_random_permutation(hiplet_context *context, hiplet_generator *generator, const hiplet_view *out) {
+hiplet_status hiplet_random_permutation(hiplet_context *context, hiplet_generator *generator,
+                                        const hiplet_view *out) {
     HL_TRY(hl_check_result(context, out, "out", HL_DTYPE(INT, 64), -1));
     const int64_t count = hl_count(out);
     HL_TRY(hl_check_generator(generator, (uint64_t)count));
     hl_call call;
     HL_TRY(hl_begin(context, &call));
-    const hl_fill_args a = {hl_scratch(&call, hl_u64, count), count, generator->seed, PERMUTATION_STREAM,
-                            generator->position, .out_bytes = 8};
+    const hl_fill_args a = {hl_scratch(&call, hl_u64, count),
+                            count,
+                            generator->seed,
+                            PERMUTATION_STREAM,
+                            generator->position,
+                            .out_bytes = 8};
     launch(&call, HIPLET_BITS, &a);
     const hl_sort_job job = {a.out, count, HL_DTYPE(UINT, 64), .order = hl_output(&call, out)};
     HL_TRY(hl_end(&call, hl_sort(&call, &job)));
@@ -85,6 +97,8 @@ hiplet_status hiplet_random_philox(hiplet_context *context, uint64_t seed, uint6
     HL_CHECK((uint64_t)hl_count(out) <= UINT64_MAX - offset, "offset + count must be below 2^64");
     hl_call call;
     HL_TRY(hl_begin(context, &call));
-    launch(&call, HIPLET_BITS, &(hl_fill_args){hl_output(&call, out), hl_count(out), seed, subsequence, offset, .out_bytes = 4});
+    launch(&call, HIPLET_BITS,
+           &(hl_fill_args){hl_output(&call, out), hl_count(out), seed, subsequence, offset,
+                           .out_bytes = 4});
     return hl_end(&call, HIPLET_OK);
 }

@@ -21,7 +21,8 @@ hiplet_status hiplet_generator_at(const hiplet_generator *generator, uint64_t la
                                   hiplet_generator_handle *handle) {
     HL_TRY(hl_check_generator(generator, 0));
     HL_REQUIRE(handle);
-    HL_CHECK(launch < MAX_LAUNCHES, "a generator serves launches 0 to 2^31 - 1, not %" PRIu64 ": spawn another", launch);
+    HL_CHECK(launch < MAX_LAUNCHES,
+             "a generator serves launches 0 to 2^31 - 1, not %" PRIu64 ": spawn another", launch);
     *handle = (hiplet_generator_handle){HIPLET_HANDLE_LAYOUT, (hl_u32)launch, generator->seed};
     return HIPLET_OK;
 }

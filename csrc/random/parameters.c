@@ -4,7 +4,16 @@
 #include <float.h>
 #include <stdio.h>
 
-typedef enum kind { NONE, FINITE, NON_NEGATIVE, POSITIVE, PROBABILITY, MEAN_COUNT, TRIALS, BOUND } kind;
+typedef enum kind {
+    NONE,
+    FINITE,
+    NON_NEGATIVE,
+    POSITIVE,
+    PROBABILITY,
+    MEAN_COUNT,
+    TRIALS,
+    BOUND
+} kind;
 
 static const struct {
     const char *names[2];
@@ -23,7 +32,8 @@ static const struct {
 
 static hl_bounds reals(double least, double most) {
     const hl_bounds real = {.is_real = true};
-    return (hl_bounds){hl_rank_of((hl_number){least}, real), hl_rank_of((hl_number){most}, real), true};
+    return (hl_bounds){hl_rank_of((hl_number){least}, real), hl_rank_of((hl_number){most}, real),
+                       true};
 }
 
 /* Half the largest number, so that the difference of two parameters is finite too. */
@@ -39,7 +49,8 @@ static hl_bounds bounds_of(kind what, hiplet_dtype out) {
     case TRIALS: return (hl_bounds){0, INT64_MAX};
     case BOUND:
         if (out.code == HIPLET_INT) return (hl_bounds){-most_signed - 1, most_signed};
-        return out.bits < 64 ? (hl_bounds){0, 2 * most_signed + 1} : (hl_bounds){INT64_MIN, INT64_MAX, false, true};
+        return out.bits < 64 ? (hl_bounds){0, 2 * most_signed + 1}
+                             : (hl_bounds){INT64_MIN, INT64_MAX, false, true};
     default: return (hl_bounds){0, 0};
     }
 }
@@ -49,11 +60,13 @@ static hl_label spell(hl_number number, hl_bounds bounds) {
     if (bounds.is_real)
         snprintf(label.text, sizeof label.text, "%g", number.real);
     else
-        snprintf(label.text, sizeof label.text, bounds.is_unsigned ? "%llu" : "%lld", number.integer);
+        snprintf(label.text, sizeof label.text, bounds.is_unsigned ? "%llu" : "%lld",
+                 number.integer);
     return label;
 }
 
-static hiplet_status report(hiplet_distribution distribution, const hl_check_args *check, const hl_number values[2]) {
+static hiplet_status report(hiplet_distribution distribution, const hl_check_args *check,
+                            const hl_number values[2]) {
     static const char *const wanted[] = {
         [FINITE] = "finite, and within half the range of the output's dtype",
         [NON_NEGATIVE] = "finite and at least 0",
@@ -67,7 +80,8 @@ static hiplet_status report(hiplet_distribution distribution, const hl_check_arg
     HL_CHECK(fault != 3, "the range is empty: low is %s and the highest value %s",
              spell(values[0], bounds[0]).text, spell(values[1], bounds[1]).text);
     HL_CHECK(!fault, "%s must be %s, not %s", rules[distribution].names[fault - 1],
-             wanted[rules[distribution].kinds[fault - 1]], spell(values[fault - 1], bounds[fault - 1]).text);
+             wanted[rules[distribution].kinds[fault - 1]],
+             spell(values[fault - 1], bounds[fault - 1]).text);
     return HIPLET_OK;
 }
 
@@ -78,7 +92,8 @@ static hiplet_status check_output(hiplet_distribution distribution, const hiplet
         return hl_check_like(out, "out", HL_DTYPE(INT, 64), -1);
     const bool plain = type.lanes == 1 && type.bits <= 64 && !(type.bits & (type.bits - 1));
     if (distribution == HIPLET_INTEGERS)
-        HL_CHECK_TYPE(plain && type.code <= HIPLET_UINT, "dtype must be an integer type, not %s", hl_dtype_name(type).text);
+        HL_CHECK_TYPE(plain && type.code <= HIPLET_UINT, "dtype must be an integer type, not %s",
+                      hl_dtype_name(type).text);
     else
         HL_CHECK_TYPE(plain && type.code == HIPLET_FLOAT && type.bits >= 32,
                       "dtype must be float32 or float64, not %s", hl_dtype_name(type).text);
@@ -87,9 +102,13 @@ static hiplet_status check_output(hiplet_distribution distribution, const hiplet
 
 static hiplet_status take(hl_call *call, const hiplet_random_parameter *given, const char *name,
                           hl_bounds bounds, int64_t count, hl_random_parameter *taken) {
-    taken->value = bounds.is_real ? (hl_number){given->real} : (hl_number){.integer = given->integer};
+    taken->value =
+        bounds.is_real ? (hl_number){given->real} : (hl_number){.integer = given->integer};
     if (!given->array) return HIPLET_OK;
-    const hiplet_dtype dtype = {bounds.is_real ? HIPLET_FLOAT : bounds.is_unsigned ? HIPLET_UINT : HIPLET_INT, 64, 1};
+    const hiplet_dtype dtype = {bounds.is_real       ? HIPLET_FLOAT
+                                : bounds.is_unsigned ? HIPLET_UINT
+                                                     : HIPLET_INT,
+                                64, 1};
     HL_TRY(hl_check_operand(call->context, given->array, name, dtype, count));
     taken->array = hl_input(call, given->array);
     return call->status;
@@ -98,16 +117,21 @@ static hiplet_status take(hl_call *call, const hiplet_random_parameter *given, c
 hiplet_status hl_take_parameters(hl_call *call, hiplet_distribution distribution,
                                  const hiplet_random_parameter *parameters, const hiplet_view *out,
                                  hl_fill_args *fill) {
-    HL_CHECK((unsigned)distribution < (unsigned)HL_COUNT(rules), "there is no distribution %d", distribution);
+    HL_CHECK((unsigned)distribution < (unsigned)HL_COUNT(rules), "there is no distribution %d",
+             distribution);
     HL_CHECK(parameters || distribution == HIPLET_BITS, "parameters is null");
     HL_TRY(check_output(distribution, out));
     const kind *kinds = rules[distribution].kinds;
     const char *const *names = rules[distribution].names;
     hl_check_args check = {.first_bounds = bounds_of(kinds[0], out->dtype),
                            .second_bounds = bounds_of(kinds[1], out->dtype),
-                           .ordered = rules[distribution].ordered, .count = fill->count};
-    if (kinds[0]) HL_TRY(take(call, &parameters[0], names[0], check.first_bounds, fill->count, &check.first));
-    if (kinds[1]) HL_TRY(take(call, &parameters[1], names[1], check.second_bounds, fill->count, &check.second));
+                           .ordered = rules[distribution].ordered,
+                           .count = fill->count};
+    if (kinds[0])
+        HL_TRY(take(call, &parameters[0], names[0], check.first_bounds, fill->count, &check.first));
+    if (kinds[1])
+        HL_TRY(
+            take(call, &parameters[1], names[1], check.second_bounds, fill->count, &check.second));
     fill->first = check.first;
     fill->second = check.second;
 
@@ -120,7 +144,9 @@ hiplet_status hl_take_parameters(hl_call *call, hiplet_distribution distribution
     hl_launch_over(call, "random/rejection.hip", "check_parameters", check.count, &check);
     HL_TRY(hl_download(call, &fault, check.first_fault, sizeof fault));
     if (fault == UINT64_MAX) return HIPLET_OK;
-    if (check.first.array) HL_TRY(hl_download(call, &values[0], check.first.array + fault, sizeof *values));
-    if (check.second.array) HL_TRY(hl_download(call, &values[1], check.second.array + fault, sizeof *values));
+    if (check.first.array)
+        HL_TRY(hl_download(call, &values[0], check.first.array + fault, sizeof *values));
+    if (check.second.array)
+        HL_TRY(hl_download(call, &values[1], check.second.array + fault, sizeof *values));
     return report(distribution, &check, values);
 }

@@ -26,7 +26,8 @@ int64_t hl_poisson_table(double mean, hl_u64 table[COLUMNS]) {
     }
     while (lights && heavies) {
         const int column = light[--lights], donor = heavy[heavies - 1];
-        table[column] = ((hl_u64)(weight[column] * 0x1p64) & ~(hl_u64)(COLUMNS - 1)) | (hl_u64)donor;
+        table[column] =
+            ((hl_u64)(weight[column] * 0x1p64) & ~(hl_u64)(COLUMNS - 1)) | (hl_u64)donor;
         weight[donor] = (weight[donor] + weight[column]) - 1;
         if (weight[donor] < 1) light[lights++] = heavy[--heavies];
     }

@@ -23,13 +23,15 @@ hiplet_status hiplet_state_pool_create(hiplet_context *context, int64_t states, 
                                        const hiplet_view *drawn, hiplet_state_pool **created) {
     HL_REQUIRE(context);
     HL_CHECK(created, "pool is null");
-    HL_CHECK(states > 0 && states <= INT32_MAX, "a pool has 1 to 2^31 - 1 states, not %" PRId64, states);
+    HL_CHECK(states > 0 && states <= INT32_MAX, "a pool has 1 to 2^31 - 1 states, not %" PRId64,
+             states);
     if (drawn) {
         HL_TRY(hl_check_operand(context, drawn, "drawn", HL_DTYPE(UINT, 64), states));
     }
     hiplet_state_pool *pool = malloc(sizeof *pool);
     if (!pool) return HL_NO_MEMORY();
-    *pool = (hiplet_state_pool){hl_retain(context), .handle = {HIPLET_HANDLE_LAYOUT, (hl_u32)states, seed}};
+    *pool = (hiplet_state_pool){hl_retain(context),
+                                .handle = {HIPLET_HANDLE_LAYOUT, (hl_u32)states, seed}};
     hl_call call;
     hiplet_status status = hl_begin(context, &call);
     if (!status) status = hl_end(&call, build(&call, drawn, pool));
@@ -49,8 +51,9 @@ hiplet_status hiplet_state_pool_get_handle(hiplet_state_pool *pool, int64_t bloc
                                            hiplet_state_pool_handle *handle) {
     HL_REQUIRE(pool);
     HL_REQUIRE(handle);
-    HL_CHECK(block_threads <= pool->handle.states, "a pool of %u states can't serve blocks of %" PRId64 " threads",
-             pool->handle.states, block_threads);
+    HL_CHECK(block_threads <= pool->handle.states,
+             "a pool of %u states can't serve blocks of %" PRId64 " threads", pool->handle.states,
+             block_threads);
     *handle = pool->handle;
     return HIPLET_OK;
 }

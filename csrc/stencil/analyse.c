@@ -1,5 +1,6 @@
 /* Reads off a rule's text how far it looks and what it assigns, so that the kernels keep and
- * move no more than that. It errs towards more; and should it miss a read, the kernel reports it. */
+ * move no more than that. It errs towards more; and should it miss a read, the kernel reports it.
+ */
 #include "stencil/stencil.h"
 
 #include <ctype.h>
@@ -16,9 +17,12 @@ typedef struct token {
 static token next_token(const char *at) {
     for (;;) {
         while (isspace((unsigned char)*at) || *at == '\\') at++;
-        if (!strncmp(at, "//", 2)) at = strchrnul(at, '\n');
-        else if (!strncmp(at, "/*", 2) && strstr(at + 2, "*/")) at = strstr(at + 2, "*/") + 2;
-        else break;
+        if (!strncmp(at, "//", 2))
+            at = strchrnul(at, '\n');
+        else if (!strncmp(at, "/*", 2) && strstr(at + 2, "*/"))
+            at = strstr(at + 2, "*/") + 2;
+        else
+            break;
     }
     const bool number = isdigit((unsigned char)at[*at == '.']);
     const char *end = at;
@@ -29,7 +33,9 @@ static token next_token(const char *at) {
 }
 
 static token after(token one) { return next_token(one.text + one.length); }
-static bool is(token one, const char *text) { return (int)strlen(text) == one.length && !strncmp(one.text, text, (size_t)one.length); }
+static bool is(token one, const char *text) {
+    return (int)strlen(text) == one.length && !strncmp(one.text, text, (size_t)one.length);
+}
 
 static int field_named(const hiplet_stencil *stencil, token name) {
     for (int i = 0; i < stencil->field_count; i++)
@@ -44,7 +50,9 @@ typedef struct offsets {
     const char *end;
 } offsets;
 
-static offsets anywhere(int radius) { return (offsets){{-radius, -radius, -radius}, {radius, radius, radius}}; }
+static offsets anywhere(int radius) {
+    return (offsets){{-radius, -radius, -radius}, {radius, radius, radius}};
+}
 
 /* `at` is the opening parenthesis. Anything but a whole number could be any offset. */
 static offsets parse_offsets(token at, int radius) {
@@ -54,7 +62,8 @@ static offsets parse_offsets(token at, int radius) {
         const token digits = is(at, "-") || is(at, "+") ? after(at) : at;
         char *end;
         const long value = strtol(digits.text, &end, 0);
-        if (read.count < 3 && end > digits.text && end == digits.text + digits.length && strchr(",)", *after(digits).text))
+        if (read.count < 3 && end > digits.text && end == digits.text + digits.length &&
+            strchr(",)", *after(digits).text))
             read.least[read.count] = read.most[read.count] = is(at, "-") ? -value : value;
         read.count++;
         for (int depth = 0; at.length && (depth || !strchr(",)", *at.text)); at = after(at))
@@ -66,7 +75,8 @@ static offsets parse_offsets(token at, int radius) {
 
 static bool folds(const hl_plan *plan, int axis) {
     const int32_t *faces = plan->boundary[axis];
-    return (faces[0] != HL_CONSTANT && faces[0] != HL_WRAP) || (faces[1] != HL_CONSTANT && faces[1] != HL_WRAP);
+    return (faces[0] != HL_CONSTANT && faces[0] != HL_WRAP) ||
+           (faces[1] != HL_CONSTANT && faces[1] != HL_WRAP);
 }
 
 /* A face that folds can turn a read round, so such an axis needs the same reach both ways. */
@@ -80,40 +90,47 @@ static void widen(hl_reach *reach, const offsets *read, const hl_plan *plan, int
         reach->below[axis] = (int)hl_max(reach->below[axis], below[axis]);
         reach->above[axis] = (int)hl_max(reach->above[axis], above[axis]);
     }
-    if (below[HL_LANES] || above[HL_LANES]) reach->sideways = (int)hl_max(reach->sideways, above[HL_PLANES]);
+    if (below[HL_LANES] || above[HL_LANES])
+        reach->sideways = (int)hl_max(reach->sideways, above[HL_PLANES]);
 }
 
 static hiplet_status check_read(token name, const offsets *read, int ndim, int radius) {
     const int length = (int)(read->end - name.text);
-    HL_CHECK(read->count == ndim || (!ndim && read->count <= 3), "the rule reads %.*s, but the grid has %s%d dimensions",
-             length, name.text, ndim ? "" : "at most ", ndim ? ndim : 3);
+    HL_CHECK(read->count == ndim || (!ndim && read->count <= 3),
+             "the rule reads %.*s, but the grid has %s%d dimensions", length, name.text,
+             ndim ? "" : "at most ", ndim ? ndim : 3);
     for (int i = 0; i < read->count; i++)
         HL_CHECK(read->least[i] >= -radius && read->most[i] <= radius,
-                 "the rule reads %.*s, which is beyond its radius of %d", length, name.text, radius);
+                 "the rule reads %.*s, which is beyond its radius of %d", length, name.text,
+                 radius);
     return HIPLET_OK;
 }
 
 static hiplet_status note_assignment(const hiplet_stencil *stencil, token next, hl_reach *reach) {
     if (!is(after(next), ".")) { /* handed to a helper, which could assign anything */
-        for (int i = 0; i < stencil->field_count; i++) reach[i].assigned |= !stencil->fields[i].read_only;
+        for (int i = 0; i < stencil->field_count; i++)
+            reach[i].assigned |= !stencil->fields[i].read_only;
         return HIPLET_OK;
     }
     const token name = after(after(next));
     const int field = field_named(stencil, name);
-    HL_CHECK(field >= 0, "the rule assigns next.%.*s, but there is no field of that name", name.length, name.text);
-    HL_CHECK(!stencil->fields[field].read_only, "the rule assigns next.%.*s, which is read-only", name.length, name.text);
+    HL_CHECK(field >= 0, "the rule assigns next.%.*s, but there is no field of that name",
+             name.length, name.text);
+    HL_CHECK(!stencil->fields[field].read_only, "the rule assigns next.%.*s, which is read-only",
+             name.length, name.text);
     reach[field].assigned = true;
     return HIPLET_OK;
 }
 
 /* Helpers are scanned for the sake of their macros, but their names may be their own. */
-static hiplet_status scan(const hiplet_stencil *stencil, const char *text, bool is_rule, const hl_plan *plan,
-                          hl_reach *reach, hl_analysis *analysis) {
+static hiplet_status scan(const hiplet_stencil *stencil, const char *text, bool is_rule,
+                          const hl_plan *plan, hl_reach *reach, hl_analysis *analysis) {
     token before = {"", 0};
     for (token at = next_token(text); at.length; before = at, at = after(at)) {
         if (is(before, ".")) continue;
         analysis->draws |= is(at, "rng");
-        if (is(at, "next") && (is_rule || !is(after(at), ".") || field_named(stencil, after(after(at))) >= 0))
+        if (is(at, "next") &&
+            (is_rule || !is(after(at), ".") || field_named(stencil, after(after(at))) >= 0))
             HL_TRY(note_assignment(stencil, at, reach));
         const int field = field_named(stencil, at);
         if (field < 0) continue;
@@ -133,7 +150,8 @@ static hiplet_status scan(const hiplet_stencil *stencil, const char *text, bool 
     return HIPLET_OK;
 }
 
-hiplet_status hl_analyse(const hiplet_stencil *stencil, const hl_plan *plan, hl_analysis *analysis) {
+hiplet_status hl_analyse(const hiplet_stencil *stencil, const hl_plan *plan,
+                         hl_analysis *analysis) {
     *analysis = (hl_analysis){0};
     for (int stage = 0; stage < stencil->stages; stage++) {
         hl_reach *reach = analysis->reach[stage];
@@ -156,7 +174,8 @@ hiplet_status hl_analyse(const hiplet_stencil *stencil, const hl_plan *plan, hl_
 static bool is_double_literal(token one) {
     if (!isdigit((unsigned char)one.text[*one.text == '.'])) return false;
     const bool hex = one.length > 1 && tolower(one.text[1]) == 'x';
-    return (int)strcspn(one.text, hex ? "pP" : ".eE") < one.length && tolower(one.text[one.length - 1]) != 'f';
+    return (int)strcspn(one.text, hex ? "pP" : ".eE") < one.length &&
+           tolower(one.text[one.length - 1]) != 'f';
 }
 
 /* Only a literal that is an operand of arithmetic can promote anything. */
@@ -165,8 +184,9 @@ static bool find_literal(const char *text, token *literal) {
     for (token at = next_token(text); at.length; earlier = before, before = at, at = after(at)) {
         const bool sign = strchr("+-", *before.text) && strchr("=(,{?:", *earlier.text);
         const bool compound = is(before, "=") && strchr("+-*/", *earlier.text);
-        const bool operand = (strchr("+-*/", *before.text) && !sign) || compound ||
-                             (after(at).length && strchr("+-*/", *after(at).text) && !is(earlier, "float"));
+        const bool operand =
+            (strchr("+-*/", *before.text) && !sign) || compound ||
+            (after(at).length && strchr("+-*/", *after(at).text) && !is(earlier, "float"));
         *literal = at;
         if (operand && is_double_literal(at)) return true;
     }
@@ -176,14 +196,18 @@ static bool find_literal(const char *text, token *literal) {
 void hl_find_promotion(hiplet_stencil *stencil) {
     int widest = 0;
     for (int i = 0; i < stencil->field_count; i++)
-        if (stencil->fields[i].dtype.code == HIPLET_FLOAT) widest = (int)hl_max(widest, stencil->fields[i].dtype.bits);
+        if (stencil->fields[i].dtype.code == HIPLET_FLOAT)
+            widest = (int)hl_max(widest, stencil->fields[i].dtype.bits);
     token literal;
     for (int stage = 0; widest == 32 && stage <= stencil->stages; stage++)
-        if (find_literal(stage < stencil->stages ? stencil->rules[stage] : stencil->helpers, &literal)) {
+        if (find_literal(stage < stencil->stages ? stencil->rules[stage] : stencil->helpers,
+                         &literal)) {
             snprintf(stencil->warning, sizeof stencil->warning,
-                     "the literal %.*s is a double, and promotes float32 arithmetic to double, which is slower and "
-                     "rounds differently: write %.*sf, or double(%.*s) if you mean it", literal.length, literal.text,
-                     literal.length, literal.text, literal.length, literal.text);
+                     "the literal %.*s is a double, and promotes float32 arithmetic to double, "
+                     "which is slower and "
+                     "rounds differently: write %.*sf, or double(%.*s) if you mean it",
+                     literal.length, literal.text, literal.length, literal.text, literal.length,
+                     literal.text);
             return;
         }
 }

@@ -33,7 +33,9 @@ template <class Plan, int Axis, int Cells> class Lookup {
     // holds a seam of the grid between them, and the planner then gives threads one cell each.
     HIPLET_FN Entry find(int i) const {
         const bool inside = R::confine(a, Axis, R::in_grid(a, Axis, first), i);
-        const i64 stride = Axis == HL_LANES ? 1 : Axis == HL_ROWS ? a.extent[2] : a.extent[1] * a.extent[2];
+        const i64 stride = Axis == HL_LANES  ? 1
+                           : Axis == HL_ROWS ? a.extent[2]
+                                             : a.extent[1] * a.extent[2];
         return {modulo(first + i, a.extent[Axis]) * stride, inside};
     }
 
@@ -66,30 +68,35 @@ template <class Plan, int Stage> HIPLET_FN void update_cells(const hl_step_args 
                 Pack<T, width> own;
                 if (packed) own = *reinterpret_cast<const Pack<T, width> *>(from + first[2]);
                 const T value = packed ? own.at[x + d[2]] : from[cell.offset];
-                const bool inside = (!d[0] || plane.inside) && (!d[1] || row.inside) && (!d[2] || packed || cell.inside);
+                const bool inside = (!d[0] || plane.inside) && (!d[1] || row.inside) &&
+                                    (!d[2] || packed || cell.inside);
                 return inside ? value : R::template halo<f>(a);
             };
             const Place at = {{first[0] + z, first[1], first[2] + x}};
-            const Place position = {{R::in_grid(a, 0, at[0]), R::in_grid(a, 1, at[1]), R::in_grid(a, 2, at[2])}};
-            cells[z][x] = R::template update<Stage>(a, position, at[0] < a.extent[0] && at[2] < a.extent[2], read);
+            const Place position = {
+                {R::in_grid(a, 0, at[0]), R::in_grid(a, 1, at[1]), R::in_grid(a, 2, at[2])}};
+            cells[z][x] = R::template update<Stage>(
+                a, position, at[0] < a.extent[0] && at[2] < a.extent[2], read);
         }
     }
 
-    HL_EACH(f, Plan::fields, if constexpr (Plan::reach(Stage, f).assigned) {
-        using T = typename R::template Type<f>;
-        HIPLET_UNROLL
-        for (int z = 0; z < planes; z++) {
-            if (first[0] + z >= a.extent[0]) break;
-            T *to = static_cast<T *>(a.out[f]) + flat(a.extent, {{first[0] + z, first[1], first[2]}});
-            Pack<T, width> own;
+    HL_EACH(
+        f, Plan::fields, if constexpr (Plan::reach(Stage, f).assigned) {
+            using T = typename R::template Type<f>;
             HIPLET_UNROLL
-            for (int x = 0; x < width; x++) {
-                own.at[x] = Plan::template of<f>(cells[z][x]);
-                if (!Plan::aligned && first[2] + x < a.extent[2]) to[x] = own.at[x];
+            for (int z = 0; z < planes; z++) {
+                if (first[0] + z >= a.extent[0]) break;
+                T *to = static_cast<T *>(a.out[f]) +
+                        flat(a.extent, {{first[0] + z, first[1], first[2]}});
+                Pack<T, width> own;
+                HIPLET_UNROLL
+                for (int x = 0; x < width; x++) {
+                    own.at[x] = Plan::template of<f>(cells[z][x]);
+                    if (!Plan::aligned && first[2] + x < a.extent[2]) to[x] = own.at[x];
+                }
+                if (Plan::aligned) *reinterpret_cast<Pack<T, width> *>(to) = own;
             }
-            if (Plan::aligned) *reinterpret_cast<Pack<T, width> *>(to) = own;
-        }
-    });
+        });
 }
 
 // A block takes `rows` rows, and as many lanes as that leaves it threads for.
@@ -101,7 +108,8 @@ template <class Plan, int Stage> HIPLET_FN void direct(const hl_step_args &a) {
             const Place first = {{i64(unit / across / bands) * Plan::planes,
                                   i64(unit / across % bands) * Plan::rows + thread / lanes,
                                   (i64(unit % across) * lanes + thread % lanes) * Plan::width}};
-            if (first[1] < a.extent[1] && first[2] < a.extent[2]) update_cells<Plan, Stage>(a, first);
+            if (first[1] < a.extent[1] && first[2] < a.extent[2])
+                update_cells<Plan, Stage>(a, first);
         }
 }
 
@@ -110,7 +118,8 @@ template <class Plan> HIPLET_FN void points(const hl_step_args &a) {
     using R = Rules<Plan>;
     const auto cell = [&](auto field, Place at) {
         using T = typename R::template Type<decltype(field)::value>;
-        const bool inside = u64(at[0]) < u64(a.extent[0]) && u64(at[1]) < u64(a.extent[1]) && u64(at[2]) < u64(a.extent[2]);
+        const bool inside = u64(at[0]) < u64(a.extent[0]) && u64(at[1]) < u64(a.extent[1]) &&
+                            u64(at[2]) < u64(a.extent[2]);
         return inside ? static_cast<T *>(a.out[field.value]) + flat(a.extent, at) : nullptr;
     };
     R::inject(a, a.step, cell);

@@ -5,17 +5,19 @@
 #include <stdlib.h>
 
 enum {
-    STRIP_REGISTERS = 124,    /* for the windows of a 2-D strip, leaving three blocks resident */
-    BAND_REGISTERS = 150,     /* of a 3-D one, leaving two */
-    MOST_LEVELS = 12,         /* past this the overlap costs more than the traffic saved */
-    MOST_STRIP_READS = 160,   /* in all levels: bounds the code's size and the time to compile it */
+    STRIP_REGISTERS = 124,  /* for the windows of a 2-D strip, leaving three blocks resident */
+    BAND_REGISTERS = 150,   /* of a 3-D one, leaving two */
+    MOST_LEVELS = 12,       /* past this the overlap costs more than the traffic saved */
+    MOST_STRIP_READS = 160, /* in all levels: bounds the code's size and the time to compile it */
     LARGEST_STRIP_RADIUS = 4,
-    LIGHT_READS = 64,         /* a heavier rule gets one cell a thread */
-    TILE_BYTES = 400 << 10,   /* of a CPU's scratch, to stay in its L2 cache */
+    LIGHT_READS = 64,       /* a heavier rule gets one cell a thread */
+    TILE_BYTES = 400 << 10, /* of a CPU's scratch, to stay in its L2 cache */
     LARGEST_TILE_REACH = 16
 };
 
-static int span(const hl_analysis *analysis, int axis) { return analysis->below[axis] + analysis->above[axis]; }
+static int span(const hl_analysis *analysis, int axis) {
+    return analysis->below[axis] + analysis->above[axis];
+}
 
 /* Registers that a strip's levels hold from one plane to the next. */
 static int window_registers(const hl_job *job, const hl_plan *plan) {
@@ -26,10 +28,12 @@ static int window_registers(const hl_job *job, const hl_plan *plan) {
             const hl_reach *reach = job->analysis.reach[stage];
             const int rows = plan->rows + (plan->steps - step) * span(&job->analysis, HL_ROWS);
             int64_t lag = 0;
-            for (int f = 0; f < stencil->field_count; f++) lag = hl_max(lag, reach[f].above[HL_PLANES]);
+            for (int f = 0; f < stencil->field_count; f++)
+                lag = hl_max(lag, reach[f].above[HL_PLANES]);
             for (int f = 0; f < stencil->field_count; f++) {
                 const int sides = reach[f].below[HL_LANES] + reach[f].above[HL_LANES];
-                const int cells = (reach[f].below[HL_PLANES] + (int)lag) * plan->width + sides * reach[f].sideways;
+                const int cells = (reach[f].below[HL_PLANES] + (int)lag) * plan->width +
+                                  sides * reach[f].sideways;
                 registers += cells * rows * (stencil->fields[f].dtype.bits > 32 ? 2 : 1);
             }
         }
@@ -38,10 +42,11 @@ static int window_registers(const hl_job *job, const hl_plan *plan) {
 
 static bool strip_pays(const hl_job *job, const hl_plan *plan) {
     const hl_analysis *analysis = &job->analysis;
-    const int overlap = (int)(hl_round_up((int64_t)plan->steps * analysis->below[HL_LANES], plan->width) +
-                              hl_round_up((int64_t)plan->steps * analysis->above[HL_LANES], plan->width));
-    return (int64_t)plan->steps * analysis->reads <= MOST_STRIP_READS && overlap <= 32 * plan->width / 4 &&
-           plan->steps * span(analysis, HL_ROWS) <= plan->rows &&
+    const int overlap =
+        (int)(hl_round_up((int64_t)plan->steps * analysis->below[HL_LANES], plan->width) +
+              hl_round_up((int64_t)plan->steps * analysis->above[HL_LANES], plan->width));
+    return (int64_t)plan->steps * analysis->reads <= MOST_STRIP_READS &&
+           overlap <= 32 * plan->width / 4 && plan->steps * span(analysis, HL_ROWS) <= plan->rows &&
            window_registers(job, plan) <= (plan->ndim == 3 ? BAND_REGISTERS : STRIP_REGISTERS);
 }
 
@@ -62,7 +67,8 @@ static bool plan_strip(const hl_job *job, hl_plan *plan, int64_t left) {
     plan->planes = plan->ndim == 2 ? 3 : 1; /* loaded ahead */
     plan->resident = plan->ndim == 3 ? 2 : 3;
     for (plan->rows = plan->ndim == 3 ? 8 : 1; plan->rows; plan->rows /= 2)
-        for (plan->steps = (int)hl_max(MOST_LEVELS / stencil->stages, 1); plan->steps * stencil->stages > 1 && plan->steps; plan->steps--)
+        for (plan->steps = (int)hl_max(MOST_LEVELS / stencil->stages, 1);
+             plan->steps * stencil->stages > 1 && plan->steps; plan->steps--)
             if (strip_pays(job, plan) && (plan->steps < 4 || plan->steps % 2 == 0)) {
                 plan->steps = within(job, plan->steps, left);
                 return plan->steps * stencil->stages > 1;
@@ -80,11 +86,17 @@ static bool plan_tile(const hl_job *job, hl_plan *plan, int64_t left) {
         cell_bytes += hl_dtype_bytes(job->stencil->fields[f].dtype) * (1 + analysis->changes[f]);
 
     plan->method = HL_TILE;
-    plan->steps = within(job, (int)hl_max((int64_t)2 * deepest[plan->ndim - 1] / hl_max(reach, (int64_t)2 * job->stencil->stages), 1), left);
+    plan->steps = within(job,
+                         (int)hl_max((int64_t)2 * deepest[plan->ndim - 1] /
+                                         hl_max(reach, (int64_t)2 * job->stencil->stages),
+                                     1),
+                         left);
     plan->width = widest[plan->ndim - 1];
     plan->rows = plan->ndim == 3 ? 16 : 1;
-    const int64_t planes = TILE_BYTES / cell_bytes / plan->width / plan->rows - (int64_t)deepest[plan->ndim - 1] * 2;
-    plan->planes = plan->ndim == 1 ? 1 : (int)hl_min(hl_max(planes, plan->ndim == 3 ? 16 : 48), 128);
+    const int64_t planes =
+        TILE_BYTES / cell_bytes / plan->width / plan->rows - (int64_t)deepest[plan->ndim - 1] * 2;
+    plan->planes =
+        plan->ndim == 1 ? 1 : (int)hl_min(hl_max(planes, plan->ndim == 3 ? 16 : 48), 128);
     return true;
 }
 
@@ -105,8 +117,11 @@ hl_plan hl_plan_steps(const hl_job *job, bool serial, int64_t steps, uintptr_t a
     hl_plan plan = job->base;
     if (!(serial ? plan_tile : plan_strip)(job, &plan, steps)) plan_direct(job, &plan);
     const char *tune = getenv("HL_TUNE"); /*TUNE*/
-    if (tune && *tune) sscanf(tune, "%d,%d,%d,%d,%d,%d", &plan.method, &plan.steps, &plan.planes, &plan.rows, &plan.width, &plan.resident); /*TUNE*/
-    plan.aligned = plan.method != HL_TILE && addresses % 16 == 0 && job->a.extent[HL_LANES] % plan.width == 0;
+    if (tune && *tune)
+        sscanf(tune, "%d,%d,%d,%d,%d,%d", &plan.method, &plan.steps, &plan.planes, &plan.rows,
+               &plan.width, &plan.resident); /*TUNE*/
+    plan.aligned =
+        plan.method != HL_TILE && addresses % 16 == 0 && job->a.extent[HL_LANES] % plan.width == 0;
     return plan;
 }
 

@@ -7,37 +7,51 @@
 static hiplet_status check_set(const hl_job *job, const hiplet_points *set, bool is_source) {
     const hiplet_stencil *stencil = job->stencil;
     const char *kind = is_source ? "a source" : "a probe";
-    HL_CHECK(set->field >= 0 && set->field < stencil->field_count, "%s is for field %d, which does not exist", kind, set->field);
+    HL_CHECK(set->field >= 0 && set->field < stencil->field_count,
+             "%s is for field %d, which does not exist", kind, set->field);
     const hl_variable *field = &stencil->fields[set->field];
-    HL_CHECK(!is_source || job->analysis.changes[set->field], "a source can't feed %s, which no rule assigns", field->name);
+    HL_CHECK(!is_source || job->analysis.changes[set->field],
+             "a source can't feed %s, which no rule assigns", field->name);
     HL_TRY(hl_check_operand(stencil->context, set->cells, "cells", HL_DTYPE(INT, 64), -1));
-    HL_CHECK(set->cells->ndim == 2 && set->cells->shape[1] == job->base.ndim, "%s's cells must have shape (points, %d), not %s",
-             kind, job->base.ndim, hl_shape_name(set->cells->ndim, set->cells->shape).text);
-    HL_TRY((is_source ? hl_check_operand : hl_check_result)(stencil->context, set->values, "values", field->dtype, -1));
+    HL_CHECK(set->cells->ndim == 2 && set->cells->shape[1] == job->base.ndim,
+             "%s's cells must have shape (points, %d), not %s", kind, job->base.ndim,
+             hl_shape_name(set->cells->ndim, set->cells->shape).text);
+    HL_TRY((is_source ? hl_check_operand : hl_check_result)(stencil->context, set->values, "values",
+                                                            field->dtype, -1));
     const int64_t wanted[] = {job->steps, set->cells->shape[0]};
-    HL_CHECK(set->values->ndim == 2 && !memcmp(set->values->shape, wanted, sizeof wanted), "%s's values must have shape %s, not %s",
-             kind, hl_shape_name(2, wanted).text, hl_shape_name(set->values->ndim, set->values->shape).text);
+    HL_CHECK(set->values->ndim == 2 && !memcmp(set->values->shape, wanted, sizeof wanted),
+             "%s's values must have shape %s, not %s", kind, hl_shape_name(2, wanted).text,
+             hl_shape_name(set->values->ndim, set->values->shape).text);
     return HIPLET_OK;
 }
 
-static hiplet_status take_sets(hl_job *job, const hiplet_points *sets, int set_count, bool is_source,
-                               const hiplet_view *grid, hl_point **taken, int64_t *count) {
+static hiplet_status take_sets(hl_job *job, const hiplet_points *sets, int set_count,
+                               bool is_source, const hiplet_view *grid, hl_point **taken,
+                               int64_t *count) {
     hl_call *call = job->call;
-    HL_CHECK(set_count >= 0 && (sets || !set_count), "%s is null", is_source ? "sources" : "probes");
+    HL_CHECK(set_count >= 0 && (sets || !set_count), "%s is null",
+             is_source ? "sources" : "probes");
     for (int i = 0; i < set_count; i++) {
         HL_TRY(check_set(job, &sets[i], is_source));
         *count += sets[i].cells->shape[0];
     }
-    hl_point *point = *taken = *count ? hl_host_scratch(call, *count * (int64_t)sizeof *point) : NULL;
+    hl_point *point = *taken =
+        *count ? hl_host_scratch(call, *count * (int64_t)sizeof *point) : NULL;
     for (const hiplet_points *set = sets; *count && set < sets + set_count; set++) {
         int64_t *cell = hl_host_scratch(call, hl_bytes_of(set->cells));
-        char *values = is_source ? (char *)hl_input(call, set->values) : hl_output(call, set->values);
+        char *values =
+            is_source ? (char *)hl_input(call, set->values) : hl_output(call, set->values);
         HL_TRY(hl_download(call, cell, hl_input(call, set->cells), hl_bytes_of(set->cells)));
         for (int64_t i = 0; i < set->cells->shape[0]; i++, point++, cell += grid->ndim) {
-            *point = (hl_point){{0}, values + i * hl_dtype_bytes(set->values->dtype), set->cells->shape[0], set->field};
+            *point = (hl_point){{0},
+                                values + i * hl_dtype_bytes(set->values->dtype),
+                                set->cells->shape[0],
+                                set->field};
             for (int axis = 0; axis < grid->ndim; axis++) {
-                HL_CHECK(cell[axis] >= 0 && cell[axis] < grid->shape[axis], "the %s at %s is outside the grid of shape %s",
-                         is_source ? "source" : "probe", hl_shape_name(grid->ndim, cell).text, hl_shape_name(grid->ndim, grid->shape).text);
+                HL_CHECK(cell[axis] >= 0 && cell[axis] < grid->shape[axis],
+                         "the %s at %s is outside the grid of shape %s",
+                         is_source ? "source" : "probe", hl_shape_name(grid->ndim, cell).text,
+                         hl_shape_name(grid->ndim, grid->shape).text);
                 point->at[hl_kernel_axis(grid->ndim, axis)] = cell[axis];
             }
         }
@@ -45,9 +59,12 @@ static hiplet_status take_sets(hl_job *job, const hiplet_points *sets, int set_c
     return call->status;
 }
 
-hiplet_status hl_take_points(hl_job *job, const hiplet_run_options *options, const hiplet_view *grid) {
-    HL_TRY(take_sets(job, options->sources, options->source_count, true, grid, &job->sources, &job->source_count));
-    return take_sets(job, options->probes, options->probe_count, false, grid, &job->probes, &job->probe_count);
+hiplet_status hl_take_points(hl_job *job, const hiplet_run_options *options,
+                             const hiplet_view *grid) {
+    HL_TRY(take_sets(job, options->sources, options->source_count, true, grid, &job->sources,
+                     &job->source_count));
+    return take_sets(job, options->probes, options->probe_count, false, grid, &job->probes,
+                     &job->probe_count);
 }
 
 /* By cell, and then as the user listed them. */
@@ -59,7 +76,8 @@ static int compare_points(const void *left, const void *right) {
 }
 
 /* Lists a source at each of its periodic images near the box. With a null `out`, only counts. */
-static int64_t list_images(const hl_job *job, hl_point point, int axis, int64_t steps, hl_point *out) {
+static int64_t list_images(const hl_job *job, hl_point point, int axis, int64_t steps,
+                           hl_point *out) {
     if (axis == 3) {
         if (out) *out = point;
         return 1;
@@ -67,11 +85,13 @@ static int64_t list_images(const hl_job *job, hl_point point, int axis, int64_t 
     const hl_step_args *a = &job->a;
     const int32_t *faces = job->base.boundary[axis];
     const int64_t period = a->shape[axis], first = -steps * job->analysis.below[axis];
-    const int64_t last = a->extent[axis] + steps * job->analysis.above[axis], own = point.at[axis] - a->origin[axis];
+    const int64_t last = a->extent[axis] + steps * job->analysis.above[axis],
+                  own = point.at[axis] - a->origin[axis];
     int64_t count = 0;
     for (int64_t at = first + ((own - first) % period + period) % period; at < last; at += period) {
         point.at[axis] = at;
-        if (at == own || faces[at > own] == HL_WRAP) count += list_images(job, point, axis + 1, steps, out ? out + count : NULL);
+        if (at == own || faces[at > own] == HL_WRAP)
+            count += list_images(job, point, axis + 1, steps, out ? out + count : NULL);
     }
     return count;
 }
@@ -80,9 +100,11 @@ void hl_place_points(hl_job *job, const hl_box *box, int steps, hl_point **on_ho
     hl_step_args *a = &job->a;
     int64_t images = 0;
     a->source_count = a->probe_count = 0;
-    for (int64_t i = 0; i < job->source_count; i++) images += list_images(job, job->sources[i], 0, steps, NULL);
+    for (int64_t i = 0; i < job->source_count; i++)
+        images += list_images(job, job->sources[i], 0, steps, NULL);
     if (!images && !job->probe_count) return;
-    hl_point *points = *on_host = hl_host_scratch(job->call, (images + job->probe_count) * (int64_t)sizeof *points);
+    hl_point *points = *on_host =
+        hl_host_scratch(job->call, (images + job->probe_count) * (int64_t)sizeof *points);
     if (!points) return;
 
     for (int64_t i = 0; i < job->source_count; i++) {
@@ -94,7 +116,8 @@ void hl_place_points(hl_job *job, const hl_box *box, int steps, hl_point **on_ho
     for (int64_t i = 0; i < job->probe_count; i++) {
         hl_point probe = job->probes[i];
         probe.at[axis] -= a->origin[axis];
-        if (probe.at[axis] >= box->owned[0] && probe.at[axis] < box->owned[1]) points[images + a->probe_count++] = probe;
+        if (probe.at[axis] >= box->owned[0] && probe.at[axis] < box->owned[1])
+            points[images + a->probe_count++] = probe;
     }
     a->sources = hl_upload(job->call, points, (images + a->probe_count) * (int64_t)sizeof *points);
     a->probes = a->sources ? a->sources + images : NULL;
@@ -116,8 +139,13 @@ void hl_find_patches(hl_job *job, const hl_plan *plan, const hl_point *points) {
         const int64_t steps = i < a->source_count ? plan->steps - 1 : 0;
         int64_t from[3], to[3];
         for (int axis = 0; axis < 3; axis++) {
-            from[axis] = hl_max(points[i].at[axis] - steps * job->analysis.above[axis], 0) / size[axis];
-            to[axis] = hl_divide_up(hl_max(hl_min(points[i].at[axis] + steps * job->analysis.below[axis] + 1, a->extent[axis]), 0), size[axis]);
+            from[axis] =
+                hl_max(points[i].at[axis] - steps * job->analysis.above[axis], 0) / size[axis];
+            to[axis] = hl_divide_up(
+                hl_max(hl_min(points[i].at[axis] + steps * job->analysis.below[axis] + 1,
+                              a->extent[axis]),
+                       0),
+                size[axis]);
         }
         for (int64_t z = from[0]; z < to[0]; z++)
             for (int64_t y = from[1]; y < to[1]; y++)

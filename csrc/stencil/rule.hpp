@@ -8,9 +8,7 @@
 
 namespace hiplet::stencil {
 
-template <int N> struct Number {
-    static constexpr int value = N;
-};
+template <int N> struct Number { static constexpr int value = N; };
 
 // Calls visit(Number<0>()) ... visit(Number<Count - 1>()).
 template <int Count, int From = 0, class Visit> HIPLET_FN void each(Visit visit) {
@@ -33,7 +31,9 @@ template <class T> struct Triple {
 using Offset = Triple<int>;
 using Place = Triple<i64>;
 
-HIPLET_FN i64 flat(const i64 (&extent)[3], Place at) { return (at[0] * extent[1] + at[1]) * extent[2] + at[2]; }
+HIPLET_FN i64 flat(const i64 (&extent)[3], Place at) {
+    return (at[0] * extent[1] + at[1]) * extent[2] + at[2];
+}
 
 HIPLET_COLD static i64 far_modulo(i64 i, i64 n) { return (i % n + n) % n; }
 HIPLET_FN i64 modulo(i64 i, i64 n) {
@@ -70,15 +70,21 @@ template <class Plan> struct Rules {
     // How many of the levels before `last` assign a field.
     HIPLET_FN static constexpr int assignments(int field, int last = Plan::stages) {
         int count = 0;
-        for (int level = 0; level < last; level++) count += Plan::reach(level % Plan::stages, field).assigned;
+        for (int level = 0; level < last; level++)
+            count += Plan::reach(level % Plan::stages, field).assigned;
         return count;
     }
 
-    template <class T> HIPLET_FN static T unpack(u64 bits) { return bit_cast<Pack<T, 8 / sizeof(T)>>(bits).at[0]; }
-    template <int F> HIPLET_FN static Type<F> halo(const hl_step_args &a) { return unpack<Type<F>>(a.halo[F]); }
+    template <class T> HIPLET_FN static T unpack(u64 bits) {
+        return bit_cast<Pack<T, 8 / sizeof(T)>>(bits).at[0];
+    }
+    template <int F> HIPLET_FN static Type<F> halo(const hl_step_args &a) {
+        return unpack<Type<F>>(a.halo[F]);
+    }
 
     // A cell of the box, or of the box's periodic images, as a cell of the grid.
-    template <bool Anywhere = true> HIPLET_FN static i64 in_grid(const hl_step_args &a, int axis, i64 at) {
+    template <bool Anywhere = true>
+    HIPLET_FN static i64 in_grid(const hl_step_args &a, int axis, i64 at) {
         return Anywhere ? modulo(a.origin[axis] + at, a.shape[axis]) : a.origin[axis] + at;
     }
 
@@ -88,7 +94,8 @@ template <class Plan> struct Rules {
         const i64 target = position + offset;
         if (u64(target) < u64(a.shape[axis])) return true;
         const int mode = target < 0 ? Plan::boundary(axis, 0) : Plan::boundary(axis, 1);
-        if (mode != HL_WRAP) offset = mode == HL_CONSTANT ? 0 : int(fold(mode, target, a.shape[axis]) - position);
+        if (mode != HL_WRAP)
+            offset = mode == HL_CONSTANT ? 0 : int(fold(mode, target, a.shape[axis]) - position);
         return mode != HL_CONSTANT;
     }
 
@@ -99,12 +106,15 @@ template <class Plan> struct Rules {
         hl_stray_read *stray; // null for a cell whose value will be thrown away
 
         template <class... Offsets> HIPLET_FN Type<F> operator()(Offsets... offsets) const {
-            static_assert(sizeof...(offsets) == Plan::ndim, "a field takes one offset for each axis of the grid");
+            static_assert(sizeof...(offsets) == Plan::ndim,
+                          "a field takes one offset for each axis of the grid");
             const int given[] = {int(offsets)...};
-            const Offset d = {{Plan::ndim > 1 ? given[0] : 0, Plan::ndim > 2 ? given[Plan::ndim / 2] : 0, given[Plan::ndim - 1]}};
+            const Offset d = {{Plan::ndim > 1 ? given[0] : 0,
+                               Plan::ndim > 2 ? given[Plan::ndim / 2] : 0, given[Plan::ndim - 1]}};
             constexpr hl_reach r = Plan::reach(Stage, F);
-            if (d[0] >= -r.below[0] && d[0] <= r.above[0] && d[1] >= -r.below[1] && d[1] <= r.above[1] &&
-                d[2] >= -r.below[2] && d[2] <= r.above[2] && (!d[2] || d[0] <= r.sideways))
+            if (d[0] >= -r.below[0] && d[0] <= r.above[0] && d[1] >= -r.below[1] &&
+                d[1] <= r.above[1] && d[2] >= -r.below[2] && d[2] <= r.above[2] &&
+                (!d[2] || d[0] <= r.sideways))
                 return read(Number<F>(), d);
             if (stray && !atomicExch(&stray->happened, 1)) *stray = {1, F, {d[0], d[1], d[2]}};
             return *this;
@@ -119,14 +129,19 @@ template <class Plan> struct Rules {
         Place position;
         bool counts;
 
-        template <int F> HIPLET_FN Field<Stage, F, Read> field() const { return {read, counts ? a.stray : nullptr}; }
+        template <int F> HIPLET_FN Field<Stage, F, Read> field() const {
+            return {read, counts ? a.stray : nullptr};
+        }
 
         template <class T, int P, bool EachStep> HIPLET_FN T param() const {
-            return EachStep ? reinterpret_cast<const T *>(a.params[P])[step - a.first_step] : unpack<T>(a.params[P]);
+            return EachStep ? reinterpret_cast<const T *>(a.params[P])[step - a.first_step]
+                            : unpack<T>(a.params[P]);
         }
 
         HIPLET_FN static Place in_axis_order(i64 z, i64 y, i64 x) {
-            return Plan::ndim == 3 ? Place{{z, y, x}} : Plan::ndim == 2 ? Place{{z, x, 0}} : Place{{x, 0, 0}};
+            return Plan::ndim == 3   ? Place{{z, y, x}}
+                   : Plan::ndim == 2 ? Place{{z, x, 0}}
+                                     : Place{{x, 0, 0}};
         }
         HIPLET_FN Place pos() const { return in_axis_order(position[0], position[1], position[2]); }
         HIPLET_FN Place shape() const { return in_axis_order(a.shape[0], a.shape[1], a.shape[2]); }
@@ -135,37 +150,48 @@ template <class Plan> struct Rules {
 
     // A cell after level `Level` of this launch.
     template <int Level, class Read>
-    HIPLET_FN static Cell update(const hl_step_args &a, Place position, bool counts, const Read &read) {
+    HIPLET_FN static Cell update(const hl_step_args &a, Place position, bool counts,
+                                 const Read &read) {
         constexpr int stage = Level % Plan::stages;
         Cell next;
         HL_EACH(f, Plan::fields, Plan::template of<f>(next) = read(Number<f>(), Offset{}););
         if (counts || !on_host) // where dividing rubbish by zero would trap
-            Plan::template apply<stage>(Surroundings<stage, Read>{a, read, a.step + Level / Plan::stages, position, counts}, next);
+            Plan::template apply<stage>(
+                Surroundings<stage, Read>{a, read, a.step + Level / Plan::stages, position, counts},
+                next);
         return next;
     }
 
     // `cell(Number<F>, place)` gives the address of a field's value, or null if it is not here.
     // Sources on one cell are added by one thread, in their order.
-    template <class Locate> HIPLET_FN static void inject(const hl_step_args &a, i64 step, Locate cell) {
+    template <class Locate>
+    HIPLET_FN static void inject(const hl_step_args &a, i64 step, Locate cell) {
         const auto shares_cell = [&](i64 i) {
             const i64 *here = a.sources[i].at, *before = a.sources[i - 1].at;
             return here[0] == before[0] && here[1] == before[1] && here[2] == before[2];
         };
         for (i64 first : block_range(a.source_count))
             for (i64 i = first; i < a.source_count && (i && shares_cell(i)) == (i > first); i++)
-                visit(a, a.sources[i], step, cell, [](auto &value, auto &given) { value = value + given; });
+                visit(a, a.sources[i], step, cell,
+                      [](auto &value, auto &given) { value = value + given; });
     }
 
-    template <class Locate> HIPLET_FN static void record(const hl_step_args &a, i64 step, Locate cell) {
+    template <class Locate>
+    HIPLET_FN static void record(const hl_step_args &a, i64 step, Locate cell) {
         for (i64 i : block_range(a.probe_count))
             visit(a, a.probes[i], step, cell, [](auto &value, auto &trace) { trace = value; });
     }
 
     template <class Locate, class Act>
-    HIPLET_FN static void visit(const hl_step_args &a, const hl_point &point, i64 step, Locate cell, Act act) {
+    HIPLET_FN static void visit(const hl_step_args &a, const hl_point &point, i64 step, Locate cell,
+                                Act act) {
         HL_EACH(f, Plan::fields,
-            Type<f> *value = point.field == f ? cell(Number<f>(), Place{{point.at[0], point.at[1], point.at[2]}}) : nullptr;
-            if (value) act(*value, static_cast<Type<f> *>(point.values)[(step - a.first_step) * point.stride]););
+                Type<f> *value =
+                    point.field == f
+                        ? cell(Number<f>(), Place{{point.at[0], point.at[1], point.at[2]}})
+                        : nullptr;
+                if (value) act(*value, static_cast<Type<f> *>(
+                                           point.values)[(step - a.first_step) * point.stride]););
     }
 };
 

@@ -17,7 +17,8 @@ void hiplet_run_defaults(hiplet_run_options *options, size_t size) {
     hl_give_defaults(options, size, &defaults, sizeof defaults);
 }
 
-static hiplet_status take_options(hl_job *job, int ndim, const hiplet_run_options *given, hiplet_run_options *options) {
+static hiplet_status take_options(hl_job *job, int ndim, const hiplet_run_options *given,
+                                  hiplet_run_options *options) {
     *options = defaults;
     HL_TRY(hl_take_options(options, sizeof *options, given));
     HL_CHECK(ndim >= 1 && ndim <= 3, "a grid has 1 to 3 dimensions, not %d", ndim);
@@ -27,24 +28,30 @@ static hiplet_status take_options(hl_job *job, int ndim, const hiplet_run_option
     for (int axis = 0; axis < ndim; axis++)
         for (int side = 0; side < 2; side++) {
             const int mode = options->boundary[axis][side];
-            HL_CHECK(mode >= HIPLET_CONSTANT && mode <= HIPLET_MIRROR, "there is no boundary mode %d", mode);
+            HL_CHECK(mode >= HIPLET_CONSTANT && mode <= HIPLET_MIRROR,
+                     "there is no boundary mode %d", mode);
             job->base.boundary[hl_kernel_axis(ndim, axis)][side] = mode;
         }
     return hl_analyse(job->stencil, &job->base, &job->analysis);
 }
 
-static hiplet_status check_fields(const hl_job *job, const hiplet_view *in, const hiplet_view *out) {
+static hiplet_status check_fields(const hl_job *job, const hiplet_view *in,
+                                  const hiplet_view *out) {
     const hiplet_stencil *stencil = job->stencil;
     for (int f = 0; f < stencil->field_count; f++) {
         const hl_variable *field = &stencil->fields[f];
         const bool written = job->analysis.changes[f] || out[f].data;
         HL_TRY(hl_check_operand(stencil->context, &in[f], field->name, field->dtype, -1));
         if (written) HL_TRY(hl_check_result(stencil->context, &out[f], "out", field->dtype, -1));
-        const hiplet_view *odd = !hl_same_shape(&in[f], in) ? &in[f] : written && !hl_same_shape(&out[f], in) ? &out[f] : NULL;
-        HL_CHECK(!odd, "%s%s has shape %s, but %s has %s", odd == &in[f] ? "" : "the output for ", field->name,
-                 hl_shape_name(odd->ndim, odd->shape).text, stencil->fields->name, hl_shape_name(in->ndim, in->shape).text);
+        const hiplet_view *odd = !hl_same_shape(&in[f], in)               ? &in[f]
+                                 : written && !hl_same_shape(&out[f], in) ? &out[f]
+                                                                          : NULL;
+        HL_CHECK(!odd, "%s%s has shape %s, but %s has %s", odd == &in[f] ? "" : "the output for ",
+                 field->name, hl_shape_name(odd->ndim, odd->shape).text, stencil->fields->name,
+                 hl_shape_name(in->ndim, in->shape).text);
         for (int g = 0; g < f && out[f].data; g++)
-            HL_CHECK(!hl_count(in) || hl_data(&out[f]) != hl_data(&out[g]), "%s and %s have the same output", stencil->fields[g].name, field->name);
+            HL_CHECK(!hl_count(in) || hl_data(&out[f]) != hl_data(&out[g]),
+                     "%s and %s have the same output", stencil->fields[g].name, field->name);
     }
     return HIPLET_OK;
 }
@@ -57,8 +64,8 @@ static hiplet_status take_params(hl_job *job, const hiplet_view *params) {
         const hiplet_view *given = &params[i];
         HL_TRY(hl_check_operand(stencil->context, given, param->name, param->dtype, -1));
         HL_CHECK(!given->ndim || (given->ndim == 1 && given->shape[0] == job->steps),
-                 "%s must be one value, or one for each of the %" PRId64 " steps, but has shape %s", param->name,
-                 job->steps, hl_shape_name(given->ndim, given->shape).text);
+                 "%s must be one value, or one for each of the %" PRId64 " steps, but has shape %s",
+                 param->name, job->steps, hl_shape_name(given->ndim, given->shape).text);
         if (given->ndim) {
             job->base.varying |= UINT64_C(1) << i;
             job->a.params[i] = (uintptr_t)hl_input(job->call, given);
@@ -72,13 +79,16 @@ static hiplet_status take_params(hl_job *job, const hiplet_view *params) {
 }
 
 /* The limit to stream under, or -1 if the grids should be stepped whole. */
-static int64_t streaming_limit(const hl_job *job, const hiplet_view *in, const hiplet_view *out, int64_t limit) {
+static int64_t streaming_limit(const hl_job *job, const hiplet_view *in, const hiplet_view *out,
+                               int64_t limit) {
     int64_t needed = 0;
     for (int f = 0; f < job->stencil->field_count; f++) {
-        if (in[f].device.type != HIPLET_HOST || (out[f].data && out[f].device.type != HIPLET_HOST)) return -1;
+        if (in[f].device.type != HIPLET_HOST || (out[f].data && out[f].device.type != HIPLET_HOST))
+            return -1;
         needed += hl_bytes_of(&in[f]) * (1 + job->analysis.changes[f]);
     }
-    if (limit < 0) limit = needed < SURELY_FITS ? needed : hl_pool_available(job->call->context) / 10 * 9;
+    if (limit < 0)
+        limit = needed < SURELY_FITS ? needed : hl_pool_available(job->call->context) / 10 * 9;
     return needed > limit ? limit : -1;
 }
 
@@ -98,21 +108,26 @@ static hiplet_status check_reads(const hl_job *job) {
     hl_stray_read stray;
     HL_TRY(hl_download(job->call, &stray, job->a.stray, sizeof stray));
     int64_t offset[3];
-    for (int axis = 0; axis < job->base.ndim; axis++) offset[axis] = stray.offset[hl_kernel_axis(job->base.ndim, axis)];
+    for (int axis = 0; axis < job->base.ndim; axis++)
+        offset[axis] = stray.offset[hl_kernel_axis(job->base.ndim, axis)];
     HL_CHECK(!stray.happened, "the rule reads %s at offset %s, which is beyond its radius of %d",
-             job->stencil->fields[stray.field].name, hl_shape_name(job->base.ndim, offset).text, job->stencil->radius);
+             job->stencil->fields[stray.field].name, hl_shape_name(job->base.ndim, offset).text,
+             job->stencil->radius);
     return HIPLET_OK;
 }
 
-static hiplet_status run(hl_job *job, const hiplet_view *in, const hiplet_view *out, const hiplet_run_options *options) {
+static hiplet_status run(hl_job *job, const hiplet_view *in, const hiplet_view *out,
+                         const hiplet_run_options *options) {
     hl_step_args *a = &job->a;
     a->step = a->first_step = options->first_step;
     a->seed = options->seed;
     for (int axis = 0; axis < 3; axis++) a->shape[axis] = 1;
-    for (int axis = 0; axis < in->ndim; axis++) a->shape[hl_kernel_axis(in->ndim, axis)] = in->shape[axis];
+    for (int axis = 0; axis < in->ndim; axis++)
+        a->shape[hl_kernel_axis(in->ndim, axis)] = in->shape[axis];
     memcpy(a->extent, a->shape, sizeof a->shape);
     for (int f = 0; options->halo_values && f < job->stencil->field_count; f++)
-        if (options->halo_values[f]) memcpy(&a->halo[f], options->halo_values[f], (size_t)hl_dtype_bytes(in[f].dtype));
+        if (options->halo_values[f])
+            memcpy(&a->halo[f], options->halo_values[f], (size_t)hl_dtype_bytes(in[f].dtype));
     HL_TRY(take_params(job, options->params));
     HL_TRY(hl_take_points(job, options, in));
     if (!hl_count(in)) return HIPLET_OK;
@@ -126,8 +141,9 @@ static hiplet_status run(hl_job *job, const hiplet_view *in, const hiplet_view *
     return check_reads(job);
 }
 
-hiplet_status hiplet_stencil_run(hiplet_stencil *stencil, const hiplet_view *in, const hiplet_view *out,
-                                 int64_t steps, const hiplet_run_options *given) {
+hiplet_status hiplet_stencil_run(hiplet_stencil *stencil, const hiplet_view *in,
+                                 const hiplet_view *out, int64_t steps,
+                                 const hiplet_run_options *given) {
     HL_REQUIRE(stencil);
     HL_REQUIRE(in);
     HL_REQUIRE(out);
@@ -137,15 +153,19 @@ hiplet_status hiplet_stencil_run(hiplet_stencil *stencil, const hiplet_view *in,
     HL_TRY(take_options(&job, in->ndim, given, &options));
     HL_TRY(check_fields(&job, in, out));
     HL_CHECK(steps >= 0 && options.first_step >= 0 && steps <= MAX_STEP - options.first_step,
-             "steps are numbered from 0 to 2^37, which leaves no room for %" PRId64 " from %" PRId64, steps, options.first_step);
+             "steps are numbered from 0 to 2^37, which leaves no room for %" PRId64
+             " from %" PRId64,
+             steps, options.first_step);
     HL_TRY(hl_begin(stencil->context, &call));
     return hl_end(&call, run(&job, in, out, &options));
 }
 
-static hiplet_status compile_plan(const hl_job *job, const hl_plan *plan, const char *target, const char *path) {
+static hiplet_status compile_plan(const hl_job *job, const hl_plan *plan, const char *target,
+                                  const char *path) {
     char *text = NULL;
     hiplet_status status = hl_stencil_source(job->stencil, plan, &job->analysis, &text);
-    if (!status) status = hl_compile_to_file(target, &(hl_source){text, .fma = job->stencil->fma}, path);
+    if (!status)
+        status = hl_compile_to_file(target, &(hl_source){text, .fma = job->stencil->fma}, path);
     free(text);
     return status;
 }
@@ -155,13 +175,16 @@ hiplet_status hiplet_stencil_compile(const hiplet_stencil *stencil, const char *
     HL_REQUIRE(stencil);
     HL_REQUIRE(target);
     enum { LONG = 1 << 20 };
-    hl_job job = {NULL, (hiplet_stencil *)stencil, .a = {.extent = {LONG, LONG, LONG}, .shape = {LONG, LONG, LONG}}};
+    hl_job job = {NULL, (hiplet_stencil *)stencil,
+                  .a = {.extent = {LONG, LONG, LONG}, .shape = {LONG, LONG, LONG}}};
     hiplet_run_options options;
     HL_TRY(take_options(&job, ndim, given, &options));
     const bool serial = !strcmp(target, "cpu");
-    const hl_plan plan = hl_plan_steps(&job, serial, LONG, 0), single = hl_plan_steps(&job, serial, 1, 0);
+    const hl_plan plan = hl_plan_steps(&job, serial, LONG, 0),
+                  single = hl_plan_steps(&job, serial, 1, 0);
     const hl_plan patches = hl_plan_patches(&job, plan.steps);
     HL_TRY(compile_plan(&job, &plan, target, path));
-    if (plan.method == HL_STRIP && options.source_count + options.probe_count) HL_TRY(compile_plan(&job, &patches, target, NULL));
+    if (plan.method == HL_STRIP && options.source_count + options.probe_count)
+        HL_TRY(compile_plan(&job, &patches, target, NULL));
     return compile_plan(&job, &single, target, NULL);
 }

@@ -4,67 +4,90 @@
 #include <stdio.h>
 
 static const char *c_type(hiplet_dtype dtype) {
-    static const char *const integers[2][4] = {{"signed char", "short", "int", "long long"},
-                                               {"unsigned char", "unsigned short", "unsigned", "unsigned long long"}};
+    static const char *const integers[2][4] = {
+        {"signed char", "short", "int", "long long"},
+        {"unsigned char", "unsigned short", "unsigned", "unsigned long long"}};
     if (dtype.code == HIPLET_FLOAT) return dtype.bits == 32 ? "float" : "double";
-    return dtype.code == HIPLET_BOOL ? "bool" : integers[dtype.code][__builtin_ctz(dtype.bits / 8U)];
+    return dtype.code == HIPLET_BOOL ? "bool"
+                                     : integers[dtype.code][__builtin_ctz(dtype.bits / 8U)];
 }
 
 static void write_fields(FILE *out, const hiplet_stencil *stencil) {
     fputs("struct hl_Cell {", out);
-    for (int i = 0; i < stencil->field_count; i++) fprintf(out, " %s %s;", c_type(stencil->fields[i].dtype), stencil->fields[i].name);
+    for (int i = 0; i < stencil->field_count; i++)
+        fprintf(out, " %s %s;", c_type(stencil->fields[i].dtype), stencil->fields[i].name);
     fputs(" };\ntemplate <int, class At> HIPLET_FN void hl_apply(const At &, hl_Cell &);\n"
           "struct hl_Plan {\nusing Cell = hl_Cell;\n"
-          "template <int F> HIPLET_FN static auto &of(Cell &cell) {\n", out);
-    for (int i = 0; i < stencil->field_count; i++) fprintf(out, "if constexpr (F == %d) return cell.%s;\n", i, stencil->fields[i].name);
-    fputs("}\ntemplate <int F> HIPLET_FN static auto type() { Cell cell = {}; return of<F>(cell); }\n", out);
+          "template <int F> HIPLET_FN static auto &of(Cell &cell) {\n",
+          out);
+    for (int i = 0; i < stencil->field_count; i++)
+        fprintf(out, "if constexpr (F == %d) return cell.%s;\n", i, stencil->fields[i].name);
+    fputs("}\ntemplate <int F> HIPLET_FN static auto type() { Cell cell = {}; return of<F>(cell); "
+          "}\n",
+          out);
 }
 
-static void write_geometry(FILE *out, const hiplet_stencil *stencil, const hl_plan *plan, const hl_analysis *analysis) {
-    fprintf(out, "static constexpr int ndim = %d, fields = %d, stages = %d, radius = %d, steps = %d;\n"
-                 "static constexpr int planes = %d, rows = %d, width = %d, aligned = %d;\n",
-            plan->ndim, stencil->field_count, stencil->stages, stencil->radius, plan->steps, plan->planes, plan->rows,
-            plan->width, plan->aligned);
+static void write_geometry(FILE *out, const hiplet_stencil *stencil, const hl_plan *plan,
+                           const hl_analysis *analysis) {
+    fprintf(out,
+            "static constexpr int ndim = %d, fields = %d, stages = %d, radius = %d, steps = %d;\n"
+            "static constexpr int planes = %d, rows = %d, width = %d, aligned = %d;\n",
+            plan->ndim, stencil->field_count, stencil->stages, stencil->radius, plan->steps,
+            plan->planes, plan->rows, plan->width, plan->aligned);
     fputs("HIPLET_FN static constexpr int boundary(int axis, int side) { return ", out);
     for (int axis = 0; axis < 3; axis++)
-        fprintf(out, "axis == %d ? (side ? %d : %d) : ", axis, plan->boundary[axis][1], plan->boundary[axis][0]);
+        fprintf(out, "axis == %d ? (side ? %d : %d) : ", axis, plan->boundary[axis][1],
+                plan->boundary[axis][0]);
     fputs("0; }\nHIPLET_FN static constexpr hl_reach reach(int stage, int field) {\n", out);
     for (int stage = 0; stage < stencil->stages; stage++)
         for (int field = 0; field < stencil->field_count; field++) {
             const hl_reach *r = &analysis->reach[stage][field];
-            fprintf(out, "if (stage == %d && field == %d) return {{%d, %d, %d}, {%d, %d, %d}, %d, %d};\n", stage, field,
-                    r->below[0], r->below[1], r->below[2], r->above[0], r->above[1], r->above[2], r->sideways, r->assigned);
+            fprintf(
+                out,
+                "if (stage == %d && field == %d) return {{%d, %d, %d}, {%d, %d, %d}, %d, %d};\n",
+                stage, field, r->below[0], r->below[1], r->below[2], r->above[0], r->above[1],
+                r->above[2], r->sideways, r->assigned);
         }
     fputs("return {};\n}\n", out);
 }
 
 /* Outside the Plan, so that none of its names can hide one of the user's. */
-static void write_rules(FILE *out, const hiplet_stencil *stencil, const hl_plan *plan, const hl_analysis *analysis) {
-    fprintf(out, "#ifdef __HIP__\n#pragma clang force_cuda_host_device begin\n#endif\n"
-                 "#line 1 \"helpers\"\n%s\n\n#line 1 \"generated\"\n"
-                 "#ifdef __HIP__\n#pragma clang force_cuda_host_device end\n#endif\n"
-                 "template <int hl_stage, class hl_Surroundings>\n"
-                 "HIPLET_FN void hl_apply(const hl_Surroundings &hl_at, hl_Cell &next) {\n"
-                 "[[maybe_unused]] const auto pos = hl_at.pos(), shape = hl_at.shape();\n"
-                 "[[maybe_unused]] const long long step = hl_at.step;\n", stencil->helpers);
+static void write_rules(FILE *out, const hiplet_stencil *stencil, const hl_plan *plan,
+                        const hl_analysis *analysis) {
+    fprintf(out,
+            "#ifdef __HIP__\n#pragma clang force_cuda_host_device begin\n#endif\n"
+            "#line 1 \"helpers\"\n%s\n\n#line 1 \"generated\"\n"
+            "#ifdef __HIP__\n#pragma clang force_cuda_host_device end\n#endif\n"
+            "template <int hl_stage, class hl_Surroundings>\n"
+            "HIPLET_FN void hl_apply(const hl_Surroundings &hl_at, hl_Cell &next) {\n"
+            "[[maybe_unused]] const auto pos = hl_at.pos(), shape = hl_at.shape();\n"
+            "[[maybe_unused]] const long long step = hl_at.step;\n",
+            stencil->helpers);
     if (analysis->draws)
-        fputs("hiplet::Stream rng(hl_at.a.seed, hl_at.item(), hiplet::domain::stencil + (step << 20) + (hl_stage << 16));\n", out);
+        fputs("hiplet::Stream rng(hl_at.a.seed, hl_at.item(), hiplet::domain::stencil + (step << "
+              "20) + (hl_stage << 16));\n",
+              out);
     for (int i = 0; i < stencil->field_count; i++)
-        fprintf(out, "[[maybe_unused]] const auto %s = hl_at.template field<%d>();\n", stencil->fields[i].name, i);
+        fprintf(out, "[[maybe_unused]] const auto %s = hl_at.template field<%d>();\n",
+                stencil->fields[i].name, i);
     for (int i = 0; i < stencil->param_count; i++)
-        fprintf(out, "[[maybe_unused]] const auto %s = hl_at.template param<%s, %d, %d>();\n", stencil->params[i].name,
-                c_type(stencil->params[i].dtype), i, (int)(plan->varying >> i & 1));
+        fprintf(out, "[[maybe_unused]] const auto %s = hl_at.template param<%s, %d, %d>();\n",
+                stencil->params[i].name, c_type(stencil->params[i].dtype), i,
+                (int)(plan->varying >> i & 1));
     for (int stage = 0; stage < stencil->stages; stage++) {
         fprintf(out, "if constexpr (hl_stage == %d) {\n", stage);
-        fprintf(out, stencil->stages > 1 ? "#line 1 \"rule %d\"\n" : "#line 1 \"rule\"\n", stage + 1);
+        fprintf(out, stencil->stages > 1 ? "#line 1 \"rule %d\"\n" : "#line 1 \"rule\"\n",
+                stage + 1);
         fprintf(out, "%s\n\n}\n", stencil->rules[stage]);
     }
     fputs("#line 1 \"generated\"\n}\n", out);
 }
 
 static void write_kernels(FILE *out, const hiplet_stencil *stencil, const hl_plan *plan) {
-    static const char kernel[] = "HL_KERNEL(hl_%s%d, hl_step_args, %s, %d) { hiplet::stencil::%s<hl_Plan%s>(a); }\n";
-    if (plan->method == HL_STRIP) fprintf(out, kernel, "step", 0, "HL_STRIP_BLOCK", plan->resident, "strips", "");
+    static const char kernel[] =
+        "HL_KERNEL(hl_%s%d, hl_step_args, %s, %d) { hiplet::stencil::%s<hl_Plan%s>(a); }\n";
+    if (plan->method == HL_STRIP)
+        fprintf(out, kernel, "step", 0, "HL_STRIP_BLOCK", plan->resident, "strips", "");
     if (plan->method == HL_TILE) fprintf(out, kernel, "step", 0, "HL_TILE_BLOCK", 1, "tiles", "");
     if (plan->method != HL_DIRECT) return;
     fprintf(out, kernel, "points", 0, "HL_DIRECT_BLOCK", 1, "points", "");
@@ -76,8 +99,10 @@ static void write_kernels(FILE *out, const hiplet_stencil *stencil, const hl_pla
 }
 
 /* The kernels come before the user's text, whose macros could otherwise spoil them. */
-hiplet_status hl_stencil_source(const hiplet_stencil *stencil, const hl_plan *plan, const hl_analysis *analysis, char **text) {
-    static const char *const headers[] = {[HL_DIRECT] = "direct", [HL_STRIP] = "strip", [HL_TILE] = "tile"};
+hiplet_status hl_stencil_source(const hiplet_stencil *stencil, const hl_plan *plan,
+                                const hl_analysis *analysis, char **text) {
+    static const char *const headers[] = {
+        [HL_DIRECT] = "direct", [HL_STRIP] = "strip", [HL_TILE] = "tile"};
     size_t size;
     FILE *out = open_memstream(text, &size);
     if (!out) return HL_NO_MEMORY();
@@ -85,7 +110,9 @@ hiplet_status hl_stencil_source(const hiplet_stencil *stencil, const hl_plan *pl
     if (analysis->draws) fputs("#include <hiplet/device/random.h>\n", out);
     write_fields(out, stencil);
     write_geometry(out, stencil, plan, analysis);
-    fputs("template <int Stage, class At> HIPLET_FN static void apply(const At &at, Cell &next) { hl_apply<Stage>(at, next); }\n};\n", out);
+    fputs("template <int Stage, class At> HIPLET_FN static void apply(const At &at, Cell &next) { "
+          "hl_apply<Stage>(at, next); }\n};\n",
+          out);
     write_kernels(out, stencil, plan);
     write_rules(out, stencil, plan, analysis);
     return fclose(out) ? HL_NO_MEMORY() : HIPLET_OK;

@@ -59,7 +59,8 @@ void hl_find_promotion(hiplet_stencil *);
 static inline int hl_kernel_axis(int ndim, int axis) { return axis == ndim - 1 ? HL_LANES : axis; }
 
 /* The caller frees the text. */
-hiplet_status hl_stencil_source(const hiplet_stencil *, const hl_plan *, const hl_analysis *, char **text);
+hiplet_status hl_stencil_source(const hiplet_stencil *, const hl_plan *, const hl_analysis *,
+                                char **text);
 
 /* A run, once its arguments are checked and its small inputs are on the device. */
 typedef struct hl_job {
@@ -81,11 +82,13 @@ hl_plan hl_plan_patches(const hl_job *, int steps);
 /* Dense device memory for a box, whose `extent` and `origin` are in the job's arguments. */
 typedef struct hl_box {
     const void *in[HL_FIELDS];
-    void *out[HL_FIELDS], *spare[HL_FIELDS]; /* `out` may be `in`; a null `spare` is taken if needed */
-    int64_t owned[2];                        /* the range of the first axis whose probes to record */
+    void *out[HL_FIELDS],
+        *spare[HL_FIELDS]; /* `out` may be `in`; a null `spare` is taken if needed */
+    int64_t owned[2];      /* the range of the first axis whose probes to record */
 } hl_box;
 
-/* Queues `steps` steps from job->a.step. With `report`, also waits now and then to report progress. */
+/* Queues `steps` steps from job->a.step. With `report`, also waits now and then to report progress.
+ */
 void hl_step_box(hl_job *, hl_box *, int64_t steps, bool report);
 
 /* Puts the box's points in the job's arguments, with their images out to `steps` steps' reach. */

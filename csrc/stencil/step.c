@@ -45,17 +45,21 @@ static int64_t cut(hl_step_args *a, int64_t planes, int64_t rows, int64_t cells)
 static void launch_strips(hl_job *job, const hl_plan *plan) {
     hl_step_args *a = &job->a;
     const int *below = job->analysis.below, *above = job->analysis.above;
-    const int64_t steps = plan->steps, wave_size = job->call->device->info.wave_size, waves = HL_STRIP_BLOCK / wave_size;
+    const int64_t steps = plan->steps, wave_size = job->call->device->info.wave_size,
+                  waves = HL_STRIP_BLOCK / wave_size;
     void *kernel = kernel_for(job, plan, "step", 0);
-    const int64_t columns = cut(a, a->extent[0], plan->rows,
-        wave_size * plan->width - hl_round_up(steps * below[HL_LANES], plan->width) - hl_round_up(steps * above[HL_LANES], plan->width));
+    const int64_t columns =
+        cut(a, a->extent[0], plan->rows,
+            wave_size * plan->width - hl_round_up(steps * below[HL_LANES], plan->width) -
+                hl_round_up(steps * above[HL_LANES], plan->width));
 
     /* The first and last segments are short, because they need boundary logic throughout. */
     const int64_t resident = waves * hl_resident_blocks(job->call, kernel, HL_STRIP_BLOCK, 0);
     a->margin = hl_max(steps * hl_max(below[HL_PLANES], above[HL_PLANES]), 1);
     const int64_t inner = a->extent[0] - 2 * a->margin;
     const int tune = getenv("HL_WAVES") ? atoi(getenv("HL_WAVES")) : STRIP_WAVES; /*TUNE*/
-    a->segment = hl_max(hl_divide_up(hl_max(inner, 1), hl_max(tune * resident / columns, 1)), 2 * a->margin);
+    a->segment =
+        hl_max(hl_divide_up(hl_max(inner, 1), hl_max(tune * resident / columns, 1)), 2 * a->margin);
     a->segment = hl_min(a->segment, INT32_MAX / 2);
     a->units[0] = inner > 0 ? hl_divide_up(inner, a->segment) + 2 : 1;
     hl_launch(job->call, kernel, hl_divide_up(a->units[0] * columns, waves), HL_STRIP_BLOCK, 0, a);
@@ -64,16 +68,21 @@ static void launch_strips(hl_job *job, const hl_plan *plan) {
 static void launch_tiles(hl_job *job, const hl_plan *plan) {
     hl_call *call = job->call;
     hl_step_args a = job->a;
-    const int64_t all = cut(&a, plan->planes, plan->rows, plan->width), size[] = {plan->planes, plan->rows, plan->width};
+    const int64_t all = cut(&a, plan->planes, plan->rows, plan->width),
+                  size[] = {plan->planes, plan->rows, plan->width};
     if (!a.tiles) a.tile_count = all;
     int64_t volume = 1;
-    for (int axis = 0; axis < 3; axis++) volume *= size[axis] + (int64_t)plan->steps * (job->analysis.below[axis] + job->analysis.above[axis]);
+    for (int axis = 0; axis < 3; axis++)
+        volume *= size[axis] +
+                  (int64_t)plan->steps * (job->analysis.below[axis] + job->analysis.above[axis]);
     a.tile_bytes = 0;
     for (int f = 0; f < job->stencil->field_count; f++)
         a.tile_bytes += 2 * hl_round_up(volume * hl_dtype_bytes(job->stencil->fields[f].dtype), 64);
 
     const hl_block *mark = call->scratch;
-    const int64_t blocks = hl_min(a.tile_count, (int64_t)call->device->info.processors * (call->device->serial ? 1 : PATCH_BLOCKS_PER_PROCESSOR));
+    const int64_t blocks =
+        hl_min(a.tile_count, (int64_t)call->device->info.processors *
+                                 (call->device->serial ? 1 : PATCH_BLOCKS_PER_PROCESSOR));
     a.tile_memory = hl_scratch_bytes(call, blocks * a.tile_bytes);
     hl_launch(call, kernel_for(job, plan, "step", 0), blocks, HL_TILE_BLOCK, 0, &a);
     hl_release_scratch(call, mark);
@@ -91,7 +100,8 @@ static void turn(hl_job *job, buffers *fields, int stage) {
         buffers *field = &fields[f];
         job->a.in[f] = field->now;
         job->a.out[f] = (void *)field->now;
-        if (stage < 0 ? !job->analysis.changes[f] : !job->analysis.reach[stage][f].assigned) continue;
+        if (stage < 0 ? !job->analysis.changes[f] : !job->analysis.reach[stage][f].assigned)
+            continue;
         job->a.out[f] = field->next;
         *field = (buffers){field->next, field->later, field->next};
     }
@@ -101,12 +111,15 @@ static void launch(hl_job *job, const hl_plan *plan, buffers *fields) {
     hl_step_args *a = &job->a;
     const bool has_points = a->source_count + a->probe_count > 0;
     if (plan->method == HL_DIRECT) {
-        const int64_t blocks = cut(a, plan->planes, plan->rows, (int64_t)HL_DIRECT_BLOCK / plan->rows * plan->width);
+        const int64_t blocks =
+            cut(a, plan->planes, plan->rows, (int64_t)HL_DIRECT_BLOCK / plan->rows * plan->width);
         for (int stage = 0; stage < job->stencil->stages; stage++) {
             turn(job, fields, stage);
-            hl_launch(job->call, kernel_for(job, plan, "step", stage), blocks, HL_DIRECT_BLOCK, 0, a);
+            hl_launch(job->call, kernel_for(job, plan, "step", stage), blocks, HL_DIRECT_BLOCK, 0,
+                      a);
         }
-        if (has_points) hl_launch(job->call, kernel_for(job, plan, "points", 0), 1, HL_DIRECT_BLOCK, 0, a);
+        if (has_points)
+            hl_launch(job->call, kernel_for(job, plan, "points", 0), 1, HL_DIRECT_BLOCK, 0, a);
         return;
     }
     turn(job, fields, -1);
@@ -121,7 +134,8 @@ static void launch(hl_job *job, const hl_plan *plan, buffers *fields) {
 
 static int64_t count_writes(const hl_job *job, int field, int64_t steps, uintptr_t addresses) {
     int64_t writes = 0, in_a_step = 0;
-    for (int stage = 0; stage < job->stencil->stages; stage++) in_a_step += job->analysis.reach[stage][field].assigned;
+    for (int stage = 0; stage < job->stencil->stages; stage++)
+        in_a_step += job->analysis.reach[stage][field].assigned;
     while (steps && in_a_step) {
         const hl_plan plan = hl_plan_steps(job, job->call->device->serial, steps, addresses);
         writes += steps / plan.steps * (plan.method == HL_DIRECT ? in_a_step : 1);
@@ -142,7 +156,9 @@ void hl_step_box(hl_job *job, hl_box *box, int64_t steps, bool report) {
     for (int f = 0; f < count; f++) {
         const int64_t writes = count_writes(job, f, steps, addresses);
         const bool in_place = box->in[f] == box->out[f];
-        if (writes > !in_place && !box->spare[f]) box->spare[f] = hl_scratch_bytes(call, cells * hl_dtype_bytes(job->stencil->fields[f].dtype));
+        if (writes > !in_place && !box->spare[f])
+            box->spare[f] =
+                hl_scratch_bytes(call, cells * hl_dtype_bytes(job->stencil->fields[f].dtype));
         const bool out_first = !in_place && (writes % 2 || box->spare[f] == box->in[f]);
         fields[f] = out_first ? (buffers){box->in[f], box->out[f], box->spare[f]}
                               : (buffers){box->in[f], box->spare[f], box->out[f]};
@@ -155,9 +171,11 @@ void hl_step_box(hl_job *job, hl_box *box, int64_t steps, bool report) {
     a->tiles = NULL;
     if (plan.method == HL_STRIP) hl_find_patches(job, &patches, points);
 
-    const int64_t launches_per_report = hl_max(hl_min(CELL_STEPS_PER_REPORT / cells / plan.steps, LAUNCHES_PER_REPORT), 1);
+    const int64_t launches_per_report =
+        hl_max(hl_min(CELL_STEPS_PER_REPORT / cells / plan.steps, LAUNCHES_PER_REPORT), 1);
     for (int64_t done = 0, launches = 1; done < steps && !call->status; launches++) {
-        if (steps - done < plan.steps) plan = hl_plan_steps(job, call->device->serial, steps - done, addresses);
+        if (steps - done < plan.steps)
+            plan = hl_plan_steps(job, call->device->serial, steps - done, addresses);
         if (report) hl_progress(call, (double)done / (double)steps);
         launch(job, &plan, fields);
         if (launches % launches_per_report == 0 && report) hl_wait(call);
@@ -166,5 +184,6 @@ void hl_step_box(hl_job *job, hl_box *box, int64_t steps, bool report) {
     }
     for (int f = 0; f < count; f++)
         if (box->out[f] && fields[f].now != box->out[f])
-            hl_transfer(call, box->out[f], fields[f].now, cells * hl_dtype_bytes(job->stencil->fields[f].dtype), HL_ON_DEVICE);
+            hl_transfer(call, box->out[f], fields[f].now,
+                        cells * hl_dtype_bytes(job->stencil->fields[f].dtype), HL_ON_DEVICE);
 }

@@ -6,7 +6,13 @@
 
 enum { HL_PLANES, HL_ROWS, HL_LANES };
 enum { HL_CONSTANT, HL_NEAREST, HL_WRAP, HL_REFLECT, HL_MIRROR };
-enum { HL_FIELDS = 16, HL_PARAMS = 64, HL_STRIP_BLOCK = 128, HL_DIRECT_BLOCK = 256, HL_TILE_BLOCK = 512 };
+enum {
+    HL_FIELDS = 16,
+    HL_PARAMS = 64,
+    HL_STRIP_BLOCK = 128,
+    HL_DIRECT_BLOCK = 256,
+    HL_TILE_BLOCK = 512
+};
 
 /* The strips of a row that may need boundary logic: the first, and the last two. */
 enum { HL_OUTER_STRIPS = 3 };

@@ -16,13 +16,16 @@ namespace hiplet::stencil {
 template <class Plan, bool Outer> class Strip {
     using R = Rules<Plan>;
     using Cell = typename Plan::Cell;
-    static constexpr int width = Plan::width, radius = Plan::radius, ahead = Outer ? 1 : Plan::planes;
+    static constexpr int width = Plan::width, radius = Plan::radius,
+                         ahead = Outer ? 1 : Plan::planes;
 
   public:
     static constexpr int lead = R::reach(false, HL_PLANES), lag = R::reach(true, HL_PLANES);
-    static constexpr int top = R::reach(false, HL_ROWS), height = top + Plan::rows + R::reach(true, HL_ROWS);
+    static constexpr int top = R::reach(false, HL_ROWS),
+                         height = top + Plan::rows + R::reach(true, HL_ROWS);
     static constexpr int left = divide_up(R::reach(false, HL_LANES), width) * width;
-    static constexpr int useful = wave_size * width - left - divide_up(R::reach(true, HL_LANES), width) * width;
+    static constexpr int useful =
+        wave_size * width - left - divide_up(R::reach(true, HL_LANES), width) * width;
 
     // Produces `planes` planes from `first`, which is in the box's coordinates.
     HIPLET_FN Strip(const hl_step_args &a, Place first, int planes) : a(a) {
@@ -84,37 +87,45 @@ template <class Plan, bool Outer> class Strip {
     HIPLET_FN Plane load(int i) const {
         Plane plane;
         const i64 z = Outer ? modulo(corner[0] + i, a.extent[0]) : corner[0] + i;
-        HL_EACH(f, Plan::fields,
-            using T = typename R::template Type<f>;
-            HIPLET_UNROLL
-            for (int y = 0; y < height; y++) {
-                const T *row = static_cast<const T *>(a.in[f]) + flat(a.extent, {{z, Outer ? row_at[y] : corner[1] + y, 0}});
+        HL_EACH(
+            f, Plan::fields, using T = typename R::template Type<f>;
+            HIPLET_UNROLL for (int y = 0; y < height; y++) {
+                const T *row = static_cast<const T *>(a.in[f]) +
+                               flat(a.extent, {{z, Outer ? row_at[y] : corner[1] + y, 0}});
                 Pack<T, width> cells;
-                if (Plan::aligned) cells = *reinterpret_cast<const Pack<T, width> *>(row + (Outer ? cell_at[0] : corner[2]));
+                if (Plan::aligned)
+                    cells = *reinterpret_cast<const Pack<T, width> *>(
+                        row + (Outer ? cell_at[0] : corner[2]));
                 HIPLET_UNROLL
                 for (int x = 0; x < width; x++)
-                    Plan::template of<f>(plane.at[y][x]) = Plan::aligned ? cells.at[x] : row[Outer ? cell_at[x] : corner[2] + x];
+                    Plan::template of<f>(plane.at[y][x]) =
+                        Plan::aligned ? cells.at[x] : row[Outer ? cell_at[x] : corner[2] + x];
             });
         return plane;
     }
 
     HIPLET_FN void store(Plane &plane, int i) const {
         if (u32(lane() * width - left) >= u32(useful)) return;
-        HL_EACH(f, Plan::fields, if constexpr (R::assignments(f) > 0) {
-            using T = typename R::template Type<f>;
-            HIPLET_UNROLL
-            for (int y = top; y < top + Plan::rows; y++) {
-                T *to = static_cast<T *>(a.out[f]) + flat(a.extent, {{corner[0] + i, corner[1] + y, corner[2]}});
-                const auto inside = [&](int x) { return !Outer || (corner[1] + y < a.extent[1] && corner[2] + x < a.extent[2]); };
-                Pack<T, width> cells;
+        HL_EACH(
+            f, Plan::fields, if constexpr (R::assignments(f) > 0) {
+                using T = typename R::template Type<f>;
                 HIPLET_UNROLL
-                for (int x = 0; x < width; x++) {
-                    cells.at[x] = Plan::template of<f>(plane.at[y][x]);
-                    if (!Plan::aligned && inside(x)) to[x] = cells.at[x];
+                for (int y = top; y < top + Plan::rows; y++) {
+                    T *to = static_cast<T *>(a.out[f]) +
+                            flat(a.extent, {{corner[0] + i, corner[1] + y, corner[2]}});
+                    const auto inside = [&](int x) {
+                        return !Outer ||
+                               (corner[1] + y < a.extent[1] && corner[2] + x < a.extent[2]);
+                    };
+                    Pack<T, width> cells;
+                    HIPLET_UNROLL
+                    for (int x = 0; x < width; x++) {
+                        cells.at[x] = Plan::template of<f>(plane.at[y][x]);
+                        if (!Plan::aligned && inside(x)) to[x] = cells.at[x];
+                    }
+                    if (Plan::aligned && inside(0)) *reinterpret_cast<Pack<T, width> *>(to) = cells;
                 }
-                if (Plan::aligned && inside(0)) *reinterpret_cast<Pack<T, width> *>(to) = cells;
-            }
-        });
+            });
     }
 
     // Reads past a face as a choice among registers: one for each distance that the cell could
@@ -126,13 +137,16 @@ template <class Plan, bool Outer> class Strip {
         } else {
             auto value = near_faces<Axis + 1, F>(d, rooms, read);
             const bool up = d[Axis] > 0;
-            const int mode = up ? Plan::boundary(Axis, 1) : Plan::boundary(Axis, 0), length = up ? d[Axis] : -d[Axis];
+            const int mode = up ? Plan::boundary(Axis, 1) : Plan::boundary(Axis, 0),
+                      length = up ? d[Axis] : -d[Axis];
             HIPLET_UNROLL
             for (int cells = 0; cells < radius; cells++) {
                 if (cells >= length || mode == HL_WRAP) continue;
-                const int folded = mode == HL_NEAREST ? cells : 2 * cells - length + (mode == HL_REFLECT);
+                const int folded =
+                    mode == HL_NEAREST ? cells : 2 * cells - length + (mode == HL_REFLECT);
                 d[Axis] = up ? folded : -folded;
-                const auto instead = mode == HL_CONSTANT ? R::template halo<F>(a) : near_faces<Axis + 1, F>(d, rooms, read);
+                const auto instead = mode == HL_CONSTANT ? R::template halo<F>(a)
+                                                         : near_faces<Axis + 1, F>(d, rooms, read);
                 value = (up ? rooms[Axis].above : rooms[Axis].below) == cells ? instead : value;
             }
             return value;
@@ -145,10 +159,14 @@ template <class Plan, bool Outer> class Strip {
 
     template <int L> struct Level {
         // What this level reads, and what it and those before it have spoilt.
-        static constexpr int below = R::reach(false, HL_PLANES, L, L + 1), above = R::reach(true, HL_PLANES, L, L + 1);
-        static constexpr int side = greater(R::reach(false, HL_LANES, L, L + 1), R::reach(true, HL_LANES, L, L + 1));
-        static constexpr int lead = R::reach(false, HL_PLANES, 0, L + 1), lag = R::reach(true, HL_PLANES, 0, L + 1);
-        static constexpr int first_row = R::reach(false, HL_ROWS, 0, L + 1), last_row = height - R::reach(true, HL_ROWS, 0, L + 1);
+        static constexpr int below = R::reach(false, HL_PLANES, L, L + 1),
+                             above = R::reach(true, HL_PLANES, L, L + 1);
+        static constexpr int side =
+            greater(R::reach(false, HL_LANES, L, L + 1), R::reach(true, HL_LANES, L, L + 1));
+        static constexpr int lead = R::reach(false, HL_PLANES, 0, L + 1),
+                             lag = R::reach(true, HL_PLANES, 0, L + 1);
+        static constexpr int first_row = R::reach(false, HL_ROWS, 0, L + 1),
+                             last_row = height - R::reach(true, HL_ROWS, 0, L + 1);
         static constexpr int first_cell = R::reach(false, HL_LANES, 0, L + 1);
         static constexpr int last_cell = wave_size * width - R::reach(true, HL_LANES, 0, L + 1);
 
@@ -162,7 +180,8 @@ template <class Plan, bool Outer> class Strip {
                 for (int x = 0; x < side + width + side; x++) {
                     HIPLET_UNROLL
                     for (int z = 0; z < below + above; z++) window[z][y][x] = window[z + 1][y][x];
-                    if (x >= side && x < side + width) window[below + above][y][x] = plane.at[y][x - side];
+                    if (x >= side && x < side + width)
+                        window[below + above][y][x] = plane.at[y][x - side];
                 }
             }
         }
@@ -171,12 +190,15 @@ template <class Plan, bool Outer> class Strip {
         template <int F> HIPLET_FN void fetch_sides() {
             constexpr hl_reach reach = Plan::reach(L % Plan::stages, F);
             HIPLET_UNROLL
-            for (int y = first_row - reach.below[HL_ROWS]; y < last_row + reach.above[HL_ROWS]; y++) {
+            for (int y = first_row - reach.below[HL_ROWS]; y < last_row + reach.above[HL_ROWS];
+                 y++) {
                 Cell *row = window[below + reach.sideways][y] + side;
                 HIPLET_UNROLL
                 for (int x = -reach.below[HL_LANES]; x < width + reach.above[HL_LANES]; x++) {
                     const int lanes = (x + side * width) / width - side;
-                    if (lanes) Plan::template of<F>(row[x]) = Lanes::all().shuffle(Plan::template of<F>(row[x - lanes * width]), lane() + lanes);
+                    if (lanes)
+                        Plan::template of<F>(row[x]) = Lanes::all().shuffle(
+                            Plan::template of<F>(row[x - lanes * width]), lane() + lanes);
                 }
             }
         }
@@ -192,19 +214,27 @@ template <class Plan, bool Outer> class Strip {
             for (int y = first_row; y < last_row; y++) {
                 HIPLET_UNROLL
                 for (int x = 0; x < width; x++) {
-                    const auto read = [&](auto field, Offset offset) __attribute__((always_inline)) {
+                    const auto read = [&](auto field, Offset offset)
+                        __attribute__((always_inline)) {
                         constexpr int f = decltype(field)::value;
-                        const auto plain = [&](Offset d) { return Plan::template of<f>(window[below + d[0]][y + d[1]][side + x + d[2]]); };
+                        const auto plain = [&](Offset d) {
+                            return Plan::template of<f>(
+                                window[below + d[0]][y + d[1]][side + x + d[2]]);
+                        };
                         if constexpr (Outer)
-                            return strip.template near_faces<0, f>(offset, {{plane_room, strip.row_room[y], strip.cell_room[x]}}, plain);
+                            return strip.template near_faces<0, f>(
+                                offset, {{plane_room, strip.row_room[y], strip.cell_room[x]}},
+                                plain);
                         else
                             return plain(offset);
                     };
-                    const Place position = {{R::template in_grid<Outer>(a, HL_PLANES, z),
-                                             R::template in_grid<Outer>(a, HL_ROWS, strip.corner[1] + y),
-                                             R::template in_grid<Outer>(a, HL_LANES, strip.corner[2] + x)}};
+                    const Place position = {
+                        {R::template in_grid<Outer>(a, HL_PLANES, z),
+                         R::template in_grid<Outer>(a, HL_ROWS, strip.corner[1] + y),
+                         R::template in_grid<Outer>(a, HL_LANES, strip.corner[2] + x)}};
                     const int cell = lane() * width + x;
-                    const bool counts = wanted && i >= lead + lag && cell >= first_cell && cell < last_cell;
+                    const bool counts =
+                        wanted && i >= lead + lag && cell >= first_cell && cell < last_cell;
                     plane.at[y][x] = R::template update<L>(a, position, counts, read);
                 }
             }
@@ -219,19 +249,25 @@ template <class Plan> HIPLET_FN void strips(const hl_step_args &a) {
     const i64 segments = a.units[0], bands = a.units[1], across = a.units[2];
     const i64 outer = lesser(across, HL_OUTER_STRIPS), outer_units = outer * bands * segments;
     constexpr int waves = HL_STRIP_BLOCK / wave_size;
-    for (i64 unit = blockIdx.x * i64(waves) + threadIdx.x / wave_size; unit < across * bands * segments; unit += gridDim.x * i64(waves)) {
+    for (i64 unit = blockIdx.x * i64(waves) + threadIdx.x / wave_size;
+         unit < across * bands * segments; unit += gridDim.x * i64(waves)) {
         const bool early = unit < outer_units;
-        const i64 number = early ? unit : unit - outer_units, choices = early ? outer : across - outer;
-        const i64 strip = ((early ? 0 : outer) + number / bands % choices + 2 * across - 2) % across;
+        const i64 number = early ? unit : unit - outer_units,
+                  choices = early ? outer : across - outer;
+        const i64 strip =
+            ((early ? 0 : outer) + number / bands % choices + 2 * across - 2) % across;
         const i64 segment = (number / bands / choices + segments - 1) % segments;
         const auto start = [&](i64 s) {
-            return s == 0 ? 0 : s == segments ? a.extent[0] : lesser(a.margin + (s - 1) * a.segment, a.extent[0] - a.margin);
+            return s == 0          ? 0
+                   : s == segments ? a.extent[0]
+                                   : lesser(a.margin + (s - 1) * a.segment, a.extent[0] - a.margin);
         };
         const Place first = {{start(segment), number % bands * Plan::rows, strip * Inner::useful}};
         const int planes = int(start(segment + 1) - first[0]);
 
         const auto leaves = [&](int axis, i64 from, i64 count) {
-            return lesser(from, from + a.origin[axis]) < 0 || from + count > lesser(a.extent[axis], a.shape[axis] - a.origin[axis]);
+            return lesser(from, from + a.origin[axis]) < 0 ||
+                   from + count > lesser(a.extent[axis], a.shape[axis] - a.origin[axis]);
         };
         if (leaves(HL_PLANES, first[0] - Inner::lead, Inner::lead + planes + Inner::lag) ||
             leaves(HL_ROWS, first[1] - Inner::top, Inner::height) ||

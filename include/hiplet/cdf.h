@@ -66,10 +66,12 @@ hiplet_status hiplet_model_knots(const hiplet_model *model, const hiplet_view *k
 hiplet_status hiplet_model_get_handle(const hiplet_model *model, hiplet_model_handle *handle);
 
 /* `x` may have any key dtype. `out` is float64, and NaN where `x` is. */
-hiplet_status hiplet_model_cdf(const hiplet_model *model, const hiplet_view *x, const hiplet_view *out);
+hiplet_status hiplet_model_cdf(const hiplet_model *model, const hiplet_view *x,
+                               const hiplet_view *out);
 
 /* `p` is float64, from 0 to 1. `out` has the knots' dtype. */
-hiplet_status hiplet_model_quantile(const hiplet_model *model, const hiplet_view *p, const hiplet_view *out);
+hiplet_status hiplet_model_quantile(const hiplet_model *model, const hiplet_view *p,
+                                    const hiplet_view *out);
 
 /* `out` is int64, from 0 to slots - 1. NaN goes to the last. */
 hiplet_status hiplet_model_slots(const hiplet_model *model, const hiplet_view *x, int64_t slots,
@@ -92,11 +94,13 @@ typedef struct hiplet_index_info {
 
 /* `keys` must be ascending. Dense keys on the context's device are borrowed, and must not change,
  * for as long as the index lives; any others are copied. */
-hiplet_status hiplet_index_create(hiplet_context *context, const hiplet_view *keys, hiplet_index **index);
+hiplet_status hiplet_index_create(hiplet_context *context, const hiplet_view *keys,
+                                  hiplet_index **index);
 void hiplet_index_destroy(hiplet_index *index);
 
 /* `size` is sizeof *info. */
-hiplet_status hiplet_index_describe(const hiplet_index *index, hiplet_index_info *info, size_t size);
+hiplet_status hiplet_index_describe(const hiplet_index *index, hiplet_index_info *info,
+                                    size_t size);
 
 /* numpy.searchsorted. `queries` may have any key dtype; `out` is int64. */
 hiplet_status hiplet_index_search(const hiplet_index *index, const hiplet_view *queries,

@@ -33,7 +33,8 @@ typedef struct hiplet_file_system hiplet_file_system;
 
 /* Kernels reach only the regular files under `root`, and follow no symbolic link below it. IO. */
 hiplet_status hiplet_file_system_create(hiplet_context *context, const char *root,
-                                        const hiplet_fs_options *options, hiplet_file_system **system);
+                                        const hiplet_fs_options *options,
+                                        hiplet_file_system **system);
 void hiplet_file_system_destroy(hiplet_file_system *system);
 
 enum { HIPLET_HOST_CALL_BYTES = 512, HIPLET_MAX_HOST_FUNCTIONS = 64 };
@@ -57,10 +58,12 @@ hiplet_status hiplet_file_system_begin(hiplet_file_system *system, int64_t threa
 hiplet_status hiplet_file_system_end(hiplet_file_system *system);
 
 /* `size` is sizeof *stats. */
-hiplet_status hiplet_file_system_stats(const hiplet_file_system *system, hiplet_fs_stats *stats, size_t size);
+hiplet_status hiplet_file_system_stats(const hiplet_file_system *system, hiplet_fs_stats *stats,
+                                       size_t size);
 
 /* ---- File arrays: a read-only table of rows.
- * A file that has changed is noticed at the next call. Each can return IO, TIMEOUT and CANCELLED. */
+ * A file that has changed is noticed at the next call. Each can return IO, TIMEOUT and CANCELLED.
+ */
 
 typedef struct hiplet_file_array hiplet_file_array;
 
@@ -72,27 +75,31 @@ typedef struct hiplet_table_layout {
     int32_t swapped; /* the other byte order: walk and search allow for it, and take does not */
 } hiplet_table_layout;
 
-hiplet_status hiplet_file_array_open(hiplet_context *context, const char *path, const hiplet_table_layout *layout,
+hiplet_status hiplet_file_array_open(hiplet_context *context, const char *path,
+                                     const hiplet_table_layout *layout,
                                      const hiplet_fs_options *options, hiplet_file_array **array);
 void hiplet_file_array_destroy(hiplet_file_array *array);
 
 /* Follows i = table[i] through one column of integers, from each of `starts`. Both views are
  * int64. `out` gets the end points, or with `paths` steps + 1 values for each walker. */
-hiplet_status hiplet_file_array_walk(hiplet_file_array *array, const hiplet_view *starts, int64_t steps,
-                                     int paths, const hiplet_view *out);
+hiplet_status hiplet_file_array_walk(hiplet_file_array *array, const hiplet_view *starts,
+                                     int64_t steps, int paths, const hiplet_view *out);
 
 /* `out` gets a row for each of `indices`, int64, where -1 is the last. */
-hiplet_status hiplet_file_array_take(hiplet_file_array *array, const hiplet_view *indices, const hiplet_view *out);
+hiplet_status hiplet_file_array_take(hiplet_file_array *array, const hiplet_view *indices,
+                                     const hiplet_view *out);
 
 /* numpy.searchsorted in one ascending column. `keys` has the 64-bit dtype of the column's kind,
  * and `out` is int64. */
-hiplet_status hiplet_file_array_search(hiplet_file_array *array, const hiplet_view *keys, int right_side,
-                                       const hiplet_view *out);
+hiplet_status hiplet_file_array_search(hiplet_file_array *array, const hiplet_view *keys,
+                                       int right_side, const hiplet_view *out);
 
 /* As for a file system. End also returns INVALID_VALUE if a kernel's index was out of range. */
-hiplet_status hiplet_file_array_begin(hiplet_file_array *array, int64_t threads, hiplet_file_array_handle *handle);
+hiplet_status hiplet_file_array_begin(hiplet_file_array *array, int64_t threads,
+                                      hiplet_file_array_handle *handle);
 hiplet_status hiplet_file_array_end(hiplet_file_array *array);
-hiplet_status hiplet_file_array_stats(const hiplet_file_array *array, hiplet_fs_stats *stats, size_t size);
+hiplet_status hiplet_file_array_stats(const hiplet_file_array *array, hiplet_fs_stats *stats,
+                                      size_t size);
 
 #ifdef __cplusplus
 }

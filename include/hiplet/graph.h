@@ -12,9 +12,9 @@ typedef struct hiplet_graph hiplet_graph;
 
 typedef struct hiplet_graph_options {
     size_t size;
-    int64_t vertices;        /* 0 .. vertices - 1; or -1, the default: the labels that appear */
-    int32_t undirected;      /* an edge is an arc each way, and a self-loop one arc */
-    int32_t drop_repeats;    /* keep the first of equal arcs; by default they add up */
+    int64_t vertices;     /* 0 .. vertices - 1; or -1, the default: the labels that appear */
+    int32_t undirected;   /* an edge is an arc each way, and a self-loop one arc */
+    int32_t drop_repeats; /* keep the first of equal arcs; by default they add up */
     int32_t drop_self_loops;
 } hiplet_graph_options;
 
@@ -39,7 +39,8 @@ typedef struct hiplet_graph_info {
 } hiplet_graph_info;
 
 /* `size` is sizeof *info. */
-hiplet_status hiplet_graph_describe(const hiplet_graph *graph, hiplet_graph_info *info, size_t size);
+hiplet_status hiplet_graph_describe(const hiplet_graph *graph, hiplet_graph_info *info,
+                                    size_t size);
 
 /* Writes each vertex's label, as int64, in ascending order. Everything below numbers vertices by
  * their place in this order. */
@@ -87,13 +88,15 @@ typedef struct hiplet_pagerank_result {
 /* `ranks` is float32 or float64, which also sets the precision of pull's storage. `result` is
  * optional, and `size` is its sizeof. NOT_CONVERGED, CANCELLED. */
 hiplet_status hiplet_pagerank(hiplet_graph *graph, const hiplet_pagerank_options *options,
-                              const hiplet_view *ranks, hiplet_pagerank_result *result, size_t size);
+                              const hiplet_view *ranks, hiplet_pagerank_result *result,
+                              size_t size);
 
 /* PageRank personalised on each of `sources` (int64) in turn, pushed until no vertex has a
  * residual of `threshold` times its out-degree. `vertices` (int64) and `scores` (float64) have
  * shape (sources, k), and get the k best, padded with -1 and 0. CANCELLED. */
 hiplet_status hiplet_pagerank_batch(hiplet_graph *graph, const hiplet_view *sources, double damping,
-                                    double threshold, const hiplet_view *vertices, const hiplet_view *scores);
+                                    double threshold, const hiplet_view *vertices,
+                                    const hiplet_view *scores);
 
 #ifdef __cplusplus
 }

@@ -102,7 +102,7 @@ typedef struct hiplet_device_info {
     char target[48];      /* what kernels are compiled for: "gfx90a", "sm_90", "cpu", "sim32" */
     hiplet_location location;
     int32_t wave_size;
-    int32_t processors;   /* compute units, multiprocessors or host threads */
+    int32_t processors; /* compute units, multiprocessors or host threads */
     int64_t memory_bytes;
 } hiplet_device_info;
 
@@ -120,10 +120,10 @@ typedef struct hiplet_context hiplet_context;
 
 typedef struct hiplet_context_options {
     size_t size;
-    void *stream;       /* a hipStream_t or CUstream that outlives the context */
-    int32_t use_stream; /* non-zero: a null `stream` is the default stream, not "make one" */
-    int32_t threads;    /* host threads; 0: HIPLET_THREADS, or the cores this process may use */
-    int64_t pool_bytes; /* most idle scratch kept for reuse; -1: a quarter of the memory */
+    void *stream;         /* a hipStream_t or CUstream that outlives the context */
+    int32_t use_stream;   /* non-zero: a null `stream` is the default stream, not "make one" */
+    int32_t threads;      /* host threads; 0: HIPLET_THREADS, or the cores this process may use */
+    int64_t pool_bytes;   /* most idle scratch kept for reuse; -1: a quarter of the memory */
     int64_t memory_limit; /* most bytes in use at once, beyond which calls fail; -1: no limit */
 } hiplet_context_options;
 

@@ -16,7 +16,7 @@ enum { HIPLET_GENERATOR_VERSION = 1 };
  * Functions that advance it do so only if they succeed, and don't lock it. */
 typedef struct hiplet_generator {
     uint32_t version;
-    uint32_t launch;   /* handles given out; at most 2^31 */
+    uint32_t launch; /* handles given out; at most 2^31 */
     uint64_t seed;
     uint64_t position; /* bulk values given out, of any distribution; at most 2^61 */
     uint64_t children; /* generators spawned */

@@ -33,9 +33,10 @@ void hiplet_stencil_defaults(hiplet_stencil_options *options, size_t size);
 typedef struct hiplet_stencil hiplet_stencil;
 
 /* A step applies each of `rules` in turn to the whole grid. They are compiled by the first run. */
-hiplet_status hiplet_stencil_create(hiplet_context *context, const char *const *rules, int rule_count,
-                                    const hiplet_variable *fields, int field_count,
-                                    const hiplet_stencil_options *options, hiplet_stencil **stencil);
+hiplet_status hiplet_stencil_create(hiplet_context *context, const char *const *rules,
+                                    int rule_count, const hiplet_variable *fields, int field_count,
+                                    const hiplet_stencil_options *options,
+                                    hiplet_stencil **stencil);
 void hiplet_stencil_destroy(hiplet_stencil *stencil);
 
 /* What looks unintended in the rules, or "". Valid as long as the stencil. */
@@ -67,8 +68,9 @@ typedef struct hiplet_run_options {
     const hiplet_points *sources; /* added to their cells after each step */
     const hiplet_points *probes;  /* recorded after that */
     int32_t source_count, probe_count;
-    int64_t memory_limit; /* host grids that need more device memory are streamed; -1: what is free */
-    int32_t most_fused;   /* steps in a launch; 0: as many as pay */
+    int64_t
+        memory_limit;   /* host grids that need more device memory are streamed; -1: what is free */
+    int32_t most_fused; /* steps in a launch; 0: as many as pay */
 } hiplet_run_options;
 
 void hiplet_run_defaults(hiplet_run_options *options, size_t size);
@@ -76,8 +78,9 @@ void hiplet_run_defaults(hiplet_run_options *options, size_t size);
 /* `in` and `out` have a view for each field, all of one shape, and may overlap. The `out` of a
  * field that no rule assigns is skipped if its data is null. CANCELLED, after which `out` holds
  * no particular step; UNAVAILABLE if there is no compiler. */
-hiplet_status hiplet_stencil_run(hiplet_stencil *stencil, const hiplet_view *in, const hiplet_view *out,
-                                 int64_t steps, const hiplet_run_options *options);
+hiplet_status hiplet_stencil_run(hiplet_stencil *stencil, const hiplet_view *in,
+                                 const hiplet_view *out, int64_t steps,
+                                 const hiplet_run_options *options);
 
 /* Compiles, with no device, the kernels that a long run of `ndim` dimensions would use on
  * `target`. With `path`, writes the main one's code there. UNAVAILABLE, IO. */
@@ -99,11 +102,13 @@ hiplet_status hiplet_grid_make_similar(const hiplet_grid *grid, hiplet_grid **si
 hiplet_grid *hiplet_grid_share(hiplet_grid *grid);
 void hiplet_grid_destroy(hiplet_grid *grid);
 
-/* The cells, for hiplet_array_view and so hiplet_stencil_run and hiplet_copy. Borrowed from the grid. */
+/* The cells, for hiplet_array_view and so hiplet_stencil_run and hiplet_copy. Borrowed from the
+ * grid. */
 hiplet_array *hiplet_grid_array(const hiplet_grid *grid);
 
 /* A box of cells, for hiplet_copy to or from the host. */
-hiplet_status hiplet_grid_box(const hiplet_grid *grid, const int64_t *first, const int64_t *shape, hiplet_view *box);
+hiplet_status hiplet_grid_box(const hiplet_grid *grid, const int64_t *first, const int64_t *shape,
+                              hiplet_view *box);
 
 /* The number of tiles along each axis. */
 hiplet_status hiplet_grid_tile_range(const hiplet_grid *grid, int64_t *range);
@@ -115,7 +120,8 @@ hiplet_status hiplet_grid_tile(const hiplet_grid *grid, const int64_t *tile, hip
  * `halo_value`, which has the grid's dtype; null means 0. */
 hiplet_status hiplet_grid_read_tile(const hiplet_grid *grid, const int64_t *tile, int64_t halo,
                                     const void *halo_value, const hiplet_view *out);
-hiplet_status hiplet_grid_write_tile(hiplet_grid *grid, const int64_t *tile, const hiplet_view *cells);
+hiplet_status hiplet_grid_write_tile(hiplet_grid *grid, const int64_t *tile,
+                                     const hiplet_view *cells);
 
 #ifdef __cplusplus
 }

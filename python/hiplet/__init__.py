@@ -21,9 +21,31 @@ from .cdf import argsort, sort, sort_pairs
 __version__ = _native.text(_native.lib.hiplet_version())
 
 __all__ = [
-    "Array", "CancelledError", "CompileError", "ConvergenceError", "Device", "DeviceError", "Error",
-    "Kernel", "StalledError", "UnavailableError", "argsort", "asarray", "cdf", "copyto", "devices",
-    "empty", "fs", "get_include", "graph", "progress", "random", "sort", "sort_pairs", "stencil", "zeros",
+    "Array",
+    "CancelledError",
+    "CompileError",
+    "ConvergenceError",
+    "Device",
+    "DeviceError",
+    "Error",
+    "Kernel",
+    "StalledError",
+    "UnavailableError",
+    "argsort",
+    "asarray",
+    "cdf",
+    "copyto",
+    "devices",
+    "empty",
+    "fs",
+    "get_include",
+    "graph",
+    "progress",
+    "random",
+    "sort",
+    "sort_pairs",
+    "stencil",
+    "zeros",
 ]
 
 

@@ -21,7 +21,12 @@ class Operand:
     __slots__ = ("_keep", "device", "dtype", "shape", "view", "writable")
 
     def __init__(
-        self, view: Any, shape: Shape, dtype: np.dtype[Any], device: Device | None, keep: Any,
+        self,
+        view: Any,
+        shape: Shape,
+        dtype: np.dtype[Any],
+        device: Device | None,
+        keep: Any,
         writable: bool = True,
     ) -> None:
         self.view = view
@@ -101,8 +106,12 @@ class Array:
         return location.type, location.id
 
     def __dlpack__(
-        self, *, stream: int | None = None, max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None, copy: bool | None = None,
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
     ) -> Any:
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             raise BufferError(f"this array is on {self.device}: move it with asarray or numpy()")
@@ -160,7 +169,9 @@ def operand(source: Any, device: DeviceLike = None) -> Operand:
 def is_on_device(source: Any) -> bool:
     if isinstance(source, Array):
         return True
-    return hasattr(source, "__dlpack_device__") and source.__dlpack_device__()[0] not in _HOST_MEMORY
+    return (
+        hasattr(source, "__dlpack_device__") and source.__dlpack_device__()[0] not in _HOST_MEMORY
+    )
 
 
 def typed_operand(source: Any, dtype: DTypeLike, name: str, device: DeviceLike = None) -> Operand:
@@ -198,7 +209,9 @@ class Output:
         target = self._operand
         if target is None:
             on_device = any(one is not None and one.device is not None for one in inputs)
-            self._given = empty(shape, dtype, device=device) if on_device else np.empty(shape, dtype)
+            self._given = (
+                empty(shape, dtype, device=device) if on_device else np.empty(shape, dtype)
+            )
             target = self._operand = operand(self._given)
         elif target.dtype != dtype:
             raise TypeError(f"out must be {np.dtype(dtype)}, not {target.dtype}")
@@ -221,7 +234,9 @@ def empty(shape: ShapeLike, dtype: DTypeLike = np.float64, *, device: DeviceLike
     home, lengths, native = choose(device), as_shape(shape), np.dtype(dtype).newbyteorder("=")
     arguments = home._context, c_dtype(native), len(lengths), lengths
     handle = create("array", lib.hiplet_array_create, *arguments)
-    return Array(Operand(lib.hiplet_array_view(handle), lengths, native, home, handle), home, handle)
+    return Array(
+        Operand(lib.hiplet_array_view(handle), lengths, native, home, handle), home, handle
+    )
 
 
 def zeros(shape: ShapeLike, dtype: DTypeLike = np.float64, *, device: DeviceLike = None) -> Array:
@@ -259,7 +274,9 @@ def copyto(destination: Any, source: Any) -> None:
 
 def asarray(values: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """`values` on a device: with no copy if they are there already, in that dtype."""
-    source = operand(values if dtype is None or is_on_device(values) else np.asarray(values, dtype), device)
+    source = operand(
+        values if dtype is None or is_on_device(values) else np.asarray(values, dtype), device
+    )
     home = choose(device, source)
     if dtype is not None and source.dtype != dtype:
         source = operand(source.numpy().astype(dtype))

@@ -140,7 +140,9 @@ def _gpus() -> list[Device]:
         usable, problem, present = survey(platform)
         found += usable
         if problem and present:
-            warnings.warn(f"hiplet can't use this machine's {platform} GPU: {problem}", stacklevel=2)
+            warnings.warn(
+                f"hiplet can't use this machine's {platform} GPU: {problem}", stacklevel=2
+            )
     return found
 
 

@@ -57,7 +57,9 @@ def _three(lengths: ShapeLike, name: str) -> tuple[int, ...]:
 def _value(argument: Any, parameter: Any, name: str) -> bytes:
     if parameter.kind == lib.HIPLET_PARAMETER_STRUCT:
         if not isinstance(argument, bytes | np.generic | np.ndarray):
-            raise TypeError(f"{name} must be a NumPy record or bytes, not {type(argument).__name__}")
+            raise TypeError(
+                f"{name} must be a NumPy record or bytes, not {type(argument).__name__}"
+            )
         return argument if isinstance(argument, bytes) else argument.tobytes()
     dtype = numpy_dtype(parameter.dtype)
     if not isinstance(argument, int | float | np.generic):
@@ -72,7 +74,9 @@ class Kernel:
     `fma=True` lets the compiler contract `a * b + c`, which makes results depend on the device.
     """
 
-    def __init__(self, source: str, name: str, *, fma: bool = False, device: DeviceLike = None) -> None:
+    def __init__(
+        self, source: str, name: str, *, fma: bool = False, device: DeviceLike = None
+    ) -> None:
         self.source = source
         self.name = name
         self.fma = fma
@@ -88,13 +92,19 @@ class Kernel:
             self._compiled[device] = create("kernel", lib.hiplet_kernel_create, *arguments)
         return self._compiled[device]
 
-    def __call__(self, n_threads: int, *arguments: Any, block: int = 256, device: DeviceLike = None) -> None:
+    def __call__(
+        self, n_threads: int, *arguments: Any, block: int = 256, device: DeviceLike = None
+    ) -> None:
         """Runs whole blocks of at least `n_threads` threads in all."""
         blocks = -(-integer(n_threads, "n_threads") // integer(block, "block", 1, 1024))
         self.launch(blocks, block, *arguments, device=device)
 
     def launch(
-        self, grid: ShapeLike, block: ShapeLike, *arguments: Any, shared_bytes: int = 0,
+        self,
+        grid: ShapeLike,
+        block: ShapeLike,
+        *arguments: Any,
+        shared_bytes: int = 0,
         device: DeviceLike = None,
     ) -> None:
         """Runs the kernel and waits for it. A non-const pointer's array is updated in place."""
@@ -104,7 +114,9 @@ class Kernel:
         if len(arguments) != len(parameters):
             raise TypeError(f"{self.name} takes {len(parameters)} arguments, not {len(arguments)}")
         names = [f"argument {i + 1} of {self.name}" for i in range(len(arguments))]
-        prepared = [self._prepare(*each, device) for each in zip(arguments, parameters, names, strict=True)]
+        prepared = [
+            self._prepare(*each, device) for each in zip(arguments, parameters, names, strict=True)
+        ]
         home = choose(device, *(one for one in prepared if hasattr(one, "device")), self)
 
         packed, keep = ffi.new("hiplet_argument[]", len(arguments)), []
@@ -121,7 +133,11 @@ class Kernel:
                     slot.bytes = len(value)
                 slot.value = keep[-1]
             shared_bytes = integer(shared_bytes, "shared_bytes")
-            check(lib.hiplet_kernel_launch(self._for(home), grid, block, shared_bytes, packed, len(packed)))
+            check(
+                lib.hiplet_kernel_launch(
+                    self._for(home), grid, block, shared_bytes, packed, len(packed)
+                )
+            )
         for value in prepared:
             if isinstance(value, Output):
                 value.result()
@@ -160,7 +176,9 @@ def compile_builtin(target: str, name: str, path: os.PathLike[str] | None = None
     check(lib.hiplet_builtin_compile(encode(target, "target"), name.encode(), where))
 
 
-def compile_kernel(target: str, source: str, name: str, path: os.PathLike[str] | None = None) -> None:
+def compile_kernel(
+    target: str, source: str, name: str, path: os.PathLike[str] | None = None
+) -> None:
     where = ffi.NULL if path is None else os.fsencode(path)
     texts = encode(target, "target"), encode(source, "source"), encode(name, "name")
     check(lib.hiplet_kernel_compile(*texts, ffi.NULL, where))

@@ -55,7 +55,9 @@ def view_of(array: NDArray[Any]) -> Any:
         raise ValueError(f"hiplet takes at most {lib.HIPLET_MAX_DIMS} dimensions, not {array.ndim}")
     data = ffi.cast("void *", array.ctypes.data)
     strides = [stride // array.itemsize for stride in array.strides]
-    return ffi.new("hiplet_view *", (data, (lib.HIPLET_HOST, 0), array.ndim, dtype, array.shape, strides))
+    return ffi.new(
+        "hiplet_view *", (data, (lib.HIPLET_HOST, 0), array.ndim, dtype, array.shape, strides)
+    )
 
 
 def retyped(view: Any, dtype: np.dtype[Any]) -> Any:

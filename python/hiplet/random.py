@@ -40,7 +40,9 @@ def _check_state(state: Mapping[str, Any], kind: str, fields: tuple[str, ...]) -
 
 def _broadcast(values: Operand, shape: Shape, name: str) -> Any:
     missing = len(shape) - len(values.shape)
-    if missing < 0 or any(n not in (1, m) for n, m in zip(values.shape, shape[missing:], strict=True)):
+    if missing < 0 or any(
+        n not in (1, m) for n, m in zip(values.shape, shape[missing:], strict=True)
+    ):
         raise ValueError(f"{name}, of shape {values.shape}, can't be broadcast to {shape}")
     view = ffi.new("hiplet_view *", values.view[0])
     own = [stride if n > 1 else 0 for n, stride in zip(values.shape, view.strides, strict=False)]
@@ -111,14 +113,21 @@ class Generator(Handle):
 
     def spawn(self, n_children: int) -> list["Generator"]:
         """Independent generators: new ones at each call."""
-        children = [Generator(0, device=self._device) for _ in range(integer(n_children, "n_children"))]
+        children = [
+            Generator(0, device=self._device) for _ in range(integer(n_children, "n_children"))
+        ]
         with self._lock:
             for child in children:
                 check(lib.hiplet_generator_spawn(self._state, child._state))
         return children
 
     def _fill(
-        self, distribution: int, size: Size, dtype: DTypeLike | None, out: Any, device: DeviceLike,
+        self,
+        distribution: int,
+        size: Size,
+        dtype: DTypeLike | None,
+        out: Any,
+        device: DeviceLike,
         **parameters: tuple[Any, np.dtype[Any]],
     ) -> Any:
         device = device or self._device
@@ -139,7 +148,11 @@ class Generator(Handle):
         if size is not None:
             shape = as_shape(size, "size")
         else:
-            shape = target.given.shape if target.given else np.broadcast_shapes(*(x.shape for x in inputs))
+            shape = (
+                target.given.shape
+                if target.given
+                else np.broadcast_shapes(*(x.shape for x in inputs))
+            )
         if dtype is None:
             dtype = target.given.dtype if target.given else _REAL
         home = choose(device, target, *inputs, host_bytes=8 * math.prod(shape))
@@ -155,39 +168,132 @@ class Generator(Handle):
         """Raw uint32 words."""
         return self._fill(lib.HIPLET_BITS, size, np.uint32, out, device)
 
-    def random(self, size: Size = None, dtype: DTypeLike | None = None, out: Any = None, *, device: DeviceLike = None) -> Any:
+    def random(
+        self,
+        size: Size = None,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        *,
+        device: DeviceLike = None,
+    ) -> Any:
         """Uniform in [0, 1). `dtype` is float32 or float64: by default `out`'s, or float64."""
-        return self._fill(lib.HIPLET_UNIFORM, size, dtype, out, device, low=(0.0, _REAL), high=(1.0, _REAL))
+        return self._fill(
+            lib.HIPLET_UNIFORM, size, dtype, out, device, low=(0.0, _REAL), high=(1.0, _REAL)
+        )
 
-    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Size = None, *, dtype: DTypeLike | None = None, out: Any = None, device: DeviceLike = None) -> Any:
+    def uniform(
+        self,
+        low: Any = 0.0,
+        high: Any = 1.0,
+        size: Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        device: DeviceLike = None,
+    ) -> Any:
         """Uniform in [low, high)."""
-        return self._fill(lib.HIPLET_UNIFORM, size, dtype, out, device, low=(low, _REAL), high=(high, _REAL))
+        return self._fill(
+            lib.HIPLET_UNIFORM, size, dtype, out, device, low=(low, _REAL), high=(high, _REAL)
+        )
 
-    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Size = None, *, dtype: DTypeLike | None = None, out: Any = None, device: DeviceLike = None) -> Any:
-        return self._fill(lib.HIPLET_NORMAL, size, dtype, out, device, loc=(loc, _REAL), scale=(scale, _REAL))
+    def normal(
+        self,
+        loc: Any = 0.0,
+        scale: Any = 1.0,
+        size: Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        device: DeviceLike = None,
+    ) -> Any:
+        return self._fill(
+            lib.HIPLET_NORMAL, size, dtype, out, device, loc=(loc, _REAL), scale=(scale, _REAL)
+        )
 
-    def standard_normal(self, size: Size = None, dtype: DTypeLike | None = None, out: Any = None, *, device: DeviceLike = None) -> Any:
+    def standard_normal(
+        self,
+        size: Size = None,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        *,
+        device: DeviceLike = None,
+    ) -> Any:
         return self.normal(0.0, 1.0, size, dtype=dtype, out=out, device=device)
 
-    def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Size = None, *, dtype: DTypeLike | None = None, out: Any = None, device: DeviceLike = None) -> Any:
-        return self._fill(lib.HIPLET_LOGNORMAL, size, dtype, out, device, mean=(mean, _REAL), sigma=(sigma, _REAL))
+    def lognormal(
+        self,
+        mean: Any = 0.0,
+        sigma: Any = 1.0,
+        size: Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        device: DeviceLike = None,
+    ) -> Any:
+        return self._fill(
+            lib.HIPLET_LOGNORMAL, size, dtype, out, device, mean=(mean, _REAL), sigma=(sigma, _REAL)
+        )
 
-    def exponential(self, scale: Any = 1.0, size: Size = None, *, dtype: DTypeLike | None = None, out: Any = None, device: DeviceLike = None) -> Any:
+    def exponential(
+        self,
+        scale: Any = 1.0,
+        size: Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        device: DeviceLike = None,
+    ) -> Any:
         return self._fill(lib.HIPLET_EXPONENTIAL, size, dtype, out, device, scale=(scale, _REAL))
 
-    def gamma(self, shape: Any, scale: Any = 1.0, size: Size = None, *, dtype: DTypeLike | None = None, out: Any = None, device: DeviceLike = None) -> Any:
-        return self._fill(lib.HIPLET_GAMMA, size, dtype, out, device, shape=(shape, _REAL), scale=(scale, _REAL))
+    def gamma(
+        self,
+        shape: Any,
+        scale: Any = 1.0,
+        size: Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        device: DeviceLike = None,
+    ) -> Any:
+        return self._fill(
+            lib.HIPLET_GAMMA, size, dtype, out, device, shape=(shape, _REAL), scale=(scale, _REAL)
+        )
 
-    def beta(self, a: Any, b: Any, size: Size = None, *, dtype: DTypeLike | None = None, out: Any = None, device: DeviceLike = None) -> Any:
+    def beta(
+        self,
+        a: Any,
+        b: Any,
+        size: Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        device: DeviceLike = None,
+    ) -> Any:
         return self._fill(lib.HIPLET_BETA, size, dtype, out, device, a=(a, _REAL), b=(b, _REAL))
 
-    def poisson(self, lam: Any = 1.0, size: Size = None, *, out: Any = None, device: DeviceLike = None) -> Any:
+    def poisson(
+        self, lam: Any = 1.0, size: Size = None, *, out: Any = None, device: DeviceLike = None
+    ) -> Any:
         return self._fill(lib.HIPLET_POISSON, size, _WHOLE, out, device, lam=(lam, _REAL))
 
-    def binomial(self, n: Any, p: Any, size: Size = None, *, out: Any = None, device: DeviceLike = None) -> Any:
-        return self._fill(lib.HIPLET_BINOMIAL, size, _WHOLE, out, device, n=(n, _WHOLE), p=(p, _REAL))
+    def binomial(
+        self, n: Any, p: Any, size: Size = None, *, out: Any = None, device: DeviceLike = None
+    ) -> Any:
+        return self._fill(
+            lib.HIPLET_BINOMIAL, size, _WHOLE, out, device, n=(n, _WHOLE), p=(p, _REAL)
+        )
 
-    def integers(self, low: Any, high: Any = None, size: Size = None, dtype: DTypeLike = np.int64, endpoint: bool = False, *, out: Any = None, device: DeviceLike = None) -> Any:
+    def integers(
+        self,
+        low: Any,
+        high: Any = None,
+        size: Size = None,
+        dtype: DTypeLike = np.int64,
+        endpoint: bool = False,
+        *,
+        out: Any = None,
+        device: DeviceLike = None,
+    ) -> Any:
         """Unbiased in [low, high), or [0, low) with no `high`; `endpoint` includes the top."""
         if high is None:
             low, high = 0, low
@@ -199,7 +305,9 @@ class Generator(Handle):
             if (top == np.iinfo(kind).min).any():
                 raise ValueError(f"the range is empty: high is {np.iinfo(kind).min}")
             high = top - kind.type(1)
-        return self._fill(lib.HIPLET_INTEGERS, size, dtype, out, device, low=(low, kind), high=(high, kind))
+        return self._fill(
+            lib.HIPLET_INTEGERS, size, dtype, out, device, low=(low, kind), high=(high, kind)
+        )
 
     def permutation(self, x: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
         """0 .. x - 1 in random order, or a NumPy array's rows."""
@@ -214,7 +322,15 @@ class Generator(Handle):
         return target.result()
 
 
-def philox(seed: int, size: ShapeLike, *, subsequence: int = 0, offset: int = 0, out: Any = None, device: DeviceLike = None) -> Any:
+def philox(
+    seed: int,
+    size: ShapeLike,
+    *,
+    subsequence: int = 0,
+    offset: int = 0,
+    out: Any = None,
+    device: DeviceLike = None,
+) -> Any:
     """The uint32 words that rocRAND's and cuRAND's Philox gives from this start."""
     shape, target = as_shape(size, "size"), Output(out, device)
     home = choose(device, target, host_bytes=4 * math.prod(shape))
@@ -229,7 +345,9 @@ class StatePool(Handle):
 
     _parameter_kind = lib.HIPLET_PARAMETER_STATE_POOL
 
-    def __init__(self, n_states: int, seed: int | None = None, *, device: DeviceLike = None) -> None:
+    def __init__(
+        self, n_states: int, seed: int | None = None, *, device: DeviceLike = None
+    ) -> None:
         self.n_states = integer(n_states, "n_states")
         self.seed = _seed(seed)
         self.device = choose(device)
@@ -244,7 +362,12 @@ class StatePool(Handle):
         """A checkpoint. `drawn` counts the words that each state has given."""
         drawn = operand(np.empty(self.n_states, np.uint64))
         check(lib.hiplet_state_pool_save(self._pool, drawn.view))
-        return {"kind": "hiplet.random.StatePool", "version": 1, "seed": self.seed, "drawn": drawn.numpy()}
+        return {
+            "kind": "hiplet.random.StatePool",
+            "version": 1,
+            "seed": self.seed,
+            "drawn": drawn.numpy(),
+        }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], *, device: DeviceLike = None) -> "StatePool":

@@ -12,10 +12,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char *const isa_flags[][6] = {
-    [HL_ISA_BASE] = {NULL},
-    [HL_ISA_AVX2] = {"-march=haswell", "-mtune=generic"},
-    [HL_ISA_AVX512] = {"-march=haswell", "-mtune=generic", "-mavx512vl", "-mavx512dq", "-mavx512bw"}};
+static const char *const isa_flags[][6] = {[HL_ISA_BASE] = {NULL},
+                                           [HL_ISA_AVX2] = {"-march=haswell", "-mtune=generic"},
+                                           [HL_ISA_AVX512] = {"-march=haswell", "-mtune=generic",
+                                                              "-mavx512vl", "-mavx512dq",
+                                                              "-mavx512bw"}};
 
 typedef struct workspace {
     char folder[PATH_MAX - 16], source[PATH_MAX], library[PATH_MAX], log[PATH_MAX];
@@ -28,7 +29,8 @@ static const char *compiler_name(void) {
 
 static hiplet_status make_workspace(workspace *files) {
     const char *parent = getenv("TMPDIR");
-    snprintf(files->folder, sizeof files->folder, "%s/hiplet-XXXXXX", parent && *parent ? parent : "/tmp");
+    snprintf(files->folder, sizeof files->folder, "%s/hiplet-XXXXXX",
+             parent && *parent ? parent : "/tmp");
     if (!mkdtemp(files->folder)) return HL_FAIL_IO(errno, "%s: %s", files->folder, strerror(errno));
     snprintf(files->source, sizeof files->source, "%s/kernel.cpp", files->folder);
     snprintf(files->library, sizeof files->library, "%s/kernel.so", files->folder);
@@ -53,8 +55,10 @@ static hiplet_status run(const char **words, const workspace *files, hl_bytes *l
     const int error = posix_spawnp(&child, words[0], &actions, NULL, (char **)words, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error)
-        return HL_FAIL(UNAVAILABLE, "this kernel needs a C++ compiler, and %s could not be run (%s): "
-                       "install one, or name it in HIPLET_CXX", words[0], strerror(error));
+        return HL_FAIL(UNAVAILABLE,
+                       "this kernel needs a C++ compiler, and %s could not be run (%s): "
+                       "install one, or name it in HIPLET_CXX",
+                       words[0], strerror(error));
     int outcome = 0;
     while (waitpid(child, &outcome, 0) < 0 && errno == EINTR) {}
     HL_TRY(hl_read_file(files->log, log));
@@ -65,7 +69,8 @@ static hiplet_status ask_version(char *text, size_t size) {
     workspace files;
     hl_bytes log = {0};
     HL_TRY(make_workspace(&files));
-    const hiplet_status status = run((const char *[]){compiler_name(), "--version", NULL}, &files, &log);
+    const hiplet_status status =
+        run((const char *[]){compiler_name(), "--version", NULL}, &files, &log);
     if (!status)
         snprintf(text, size, "%.*s, %s", (int)strcspn(log.data, "\n"), log.data,
                  (const char *[]){"baseline", "AVX2", "AVX-512"}[hl_cpu_isa()]);
@@ -86,7 +91,10 @@ static hiplet_status identify(const char *target, char *text, size_t size) {
 static void write_with_dynamic_shared(FILE *out, const char *source) {
     regex_t declaration;
     regmatch_t parts[3];
-    if (!regcomp(&declaration, "extern[ \t]+__shared__([^;[\n]*[^A-Za-z0-9_;[\n])([A-Za-z0-9_]+)[ \t]*\\[[ \t]*\\]", REG_EXTENDED)) {
+    if (!regcomp(
+            &declaration,
+            "extern[ \t]+__shared__([^;[\n]*[^A-Za-z0-9_;[\n])([A-Za-z0-9_]+)[ \t]*\\[[ \t]*\\]",
+            REG_EXTENDED)) {
         for (; !regexec(&declaration, source, 3, parts, 0); source += parts[0].rm_eo)
             fprintf(out, "%.*sthread_local%.*shiplet_unsized(%.*s)", (int)parts[0].rm_so, source,
                     (int)(parts[1].rm_eo - parts[1].rm_so), source + parts[1].rm_so,
@@ -98,27 +106,42 @@ static void write_with_dynamic_shared(FILE *out, const char *source) {
 
 /* On "cpu", hiplet's own kernels get a wave of 1, and users' the 32 that most are written for. */
 static hiplet_status write_source(const hl_compile_job *job, const char *path) {
-    const int wave_size = !strcmp(job->target, "sim64") ? 64 : !strcmp(job->target, "sim32") || job->kernel ? 32 : 1;
+    const int wave_size = !strcmp(job->target, "sim64")                  ? 64
+                          : !strcmp(job->target, "sim32") || job->kernel ? 32
+                                                                         : 1;
     FILE *out = fopen(path, "we");
     if (!out) return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
     fprintf(out, "#define HIPLET_CPU_WAVE %d\n", wave_size);
     fputs("#define hiplet_unsized(name) *const name = hiplet::native::DynamicShared{}\n"
           "#define HL_EXPORT extern \"C\" __attribute__((visibility(\"default\")))\n"
-          "HL_EXPORT const int hl_wave_size = HIPLET_CPU_WAVE;\n", out);
+          "HL_EXPORT const int hl_wave_size = HIPLET_CPU_WAVE;\n",
+          out);
     write_with_dynamic_shared(out, job->source);
     if (job->kernel)
-        fprintf(out, "\nHL_EXPORT void hl_entry_user(hl_cpu_block *block) "
-                     "{ hiplet::native::run_block<&%s>(block); }\n", job->kernel);
+        fprintf(out,
+                "\nHL_EXPORT void hl_entry_user(hl_cpu_block *block) "
+                "{ hiplet::native::run_block<&%s>(block); }\n",
+                job->kernel);
     return fclose(out) ? HL_FAIL_IO(errno, "%s: %s", path, strerror(errno)) : HIPLET_OK;
 }
 
 static hiplet_status build(const hl_compile_job *job, const workspace *files, hl_binary *binary) {
-    const char *words[32] = {compiler_name(), "-std=c++17", "-shared", "-fPIC", "-fvisibility=hidden",
-                             "-fno-exceptions", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing",
-                             "-Wno-unknown-pragmas", "-Wno-psabi",
+    const char *words[32] = {compiler_name(),
+                             "-std=c++17",
+                             "-shared",
+                             "-fPIC",
+                             "-fvisibility=hidden",
+                             "-fno-exceptions",
+                             "-fno-math-errno",
+                             "-fno-trapping-math",
+                             "-fno-strict-aliasing",
+                             "-Wno-unknown-pragmas",
+                             "-Wno-psabi",
                              strcmp(job->target, "cpu") ? "-O1" : "-O3",
                              job->fma ? "-ffp-contract=fast" : "-ffp-contract=off",
-                             files->source, "-o", files->library};
+                             files->source,
+                             "-o",
+                             files->library};
     int count = 0;
     while (words[count]) count++;
     for (const char *const *flag = isa_flags[hl_cpu_isa()]; *flag; flag++) words[count++] = *flag;

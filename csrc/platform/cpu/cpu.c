@@ -44,10 +44,11 @@ typedef struct module {
 #define SECTION(name) \
     extern const hl_cpu_kernel __start_##name[] __attribute__((weak, visibility("hidden"))), \
         __stop_##name[] __attribute__((weak, visibility("hidden")));
-SECTION(hl_base) SECTION(hl_avx2) SECTION(hl_avx512)
-/* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */
+SECTION(hl_base)
+SECTION(hl_avx2) SECTION(hl_avx512)
+    /* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */
 
-const bool hl_cpu_uses_rocrand = HIPLET_ROCRAND;
+    const bool hl_cpu_uses_rocrand = HIPLET_ROCRAND;
 
 hl_isa hl_cpu_isa(void) {
 #ifdef __x86_64__
@@ -56,7 +57,8 @@ hl_isa hl_cpu_isa(void) {
         return HL_ISA_BASE;
     return __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
                    __builtin_cpu_supports("avx512bw")
-               ? HL_ISA_AVX512 : HL_ISA_AVX2;
+               ? HL_ISA_AVX512
+               : HL_ISA_AVX2;
 #else
     return HL_ISA_BASE;
 #endif
@@ -88,7 +90,8 @@ static hiplet_status describe(int index, hiplet_device_info *info) {
     return HIPLET_OK;
 }
 
-static hiplet_status open_cpu(int index, const hiplet_context_options *options, hl_device **device) {
+static hiplet_status open_cpu(int index, const hiplet_context_options *options,
+                              hl_device **device) {
     cpu *self = calloc(1, sizeof *self + (size_t)options->threads * sizeof(hl_runner *));
     if (!self) return HL_NO_MEMORY();
     self->device = (hl_device){&hl_cpu_platform, .host_threads = options->threads,
@@ -151,7 +154,8 @@ static hiplet_status open_library(const hl_bytes *code, void **library) {
     return status;
 }
 
-static hiplet_status load(hl_device *device, const char *name, const hl_bytes *code, void **loaded) {
+static hiplet_status load(hl_device *device, const char *name, const hl_bytes *code,
+                          void **loaded) {
     (void)device;
     module *self = calloc(1, sizeof *self);
     if (!self) return HL_NO_MEMORY();
@@ -222,7 +226,8 @@ static void transfer_pieces(void *argument, int member) {
 
 static hiplet_status run_transfer(hl_device *device, transfer *job) {
     const int64_t pieces = (int64_t)(job->bytes / PARALLEL_BYTES) + 1;
-    hl_team_run(((cpu *)device)->team, (int)hl_min(pieces, device->host_threads), transfer_pieces, job);
+    hl_team_run(((cpu *)device)->team, (int)hl_min(pieces, device->host_threads), transfer_pieces,
+                job);
     return HIPLET_OK;
 }
 
@@ -250,9 +255,11 @@ static void run_blocks(void *argument, int member) {
     grid_job *job = argument;
     const hl_interrupt *interrupt = member ? NULL : job->interrupt;
     for (uint64_t index; (index = job->next++) < job->blocks;) {
-        const hl_outcome outcome = hl_run_block(job->self->runners[member], &job->block, index, interrupt);
+        const hl_outcome outcome =
+            hl_run_block(job->self->runners[member], &job->block, index, interrupt);
         if (outcome) job->outcome = outcome;
-        if (outcome || (interrupt && interrupt->asked(interrupt->user, (double)index / (double)job->blocks)))
+        if (outcome ||
+            (interrupt && interrupt->asked(interrupt->user, (double)index / (double)job->blocks)))
             job->next = job->blocks;
     }
 }
@@ -261,8 +268,10 @@ static hiplet_status launch(hl_device *device, void *found, const hl_shape *shap
                             const hl_interrupt *interrupt) {
     cpu *self = (cpu *)device;
     const function *kernel = found;
-    grid_job job = {self, {kernel->entry, shape, arguments, kernel->wave_size, self->shuffle_seed},
-                    interrupt, (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2]};
+    grid_job job = {self,
+                    {kernel->entry, shape, arguments, kernel->wave_size, self->shuffle_seed},
+                    interrupt,
+                    (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2]};
     const int members = (int)hl_min((int64_t)job.blocks, device->host_threads);
     for (int i = 0; i < members; i++)
         if (!self->runners[i] && !(self->runners[i] = hl_runner_create())) return HL_NO_MEMORY();
@@ -270,8 +279,9 @@ static hiplet_status launch(hl_device *device, void *found, const hl_shape *shap
     hl_team_run(self->team, members, run_blocks, &job);
     if (job.outcome == HL_BLOCK_NO_STACKS) return HL_NO_MEMORY();
     if (job.outcome == HL_BLOCK_DEADLOCK)
-        return HL_FAIL(DEVICE, "the kernel deadlocked: some threads of a block wait at a barrier or "
-                               "wave operation that the others never reach");
+        return HL_FAIL(DEVICE,
+                       "the kernel deadlocked: some threads of a block wait at a barrier or "
+                       "wave operation that the others never reach");
     return HIPLET_OK;
 }
 
@@ -285,6 +295,7 @@ static hiplet_status finish(hl_device *device, const hl_interrupt *interrupt) {
     return drain(device);
 }
 
-const hl_platform hl_cpu_platform = {"cpu", count, describe, open_cpu, close_cpu, enter, leave,
-                                     allocate, release, free_bytes, load, unload, find,
-                                     resident_blocks, copy, fill, launch, finish, drain};
+const hl_platform hl_cpu_platform = {
+    "cpu",    count,   describe,   open_cpu, close_cpu, enter, leave,
+    allocate, release, free_bytes, load,     unload,    find,  resident_blocks,
+    copy,     fill,    launch,     finish,   drain};

@@ -46,15 +46,17 @@ struct hl_runner {
 static _Thread_local hl_runner *starting;
 
 #define EACH_LANE(lane, mask) \
-    for (uint64_t left_ = (mask), (lane); left_ && ((lane) = __builtin_ctzll(left_), 1); left_ &= left_ - 1)
+    for (uint64_t left_ = (mask), (lane); left_ && ((lane) = __builtin_ctzll(left_), 1); \
+         left_ &= left_ - 1)
 
 static void select_thread(hl_runner *self, int number) {
     const hl_dim3 size = self->block.size;
     const uint32_t n = (uint32_t)number;
     self->running = number;
     self->block.lane = number & (self->job->wave_size - 1);
-    self->block.thread = n < size.x ? (hl_dim3){n, 0, 0}
-                                    : (hl_dim3){n % size.x, n / size.x % size.y, n / size.x / size.y};
+    self->block.thread = n < size.x
+                             ? (hl_dim3){n, 0, 0}
+                             : (hl_dim3){n % size.x, n / size.x % size.y, n / size.x / size.y};
 }
 
 static int wave_number(const hl_runner *self, int number) {
@@ -116,7 +118,7 @@ static void pause_thread(hl_cpu_block *block) {
 }
 
 static void release(thread *first, uint64_t lanes) {
-    EACH_LANE(lane, lanes) {
+    EACH_LANE (lane, lanes) {
         first[lane].state = READY;
         first[lane].lanes = lanes;
     }
@@ -133,17 +135,18 @@ static bool settle_wave(hl_runner *self, int number) {
         const int leader = __builtin_ctzll(unseen);
         const uint64_t wanted = first[leader].lanes & one->alive;
         uint64_t group = 0;
-        EACH_LANE(lane, unseen) group |= (uint64_t)((first[lane].lanes & one->alive) == wanted) << lane;
+        EACH_LANE (lane, unseen)
+            group |= (uint64_t)((first[lane].lanes & one->alive) == wanted) << lane;
         unseen &= ~group;
         if (group != wanted) continue;
-        EACH_LANE(lane, group) self->exchanged[base + leader][lane] = first[lane].word;
+        EACH_LANE (lane, group) self->exchanged[base + leader][lane] = first[lane].word;
         one->exchanging &= ~group;
         release(first, group);
     }
     while (one->converging) {
         const void *site = first[__builtin_ctzll(one->converging)].site;
         uint64_t group = 0;
-        EACH_LANE(lane, one->converging) group |= (uint64_t)(first[lane].site == site) << lane;
+        EACH_LANE (lane, one->converging) group |= (uint64_t)(first[lane].site == site) << lane;
         one->converging &= ~group;
         release(first, group);
     }
@@ -214,13 +217,18 @@ hl_outcome hl_run_block(hl_runner *self, const hl_block_job *job, uint64_t index
                         const hl_interrupt *interrupt) {
     const uint32_t *grid = job->shape->grid, *size = job->shape->block;
     self->job = job;
-    self->block = (hl_cpu_block){
-        .grid = {grid[0], grid[1], grid[2]},
-        .size = {size[0], size[1], size[2]},
-        .index = {(uint32_t)(index % grid[0]), (uint32_t)(index / grid[0] % grid[1]), (uint32_t)(index / grid[0] / grid[1])},
-        .arguments = job->arguments,
-        .shared = self->shared,
-        next_thread, barrier, exchange, converge, pause_thread};
+    self->block =
+        (hl_cpu_block){.grid = {grid[0], grid[1], grid[2]},
+                       .size = {size[0], size[1], size[2]},
+                       .index = {(uint32_t)(index % grid[0]), (uint32_t)(index / grid[0] % grid[1]),
+                                 (uint32_t)(index / grid[0] / grid[1])},
+                       .arguments = job->arguments,
+                       .shared = self->shared,
+                       next_thread,
+                       barrier,
+                       exchange,
+                       converge,
+                       pause_thread};
     if (job->wave_size == 1) {
         job->entry(&self->block);
         return HL_BLOCK_DONE;
@@ -250,7 +258,8 @@ hl_outcome hl_run_block(hl_runner *self, const hl_block_job *job, uint64_t index
 }
 
 hl_runner *hl_runner_create(void) {
-    void *memory = mmap(NULL, sizeof(hl_runner), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory =
+        mmap(NULL, sizeof(hl_runner), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return memory == MAP_FAILED ? NULL : memory;
 }
 

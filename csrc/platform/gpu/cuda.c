@@ -53,9 +53,18 @@ static int allow_shared(void *function, int bytes) {
 }
 
 #define VALUE(field, hip, hip_value, name, value) .field = (value),
-static hl_vendor vendor = {&hl_cuda_platform, HIPLET_CUDA, "/dev/nvidiactl",
-                           {HL_RUNTIME_CONSTANTS(VALUE)}, bind, error_text, target, retain, release,
-                           enter, leave, allow_shared};
+static hl_vendor vendor = {&hl_cuda_platform,
+                           HIPLET_CUDA,
+                           "/dev/nvidiactl",
+                           {HL_RUNTIME_CONSTANTS(VALUE)},
+                           bind,
+                           error_text,
+                           target,
+                           retain,
+                           release,
+                           enter,
+                           leave,
+                           allow_shared};
 
 static hiplet_status count(int *n, bool *present) { return hl_gpu_count(&vendor, n, present); }
 
@@ -71,7 +80,8 @@ const hl_platform hl_cuda_platform = {"cuda", count, describe, open, HL_GPU_OPER
 
 static hiplet_status open_nvrtc(void **handle) {
     /* A driver loads no code from a later major release than its own. */
-    hl_library library = {{"libnvrtc.so.13", "libnvrtc.so.12"}, "CUDA_HOME", "/usr/local/cuda", "lib64"};
+    hl_library library = {
+        {"libnvrtc.so.13", "libnvrtc.so.12"}, "CUDA_HOME", "/usr/local/cuda", "lib64"};
     if (driver_version / 1000 == 12) {
         library.names[0] = library.names[1];
         library.names[1] = NULL;

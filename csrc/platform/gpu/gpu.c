@@ -22,7 +22,8 @@ static hiplet_status checked(const hl_vendor *vendor, int error, const char *doi
     if (!error) return HIPLET_OK;
     hl_set_error(0, "%s: %s failed: %s (%d)", vendor->platform->name, doing,
                  vendor->error_text(error), error);
-    return error == vendor->constant.out_of_memory ? HIPLET_ERROR_OUT_OF_MEMORY : HIPLET_ERROR_DEVICE;
+    return error == vendor->constant.out_of_memory ? HIPLET_ERROR_OUT_OF_MEMORY
+                                                   : HIPLET_ERROR_DEVICE;
 }
 
 #define CALL(vendor, function, ...) checked(vendor, (vendor)->call.function(__VA_ARGS__), #function)
@@ -37,7 +38,8 @@ static hiplet_status start(hl_vendor *vendor) {
 
 static hiplet_status check_not_forked(const hl_vendor *vendor) {
     if (vendor->generation == hl_fork_generation()) return HIPLET_OK;
-    return HL_FAIL(UNAVAILABLE, "%s was started before this process was forked, and does not "
+    return HL_FAIL(UNAVAILABLE,
+                   "%s was started before this process was forked, and does not "
                    "survive that: use device \"cpu\", or spawn processes instead",
                    vendor->platform->name);
 }
@@ -48,12 +50,14 @@ hiplet_status hl_gpu_count(hl_vendor *vendor, int *count, bool *present) {
     if (!vendor->bound) {
         vendor->bound = true;
         vendor->generation = hl_fork_generation();
-        if (start(vendor)) snprintf(vendor->problem, sizeof vendor->problem, "%s", hiplet_last_error());
+        if (start(vendor))
+            snprintf(vendor->problem, sizeof vendor->problem, "%s", hiplet_last_error());
     }
     pthread_mutex_unlock(&lock);
     *present = access(vendor->device_file, F_OK) == 0;
     if (*vendor->problem)
-        return HL_FAIL(UNAVAILABLE, "%s%s", *present ? "" : "no such GPU was found; ", vendor->problem);
+        return HL_FAIL(UNAVAILABLE, "%s%s", *present ? "" : "no such GPU was found; ",
+                       vendor->problem);
     HL_TRY(check_not_forked(vendor));
     *count = vendor->devices;
     return HIPLET_OK;
@@ -68,7 +72,8 @@ hiplet_status hl_gpu_describe(hl_vendor *vendor, int index, hiplet_device_info *
     HL_TRY(CALL(vendor, device_attribute, &info->processors, vendor->constant.processors, index));
     HL_TRY(CALL(vendor, device_memory, &memory, index));
     info->memory_bytes = (int64_t)memory;
-    return checked(vendor, vendor->target(index, info->target, sizeof info->target), "naming the chip");
+    return checked(vendor, vendor->target(index, info->target, sizeof info->target),
+                   "naming the chip");
 }
 
 static hiplet_status connect(gpu *self, const hiplet_context_options *options) {
@@ -124,8 +129,9 @@ void hl_gpu_leave(hl_device *device, int previous) { VENDOR(device)->leave(previ
 
 hiplet_status hl_gpu_allocate(hl_device *device, hl_memory kind, size_t bytes, void **memory) {
     const hl_vendor *vendor = VENDOR(device);
-    return kind == HL_DEVICE_MEMORY ? CALL(vendor, malloc, memory, bytes)
-                                    : CALL(vendor, host_malloc, memory, bytes, vendor->constant.mapped);
+    return kind == HL_DEVICE_MEMORY
+               ? CALL(vendor, malloc, memory, bytes)
+               : CALL(vendor, host_malloc, memory, bytes, vendor->constant.mapped);
 }
 
 void hl_gpu_release(hl_device *device, hl_memory kind, void *memory, size_t bytes) {
@@ -140,7 +146,8 @@ int64_t hl_gpu_free_bytes(hl_device *device) {
     return (int64_t)available;
 }
 
-hiplet_status hl_gpu_load(hl_device *device, const char *name, const hl_bytes *code, void **module) {
+hiplet_status hl_gpu_load(hl_device *device, const char *name, const hl_bytes *code,
+                          void **module) {
     (void)name;
     return CALL(VENDOR(device), module_load, module, code->data);
 }
@@ -184,7 +191,8 @@ hiplet_status hl_gpu_launch(hl_device *device, void *function, const hl_shape *s
                             void **arguments, const hl_interrupt *interrupt) {
     (void)interrupt;
     const hl_vendor *vendor = VENDOR(device);
-    HL_TRY(checked(vendor, allow_shared(vendor, function, shape->shared_bytes), "reserving shared memory"));
+    HL_TRY(checked(vendor, allow_shared(vendor, function, shape->shared_bytes),
+                   "reserving shared memory"));
     return CALL(vendor, launch, function, shape->grid[0], shape->grid[1], shape->grid[2],
                 shape->block[0], shape->block[1], shape->block[2], shape->shared_bytes,
                 device->stream, arguments, NULL);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define ROCM_LIBRARY(name) \
-    {{name ".so", name ".so.7", name ".so.6", name ".so.5"}, "ROCM_PATH", "/opt/rocm", "lib"}
+    { {name ".so", name ".so.7", name ".so.6", name ".so.5"}, "ROCM_PATH", "/opt/rocm", "lib" }
 
 static const hl_library runtime_library = ROCM_LIBRARY("libamdhip64");
 static const hl_library compiler_library = ROCM_LIBRARY("libhiprtc");
@@ -64,9 +64,18 @@ static int allow_shared(void *function, int bytes) {
 }
 
 #define VALUE(field, name, value, cuda, cuda_value) .field = (value),
-static hl_vendor vendor = {&hl_rocm_platform, HIPLET_ROCM, "/dev/kfd",
-                           {HL_RUNTIME_CONSTANTS(VALUE)}, bind, error_text, target, retain, release,
-                           enter, leave, allow_shared};
+static hl_vendor vendor = {&hl_rocm_platform,
+                           HIPLET_ROCM,
+                           "/dev/kfd",
+                           {HL_RUNTIME_CONSTANTS(VALUE)},
+                           bind,
+                           error_text,
+                           target,
+                           retain,
+                           release,
+                           enter,
+                           leave,
+                           allow_shared};
 
 static hiplet_status count(int *n, bool *present) { return hl_gpu_count(&vendor, n, present); }
 

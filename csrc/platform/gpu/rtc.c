@@ -62,8 +62,8 @@ static hiplet_status build(const hl_rtc *rtc, void *program, const hl_compile_jo
     return binary->symbol.data ? HIPLET_OK : HL_NO_MEMORY();
 }
 
-hiplet_status hl_rtc_compile(hl_rtc *rtc, const hl_compile_job *job, const char **options, int count,
-                             hl_binary *binary) {
+hiplet_status hl_rtc_compile(hl_rtc *rtc, const hl_compile_job *job, const char **options,
+                             int count, hl_binary *binary) {
     /* rocRAND's headers, and users' kernels written for hipcc, include these for things that
      * both compilers have built in. */
     const char *names[] = {"math.h", "stdint.h"}, *texts[] = {"\n", "\n"};

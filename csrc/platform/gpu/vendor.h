@@ -14,14 +14,20 @@
 #define HL_CUDA_NAME(field, hip, cuda, parameters) #cuda,
 #define HL_OWN_NAME(field, name, parameters) #name,
 
-typedef struct hl_runtime_calls { HL_RUNTIME_CALLS(HL_SHARED_FIELD) } hl_runtime_calls;
-typedef struct hl_compiler_calls { HL_COMPILER_CALLS(HL_SHARED_FIELD) } hl_compiler_calls;
+typedef struct hl_runtime_calls {
+    HL_RUNTIME_CALLS(HL_SHARED_FIELD)
+} hl_runtime_calls;
+typedef struct hl_compiler_calls {
+    HL_COMPILER_CALLS(HL_SHARED_FIELD)
+} hl_compiler_calls;
 
 typedef struct hl_vendor {
     const hl_platform *platform;
     int location;
     const char *device_file; /* exists if the machine has such a GPU */
-    struct { HL_RUNTIME_CONSTANTS(HL_CONSTANT_FIELD) } constant;
+    struct {
+        HL_RUNTIME_CONSTANTS(HL_CONSTANT_FIELD)
+    } constant;
 
     hiplet_status (*bind)(hl_runtime_calls *);
     const char *(*error_text)(int error);
@@ -64,7 +70,8 @@ hiplet_status hl_gpu_load(hl_device *, const char *name, const hl_bytes *code, v
 void hl_gpu_unload(hl_device *, void *module);
 hiplet_status hl_gpu_find(hl_device *, void *module, const char *name, void **function);
 int hl_gpu_resident_blocks(hl_device *, void *function, int threads, size_t shared_bytes);
-hiplet_status hl_gpu_copy(hl_device *, void *to, const void *from, size_t, hl_direction, bool aside);
+hiplet_status hl_gpu_copy(hl_device *, void *to, const void *from, size_t, hl_direction,
+                          bool aside);
 hiplet_status hl_gpu_fill(hl_device *, void *to, uint8_t byte, size_t bytes);
 hiplet_status hl_gpu_launch(hl_device *, void *function, const hl_shape *, void **arguments,
                             const hl_interrupt *);

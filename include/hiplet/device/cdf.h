@@ -66,25 +66,30 @@ struct Model {
         int first = 0, last = handle.knot_count - 1; // to the first knot that reaches p
         while (first < last) {
             const int middle = (first + last) / 2;
-            if (handle.knots[middle].probability < p) first = middle + 1;
-            else last = middle;
+            if (handle.knots[middle].probability < p)
+                first = middle + 1;
+            else
+                last = middle;
         }
         if (p >= 1) first = handle.knot_count - 1;
         const hiplet_knot low = handle.knots[greater(first - 1, 0)], high = handle.knots[first];
-        const double share = p < high.probability ? (p - low.probability) / (high.probability - low.probability) : 1;
+        const double share =
+            p < high.probability ? (p - low.probability) / (high.probability - low.probability) : 1;
         if (handle.code == keys::reals) {
             const double from = bit_cast<double>(low.key), to = bit_cast<double>(high.key);
             const double half = share * keys::distance(from, to);
             return T(share < 1 ? lesser(from + half + half, to) : to);
         }
         const double gap = keys::distance(low.key, high.key);
-        const u64 key = share * gap < gap ? low.key + lesser(u64(share * gap), high.key - low.key) : high.key;
+        const u64 key =
+            share * gap < gap ? low.key + lesser(u64(share * gap), high.key - low.key) : high.key;
         return handle.code == keys::signed_integers ? T(i64(key ^ keys::sign)) : T(key);
     }
 
     // Cells divide the range evenly, and narrow the search for a key's knot.
     template <class Key> HIPLET_FN int cell_of(Key key) const {
-        const double position = keys::distance(bit_cast<Key>(handle.least), key) * handle.cell_scale;
+        const double position =
+            keys::distance(bit_cast<Key>(handle.least), key) * handle.cell_scale;
         return lesser(int(position), handle.cell_count - 1);
     }
 
@@ -97,11 +102,14 @@ struct Model {
         u32 first = handle.cells[cell], last = handle.cells[cell + 1]; // to the first knot above
         while (first < last) {
             const u32 middle = (first + last) / 2;
-            if (key < bit_cast<Key>(handle.knots[middle].key)) last = middle;
-            else first = middle + 1;
+            if (key < bit_cast<Key>(handle.knots[middle].key))
+                last = middle;
+            else
+                first = middle + 1;
         }
         const hiplet_knot knot = handle.knots[first - 1];
-        return fma(keys::distance(bit_cast<Key>(knot.key), key) + fraction, knot.slope, knot.probability);
+        return fma(keys::distance(bit_cast<Key>(knot.key), key) + fraction, knot.slope,
+                   knot.probability);
     }
 };
 

@@ -16,7 +16,9 @@ HIPLET_FN double open_unit(u64 bits) { return unit(bits | 1ull << 11); }
 HIPLET_FN float tail_unit(u32 bits) { return float(i32(bits >> 1 | 1)) * 0x1p-31f; }
 HIPLET_FN double tail_unit(u64 bits) { return double(i64(bits >> 1 | 1)) * 0x1p-63; }
 
-template <class Bits> HIPLET_FN auto exponential(Bits bits) { return 0 - exact::log(tail_unit(bits)); }
+template <class Bits> HIPLET_FN auto exponential(Bits bits) {
+    return 0 - exact::log(tail_unit(bits));
+}
 
 // Box and Muller.
 template <class Bits> HIPLET_FN auto normal_pair(Bits for_radius, Bits for_angle) {
@@ -46,7 +48,8 @@ template <class Source> HIPLET_FN double large_gamma(Source &source, double shap
         if (t <= -1) continue;
         const double root = 1 + t;
         if (u < exact::fma(-0.0331 * square, square, 1) ||
-            exact::log(u) < exact::fma(d, exact::fma(-t * t, 3 + t, 3 * exact::log1p_minus(t)), square / 2))
+            exact::log(u) <
+                exact::fma(d, exact::fma(-t * t, 3 + t, 3 * exact::log1p_minus(t)), square / 2))
             return d * (root * root * root);
     }
 }
@@ -77,12 +80,16 @@ HIPLET_FN double log_poisson(double k, double gap) {
     double stirling = 0, n = k; // log k! less Stirling's formula for it
     for (; n < 16; n++) stirling += exact::fma(n + 0.5, exact::log(1 + 1 / n), -1);
     const double s = 1 / (n * n);
-    stirling += exact::fma(exact::fma(exact::fma(s, -1.0 / 1680, 1.0 / 1260), s, -1.0 / 360), s, 1.0 / 12) / n;
-    return exact::fma(k, exact::log1p_minus(gap / k), exact::fma(-0.5, exact::log(2 * exact::pi * k), -stirling));
+    stirling +=
+        exact::fma(exact::fma(exact::fma(s, -1.0 / 1680, 1.0 / 1260), s, -1.0 / 360), s, 1.0 / 12) /
+        n;
+    return exact::fma(k, exact::log1p_minus(gap / k),
+                      exact::fma(-0.5, exact::log(2 * exact::pi * k), -stirling));
 }
 
 // Walks up from 0 through probabilities that start at `first` and grow by ratio(k).
-template <class Source, class Ratio> HIPLET_FN i64 invert(Source &source, double first, Ratio ratio) {
+template <class Source, class Ratio>
+HIPLET_FN i64 invert(Source &source, double first, Ratio ratio) {
     for (;;) { // again if rounding leaves the probabilities short of u
         double u = unit(source.bits64()), probability = first;
         for (i64 k = 0; probability > 0; probability *= ratio(double(++k))) {
@@ -110,11 +117,14 @@ struct Hat {
 };
 
 template <class Source> HIPLET_FN i64 poisson(Source &source, double mean) {
-    if (!(mean >= 10)) return mean > 0 ? invert(source, exact::exp(-mean), [=](double k) { return mean / k; }) : 0;
-    const double whole = floor(mean), part = mean - whole, b = exact::fma(2.53, exact::sqrt(mean), 0.931);
+    if (!(mean >= 10))
+        return mean > 0 ? invert(source, exact::exp(-mean), [=](double k) { return mean / k; }) : 0;
+    const double whole = floor(mean), part = mean - whole,
+                 b = exact::fma(2.53, exact::sqrt(mean), 0.931);
     const Hat hat = {exact::fma(0.02483, b, -0.059), b, part + 0.43, 0.9277 - 3.6224 / (b - 2),
                      1.1239 + 1.1328 / (b - 3.4)};
-    return i64(whole) + hat.draw(source, -whole, 1e15, [=](double k) { return log_poisson(whole + k, part - k); });
+    return i64(whole) + hat.draw(source, -whole, 1e15,
+                                 [=](double k) { return log_poisson(whole + k, part - k); });
 }
 
 // For p up to one half.
@@ -125,7 +135,8 @@ template <class Source> HIPLET_FN i64 lower_binomial(Source &source, i64 trials,
         return invert(source, exact::exp(n * (exact::log1p_minus(-p) - p)),
                       [=](double k) { return (n - k + 1) * p / (k * q); });
 
-    // But for a constant, this is one Poisson probability for the successes times one for the failures.
+    // But for a constant, this is one Poisson probability for the successes times one for the
+    // failures.
     const double whole = floor(mean), part = mean - whole, spread = exact::sqrt(mean * q);
     const auto log_weight = [=](double k) {
         return log_poisson(whole + k, part - k) + log_poisson(n - whole - k, k - part);
@@ -133,7 +144,8 @@ template <class Source> HIPLET_FN i64 lower_binomial(Source &source, i64 trials,
     const double b = exact::fma(2.53, spread, 1.15), mode = floor(part + p);
     const Hat hat = {exact::fma(0.01, p, exact::fma(0.0248, b, -0.0873)), b, part + 0.5,
                      0.92 - 4.2 / b, (2.83 + 5.1 / b) * spread};
-    return i64(whole) + hat.draw(source, -whole, n - whole, [=](double k) { return log_weight(k) - log_weight(mode); });
+    return i64(whole) + hat.draw(source, -whole, n - whole,
+                                 [=](double k) { return log_weight(k) - log_weight(mode); });
 }
 
 template <class Source> HIPLET_FN i64 binomial(Source &source, i64 trials, double p) {

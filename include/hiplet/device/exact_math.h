@@ -44,7 +44,9 @@ struct Exp : Series {
     HIPLET_FN static constexpr double term(int k) { return 1 / factorial(k); }
 };
 struct Sin : Series {
-    HIPLET_FN static constexpr double term(int k) { return (k % 2 ? -1 : 1) / factorial(2 * k + 1); }
+    HIPLET_FN static constexpr double term(int k) {
+        return (k % 2 ? -1 : 1) / factorial(2 * k + 1);
+    }
 };
 struct Cos : Series {
     HIPLET_FN static constexpr double term(int k) { return (k % 2 ? -1 : 1) / factorial(2 * k); }
@@ -93,16 +95,15 @@ template <class T> HIPLET_FN T exp(T x) {
            bit_cast<T>(Bits(int(k) - half + F::bias) << F::fraction);
 }
 
-template <class T> struct SinCos {
-    T sin, cos;
-};
+template <class T> struct SinCos { T sin, cos; };
 
 // Of an angle given as a fraction of a turn: a u32 for float, a u64 for double.
 template <class T, class Angle> HIPLET_FN SinCos<T> sincos(Angle angle) {
     using F = Format<T>;
     constexpr int bits = 8 * sizeof angle;
     const u32 quadrant = u32((angle + (Angle(1) << (bits - 3))) >> (bits - 2));
-    const T x = T(typename F::Bits(angle << 2)) * T(pi / 4 / (Angle(1) << (bits - 1))), square = x * x;
+    const T x = T(typename F::Bits(angle << 2)) * T(pi / 4 / (Angle(1) << (bits - 1))),
+            square = x * x;
     const T s = x * horner<Sin, F::turn_terms>(square), c = horner<Cos, F::turn_terms>(square);
     const T sine = quadrant & 1 ? c : s, cosine = quadrant & 1 ? -s : c;
     return {quadrant & 2 ? -sine : sine, quadrant & 2 ? -cosine : cosine};

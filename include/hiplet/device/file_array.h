@@ -1,4 +1,5 @@
-// A table in a file, indexed inside a kernel. From C, wrap the handle: hiplet::FileArray<T>{handle}.
+// A table in a file, indexed inside a kernel. From C, wrap the handle:
+// hiplet::FileArray<T>{handle}.
 #ifndef HIPLET_DEVICE_FILE_ARRAY_H
 #define HIPLET_DEVICE_FILE_ARRAY_H
 
@@ -46,15 +47,19 @@ class Line {
     u64 *tag, name, seen;
 };
 
-HIPLET_FN bool check_index(const hiplet_file_array_handle &table, i64 row, i64 column = 0, i64 width = 1) {
+HIPLET_FN bool check_index(const hiplet_file_array_handle &table, i64 row, i64 column = 0,
+                           i64 width = 1) {
     if (u64(row) < u64(table.rows) && u64(column) < u64(width)) return true;
-    if (!atomicExch(&table.state->faulted, 1ull)) table.state->bad_index = row, table.state->bad_column = column;
+    if (!atomicExch(&table.state->faulted, 1ull))
+        table.state->bad_index = row, table.state->bad_column = column;
     return false;
 }
 
 HIPLET_FN bool fetch(const hiplet_file_array_handle &table, i64 offset, i64 bytes, void *to) {
     char *const raw = static_cast<char *>(to);
-    if (bytes > 8) return transfer(table.system, Lanes::active(), HL_READ_TABLE, 0, offset, raw, bytes, false) == bytes;
+    if (bytes > 8)
+        return transfer(table.system, Lanes::active(), HL_READ_TABLE, 0, offset, raw, bytes,
+                        false) == bytes;
     Port port(table.system, Lanes::active());
     const u64 word = port.peek(offset, int(bytes));
     port.release();
@@ -63,7 +68,8 @@ HIPLET_FN bool fetch(const hiplet_file_array_handle &table, i64 offset, i64 byte
 }
 
 // Part of a row that is not resident, from the cache if it is there.
-HIPLET_COLD static bool read_part(const hiplet_file_array_handle table, i64 row, i64 skip, i64 bytes, void *to) {
+HIPLET_COLD static bool read_part(const hiplet_file_array_handle table, i64 row, i64 skip,
+                                  i64 bytes, void *to) {
     const i64 start = row * table.row_bytes;
     if (!table.line_count) return fetch(table, start + skip, bytes, to);
     const Line line(table, row);
@@ -73,7 +79,8 @@ HIPLET_COLD static bool read_part(const hiplet_file_array_handle table, i64 row,
     if (hit) return true;
 
     const bool locked = line.try_lock();
-    const bool whole = fetch(table, locked ? start : start + skip, locked ? table.row_bytes : bytes, locked ? line.data : to);
+    const bool whole = fetch(table, locked ? start : start + skip, locked ? table.row_bytes : bytes,
+                             locked ? line.data : to);
     if (locked) {
         copy_fresh(to, line.data + skip, bytes);
         line.unlock(whole);
@@ -97,7 +104,8 @@ template <class T> struct FileArray {
 
     HIPLET_FN T operator()(i64 row, i64 column) const {
         if (!ports::check_index(handle, row, column, width())) return {};
-        if (handle.resident) return reinterpret_cast<const T *>(handle.resident + row * handle.row_bytes)[column];
+        if (handle.resident)
+            return reinterpret_cast<const T *>(handle.resident + row * handle.row_bytes)[column];
         T value = {};
         ports::read_part(handle, row, column * i64(sizeof(T)), sizeof(T), &value);
         return value;

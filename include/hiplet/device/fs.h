@@ -31,8 +31,9 @@ template <class T> class PendingRead {
         }
         // What had no port, or didn't fit in its slot, is read now.
         if (moved == (port.is_held() ? command.bytes : 0) && moved < bytes) {
-            const i64 more = ports::transfer(system, Lanes::active(), HL_READ, command.target, command.offset + moved,
-                                             reinterpret_cast<char *>(to) + moved, bytes - moved, false);
+            const i64 more = ports::transfer(
+                system, Lanes::active(), HL_READ, command.target, command.offset + moved,
+                reinterpret_cast<char *>(to) + moved, bytes - moved, false);
             moved = more < 0 ? more : moved + more;
         }
         return moved < 0 ? moved : moved / i64(sizeof(T));
@@ -41,8 +42,10 @@ template <class T> class PendingRead {
   private:
     friend class File;
 
-    HIPLET_FN PendingRead(const hiplet_file_system_handle &system, u32 file, i64 offset, T *to, i64 bytes)
-        : system(system), port(offset < 0 ? ports::Port() : ports::Port(system, Lanes::active(), true)),
+    HIPLET_FN PendingRead(const hiplet_file_system_handle &system, u32 file, i64 offset, T *to,
+                          i64 bytes)
+        : system(system),
+          port(offset < 0 ? ports::Port() : ports::Port(system, Lanes::active(), true)),
           command{offset, file, HL_READ, 0}, to(to), bytes(bytes) {
         if (!port.is_held()) return;
         command.bytes = u16(lesser(bytes, port.slot_bytes()));
@@ -68,31 +71,42 @@ class File {
 
     // Returns the new position.
     HIPLET_FN i64 seek(i64 offset, Whence whence = from_start) {
-        const i64 base = number < 0 ? number : whence == from_end ? size() : whence == from_current ? position : 0;
+        const i64 base = number < 0               ? number
+                         : whence == from_end     ? size()
+                         : whence == from_current ? position
+                                                  : 0;
         if (base < 0) return base;
         return i64(u64(base) + u64(offset)) < 0 ? -HL_EINVAL : position = base + offset;
     }
 
     // Both seek, and then move on. They return the elements moved, which is fewer at the end.
-    template <class T> HIPLET_FN i64 read(T *to, i64 count, i64 offset = 0, Whence whence = from_current) {
+    template <class T>
+    HIPLET_FN i64 read(T *to, i64 count, i64 offset = 0, Whence whence = from_current) {
         return move<false>(HL_READ, to, count, offset, whence);
     }
-    template <class T> HIPLET_FN i64 write(const T *from, i64 count, i64 offset = 0, Whence whence = from_current) {
+    template <class T>
+    HIPLET_FN i64 write(const T *from, i64 count, i64 offset = 0, Whence whence = from_current) {
         return move<false>(HL_WRITE, const_cast<T *>(from), count, offset, whence);
     }
 
     // The same for global or shared memory, by a one-dimensional block of whole waves, whose
     // threads all have the file open and pass the same arguments. Not for appending.
-    template <class T> HIPLET_FN i64 block_read(T *to, i64 count, i64 offset = 0, Whence whence = from_current) {
+    template <class T>
+    HIPLET_FN i64 block_read(T *to, i64 count, i64 offset = 0, Whence whence = from_current) {
         return move<true>(HL_READ, to, count, offset, whence);
     }
-    template <class T> HIPLET_FN i64 block_write(const T *from, i64 count, i64 offset = 0, Whence whence = from_current) {
+    template <class T>
+    HIPLET_FN i64 block_write(const T *from, i64 count, i64 offset = 0,
+                              Whence whence = from_current) {
         return move<true>(HL_WRITE, const_cast<T *>(from), count, offset, whence);
     }
 
     // Starts a read, and moves on as if it will be whole. `to` is filled by wait().
-    template <class T> HIPLET_FN PendingRead<T> submit_read(T *to, i64 count, i64 offset = 0, Whence whence = from_current) {
-        const i64 start = count < 0 ? -HL_EINVAL : seek(offset, whence), bytes = count * i64(sizeof(T));
+    template <class T>
+    HIPLET_FN PendingRead<T> submit_read(T *to, i64 count, i64 offset = 0,
+                                         Whence whence = from_current) {
+        const i64 start = count < 0 ? -HL_EINVAL : seek(offset, whence),
+                  bytes = count * i64(sizeof(T));
         if (start >= 0) position += bytes;
         return {system, u32(number), start, to, bytes};
     }
@@ -109,7 +123,8 @@ class File {
   private:
     friend struct FileSystem;
 
-    HIPLET_FN File(const hiplet_file_system_handle &system, i64 number, bool appends) : system(system), number(number), appends(appends) {}
+    HIPLET_FN File(const hiplet_file_system_handle &system, i64 number, bool appends)
+        : system(system), number(number), appends(appends) {}
 
     HIPLET_FN i64 simple(u16 operation) const {
         return number < 0 ? number : ports::request(system, {0, u32(number), operation, 0});
@@ -119,22 +134,27 @@ class File {
     HIPLET_FN i64 move_as_block(int operation, char *memory, i64 bytes) const {
         i64 reached = bytes;
         __syncthreads();
-        for (i64 at = threadIdx.x / wave_size * i64(HL_PAYLOAD_BYTES); at < reached; at += blockDim.x / wave_size * i64(HL_PAYLOAD_BYTES)) {
+        for (i64 at = threadIdx.x / wave_size * i64(HL_PAYLOAD_BYTES); at < reached;
+             at += blockDim.x / wave_size * i64(HL_PAYLOAD_BYTES)) {
             const i64 piece = lesser(bytes - at, HL_PAYLOAD_BYTES);
             const i64 moved = Lanes::all().broadcast(
-                ports::transfer(system, Lanes::all(), operation, u32(number), position + at, memory + at, lane() ? 0 : piece, true));
+                ports::transfer(system, Lanes::all(), operation, u32(number), position + at,
+                                memory + at, lane() ? 0 : piece, true));
             if (moved < piece) reached = moved < 0 ? moved : at + moved;
         }
         return block_reduce(reached, Least());
     }
 
-    template <bool AsBlock, class T> HIPLET_FN i64 move(int operation, T *memory, i64 count, i64 offset, Whence whence) {
+    template <bool AsBlock, class T>
+    HIPLET_FN i64 move(int operation, T *memory, i64 count, i64 offset, Whence whence) {
         const bool appending = appends && operation == HL_WRITE;
-        const i64 start = count < 0 || (AsBlock && appending) ? -HL_EINVAL : seek(offset, whence), bytes = count * i64(sizeof(T));
+        const i64 start = count < 0 || (AsBlock && appending) ? -HL_EINVAL : seek(offset, whence),
+                  bytes = count * i64(sizeof(T));
         if (start < 0) return start;
         char *const raw = reinterpret_cast<char *>(memory);
         const i64 moved = AsBlock ? move_as_block(operation, raw, bytes)
-                                  : ports::transfer(system, Lanes::active(), operation, u32(number), start, raw, bytes, false);
+                                  : ports::transfer(system, Lanes::active(), operation, u32(number),
+                                                    start, raw, bytes, false);
         if (moved < 0) return moved;
         position += moved;
         return moved / i64(sizeof(T));
@@ -155,19 +175,28 @@ struct FileSystem {
     // `mode` is fopen's: r, w or a, with or without + and b. Any number of threads may open one
     // file; "w" empties it only for the first of them in a launch.
     HIPLET_FN File open(const char *path, const char *mode = "r") const {
-        u32 how = *mode == 'w' ? HL_MODE_WRITE : *mode == 'a' ? HL_MODE_APPEND : *mode == 'r' ? HL_MODE_READ : ~0u;
-        for (const char *more = mode + (*mode != 0); *more; more++) how |= *more == '+' ? HL_MODE_UPDATE : *more == 'b' ? 0 : ~0u;
+        u32 how = *mode == 'w'   ? HL_MODE_WRITE
+                  : *mode == 'a' ? HL_MODE_APPEND
+                  : *mode == 'r' ? HL_MODE_READ
+                                 : ~0u;
+        for (const char *more = mode + (*mode != 0); *more; more++)
+            how |= *more == '+' ? HL_MODE_UPDATE : *more == 'b' ? 0 : ~0u;
         u16 length = 0;
         while (length < HL_LEAST_SLOT_BYTES && path[length]) length++;
         const auto fill = [&](char *to) {
             for (int i = 0; i < length; i++) to[i] = path[i];
         };
-        return {handle, ports::request(handle, {0, how, HL_OPEN, length}, fill, [](const char *, i64) {}), (how & HL_MODE_APPEND) != 0};
+        return {handle,
+                ports::request(handle, {0, how, HL_OPEN, length}, fill, [](const char *, i64) {}),
+                (how & HL_MODE_APPEND) != 0};
     }
 
     // Calls a function that the host registered. Returns the bytes of its result.
-    template <class Argument, class Result> HIPLET_FN i64 call(int function, const Argument &argument, Result *result) const {
-        static_assert(sizeof argument <= HL_LEAST_SLOT_BYTES && sizeof *result <= HL_LEAST_SLOT_BYTES, "a host call passes at most 512 bytes each way");
+    template <class Argument, class Result>
+    HIPLET_FN i64 call(int function, const Argument &argument, Result *result) const {
+        static_assert(sizeof argument <= HL_LEAST_SLOT_BYTES &&
+                          sizeof *result <= HL_LEAST_SLOT_BYTES,
+                      "a host call passes at most 512 bytes each way");
         return ports::request(
             handle, {result ? i64(sizeof *result) : 0, u32(function), HL_CALL, sizeof argument},
             [&](char *to) { *reinterpret_cast<Argument *>(to) = argument; },

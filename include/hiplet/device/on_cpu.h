@@ -80,7 +80,8 @@ template <class T, class Change> HIPLET_FN T update(T *at, Change change) {
     T seen, wanted;
     __atomic_load(at, &seen, __ATOMIC_RELAXED);
     do wanted = change(seen);
-    while (!__atomic_compare_exchange(at, &seen, &wanted, true, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED));
+    while (
+        !__atomic_compare_exchange(at, &seen, &wanted, true, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED));
     return seen;
 }
 
@@ -130,7 +131,8 @@ HIPLET_FN int __any(int vote) { return __ballot(vote) != 0; }
 HIPLET_FN int __all(int vote) { return __ballot(!vote) == 0; }
 
 template <class T> HIPLET_FN T __shfl(T value, int from, int width = warpSize) {
-    return hiplet::native::shuffle_value(value, (hiplet::native::lane() & -width) + (from & (width - 1)));
+    return hiplet::native::shuffle_value(value,
+                                         (hiplet::native::lane() & -width) + (from & (width - 1)));
 }
 template <class T> HIPLET_FN T __shfl_up(T value, int delta, int width = warpSize) {
     const int lane = hiplet::native::lane() & (width - 1);
@@ -146,7 +148,8 @@ template <class T> HIPLET_FN T __shfl_xor(T value, int mask, int width = warpSiz
 
 #define HIPLET_CPU_ATOMIC(name, result) \
     template <class T, class Operand> HIPLET_FN T name(T *at, Operand operand) { \
-        return hiplet::native::update(at, [b = T(operand)]([[maybe_unused]] T a) { return T(result); }); \
+        return hiplet::native::update( \
+            at, [b = T(operand)]([[maybe_unused]] T a) { return T(result); }); \
     }
 HIPLET_CPU_ATOMIC(atomicAdd, a + b)
 HIPLET_CPU_ATOMIC(atomicSub, a - b)
@@ -189,9 +192,15 @@ template <class A, class B> HIPLET_FN auto min(A a, B b) { return b < a || a != 
 template <class A, class B> HIPLET_FN auto max(A a, B b) { return a < b || a != a ? b : a; }
 
 #define HIPLET_CPU_VECTORS(T, name) \
-    struct alignas(2 * sizeof(T)) name##2 { T x, y; }; \
-    struct name##3 { T x, y, z; }; \
-    struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; }; \
+    struct alignas(2 * sizeof(T)) name##2 { \
+        T x, y; \
+    }; \
+    struct name##3 { \
+        T x, y, z; \
+    }; \
+    struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { \
+        T x, y, z, w; \
+    }; \
     HIPLET_FN name##2 make_##name##2(T x, T y) { return {x, y}; } \
     HIPLET_FN name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
     HIPLET_FN name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }

@@ -52,7 +52,7 @@ HIPLET_FN Words philox(u64 seed, u64 subsequence, u64 block) {
 namespace domain {
 constexpr u64 bulk = 0;               // + position / values a block
 constexpr u64 rejection = 8ull << 57; // + distribution << 32
-constexpr u64 stencil = 10ull << 57; // + step << 20 + sub-step << 16
+constexpr u64 stencil = 10ull << 57;  // + step << 20 + sub-step << 16
 constexpr u64 pool = 12ull << 57;
 constexpr u64 kernel = 16ull << 57; // + launch << 30
 } // namespace domain

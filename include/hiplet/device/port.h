@@ -43,7 +43,8 @@ class Port {
         state = lanes.broadcast(state);
         sequence = u32(state >> 32);
         if (!is_held()) return;
-        for (int i = slots + slot; i < int(state >> 8 & 0xff); i += slots) store_fresh(&port().requests[i], 0);
+        for (int i = slots + slot; i < int(state >> 8 & 0xff); i += slots)
+            store_fresh(&port().requests[i], 0);
     }
 
     HIPLET_FN bool is_held() const { return number != none; }
@@ -104,11 +105,14 @@ class Port {
 
     HIPLET_FN hl_port &port() const { return system.ports[number]; }
     HIPLET_FN u64 *cancelled() const { return &system.locks[system.port_count]; }
-    HIPLET_FN u64 state_for(int holders) const { return u64(sequence) << 32 | slots << 8 | holders; }
+    HIPLET_FN u64 state_for(int holders) const {
+        return u64(sequence) << 32 | slots << 8 | holders;
+    }
 
     HIPLET_FN u32 acquire(bool kept, u64 &state) const {
         const u32 first = kept ? system.port_count / 2 : 0, choices = system.port_count - first;
-        const u32 wave = u32(block_in_grid()) * divide_up(block_size(), wave_size) + thread_in_block() / wave_size;
+        const u32 wave = u32(block_in_grid()) * divide_up(block_size(), wave_size) +
+                         thread_in_block() / wave_size;
         for (u32 tries = 0; !load_fresh(cancelled()) && !(kept && tries == 4); tries++) {
             const u32 candidate = first + (wave + tries) % choices;
             state = load_fresh(&system.locks[candidate]);
@@ -124,14 +128,17 @@ class Port {
     HIPLET_FN void post(u64 request) {
         if (!is_held() || failed) return;
         sequence++;
-        store_fresh(&port().requests[slot], u64(sequence % 255 + 1) << HL_TAG_SHIFT | u64(slots - 1) << HL_COUNT_SHIFT | request);
+        store_fresh(&port().requests[slot], u64(sequence % 255 + 1) << HL_TAG_SHIFT |
+                                                u64(slots - 1) << HL_COUNT_SHIFT | request);
     }
 
     HIPLET_FN u64 wait() {
         failed |= !is_held();
         for (u32 polls = 1; !failed; polls++) {
-            const Pack<u64, 2> reply = load_fresh(reinterpret_cast<const Pack<u64, 2> *>(port().replies[slot]));
-            if (reply.at[0] >> 32 == sequence && reply.at[1] >> 32 == sequence) return reply.at[1] << 32 | u32(reply.at[0]);
+            const Pack<u64, 2> reply =
+                load_fresh(reinterpret_cast<const Pack<u64, 2> *>(port().replies[slot]));
+            if (reply.at[0] >> 32 == sequence && reply.at[1] >> 32 == sequence)
+                return reply.at[1] << 32 | u32(reply.at[0]);
             if (polls % polls_per_check == 0 && load_fresh(system.cancel)) {
                 store_fresh(cancelled(), 1);
                 failed = true;
@@ -161,7 +168,8 @@ class Port {
 // Sends the data that `fill` writes, and lets `drain` read what comes back. One lane's request,
 // made along with whichever others are here.
 template <class Fill, class Drain>
-HIPLET_FN i64 request(const hiplet_file_system_handle &system, hl_command command, Fill fill, Drain drain) {
+HIPLET_FN i64 request(const hiplet_file_system_handle &system, hl_command command, Fill fill,
+                      Drain drain) {
     Port port(system, Lanes::active());
     if (port.is_held()) fill(port.data());
     const i64 answer = port.ask(command);
@@ -171,21 +179,24 @@ HIPLET_FN i64 request(const hiplet_file_system_handle &system, hl_command comman
 }
 
 HIPLET_FN i64 request(const hiplet_file_system_handle &system, hl_command command) {
-    return request(system, command, [](char *) {}, [](const char *, i64) {});
+    return request(
+        system, command, [](char *) {}, [](const char *, i64) {});
 }
 
 // Moves `bytes` between `memory` and a file or the table, a slot's worth at a time. Returns how
 // many it moved, or -errno. All of `lanes` call this, if need be with no bytes. `together`, they
 // copy for each lane in turn, which coalesces, but needs `memory` to be global or shared.
-HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, Lanes lanes, int operation, u32 file,
-                       i64 offset, char *memory, i64 bytes, bool together) {
+HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, Lanes lanes, int operation,
+                       u32 file, i64 offset, char *memory, i64 bytes, bool together) {
     const bool writing = operation == HL_WRITE;
     i64 done = 0;
-    for (Lanes asking = lanes.where(bytes > 0); asking.mask; asking = lanes.where(done >= 0 && done < bytes)) {
+    for (Lanes asking = lanes.where(bytes > 0); asking.mask;
+         asking = lanes.where(done >= 0 && done < bytes)) {
         const bool asks = asking.mask >> lane() & 1;
         const int piece = asks ? int(lesser(bytes - done, HL_SLOT_BYTES(asking.count()))) : 0;
         const auto copy = [&](char *slot, int count) {
-            char *own = memory + greater(done, 0), *to = writing ? slot : own, *from = writing ? own : slot;
+            char *own = memory + greater(done, 0), *to = writing ? slot : own,
+                 *from = writing ? own : slot;
             if (!together) return copy_fresh(to, from, count);
             for (Lanes left = asking; left.mask; left.mask &= left.mask - 1)
                 copy_fresh(lanes.shuffle(to, left.leader()), lanes.shuffle(from, left.leader()),

@@ -36,9 +36,7 @@ template <class To, class From> HIPLET_FN To bit_cast(const From &from) {
 }
 
 // N elements that move in one aligned access.
-template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
-    T at[N];
-};
+template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack { T at[N]; };
 
 // first, first + step, ... below last, for range-based loops.
 template <class Index> struct Range {

@@ -7,7 +7,11 @@
 
 #include <hiplet/device/types.h>
 
-enum { HL_PORT_SLOTS = 64, HL_PAYLOAD_BYTES = 32 << 10, HL_LEAST_SLOT_BYTES = HL_PAYLOAD_BYTES / HL_PORT_SLOTS };
+enum {
+    HL_PORT_SLOTS = 64,
+    HL_PAYLOAD_BYTES = 32 << 10,
+    HL_LEAST_SLOT_BYTES = HL_PAYLOAD_BYTES / HL_PORT_SLOTS
+};
 
 /* A request word: an offset into the table; how many bytes to read there, or 0 to see the slot's
  * command; the number of slots in use, less one; and the sequence number % 255 + 1. */

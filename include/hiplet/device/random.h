@@ -20,7 +20,8 @@ namespace hiplet {
 // Names and parameters are NumPy's; parameters are not checked. T is float or double.
 class Stream {
   public:
-    HIPLET_FN Stream(u64 seed, u64 subsequence, u64 block) : seed_(seed), subsequence_(subsequence), block_(block) {}
+    HIPLET_FN Stream(u64 seed, u64 subsequence, u64 block)
+        : seed_(seed), subsequence_(subsequence), block_(block) {}
 
     // What rocrand_init and curand_init need to carry on from here.
     HIPLET_FN u64 seed() const { return seed_; }
@@ -46,7 +47,9 @@ class Stream {
 
     // In [0, 1), (0, 1) and (0, 1].
     template <class T = double> HIPLET_FN T uniform() { return distribution::unit(bits_for<T>()); }
-    template <class T = double> HIPLET_FN T uniform_open() { return distribution::open_unit(bits_for<T>()); }
+    template <class T = double> HIPLET_FN T uniform_open() {
+        return distribution::open_unit(bits_for<T>());
+    }
     template <class T = double> HIPLET_FN T uniform_positive() { return 1 - uniform<T>(); }
 
     template <class T = double> HIPLET_FN T uniform(Same<T> low, Same<T> high) {
@@ -54,7 +57,9 @@ class Stream {
     }
 
     // In [low, high).
-    HIPLET_FN i64 integers(i64 low, i64 high) { return i64(low + distribution::below(*this, u64(high) - low)); }
+    HIPLET_FN i64 integers(i64 low, i64 high) {
+        return i64(low + distribution::below(*this, u64(high) - low));
+    }
 
     // Two independent normals for the price of one.
     template <class T = double> HIPLET_FN Pack<T, 2> normal_pair() {
@@ -75,7 +80,9 @@ class Stream {
     template <class T = double> HIPLET_FN T gamma(double shape, double scale = 1) {
         return T(scale * distribution::gamma(*this, shape));
     }
-    template <class T = double> HIPLET_FN T beta(double a, double b) { return T(distribution::beta(*this, a, b)); }
+    template <class T = double> HIPLET_FN T beta(double a, double b) {
+        return T(distribution::beta(*this, a, b));
+    }
     HIPLET_FN i64 poisson(double lam = 1) { return distribution::poisson(*this, lam); }
     HIPLET_FN i64 binomial(i64 n, double p) { return distribution::binomial(*this, n, p); }
 

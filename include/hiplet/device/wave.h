@@ -93,9 +93,7 @@ template <class T, class Op = Sum> HIPLET_FN T block_reduce(T value, Op op = {})
     return value;
 }
 
-template <class T> struct Prefix {
-    T before, total;
-};
+template <class T> struct Prefix { T before, total; };
 
 // The sum over the threads before this one, and over all. For integers.
 template <class T> HIPLET_FN Prefix<T> block_scan(T value) {

@@ -23,7 +23,9 @@ class Index:
         self.dtype = keys.dtype
         self.device = choose(device, keys, host_bytes=keys.nbytes)
         self._keys = self._numbers(keys)
-        self._index = create("index", lib.hiplet_index_create, self.device._context, self._keys.view)
+        self._index = create(
+            "index", lib.hiplet_index_create, self.device._context, self._keys.view
+        )
         info = ffi.new("hiplet_index_info *")
         check(lib.hiplet_index_describe(self._index, info, ffi.sizeof(info[0])))
         self.window: int = info.window
@@ -40,7 +42,9 @@ class Index:
         # Counting down one tick takes NaT, the least int64, round to the end where it sorts.
         return operand(np.subtract(values.numpy().astype(self.dtype).view(np.int64), 1))
 
-    def searchsorted(self, queries: Any, side: str = "left", *, out: Any = None, device: DeviceLike = None) -> Any:
+    def searchsorted(
+        self, queries: Any, side: str = "left", *, out: Any = None, device: DeviceLike = None
+    ) -> Any:
         """`numpy.searchsorted`, but exact where an integer meets a float or another signedness."""
         if side not in ("left", "right"):
             raise ValueError(f'side must be "left" or "right", not {side!r}')

@@ -20,7 +20,9 @@ def as_keys(values: Any, device: DeviceLike) -> Operand:
     if not is_on_device(values) and isinstance(values, list | tuple):
         listed = np.asarray(values, dtype=object)
         if listed.size and all(type(value) is int for value in listed.flat):
-            values = exactly(listed, np.dtype(np.uint64 if listed.max() >= 2**63 else np.int64), "keys")
+            values = exactly(
+                listed, np.dtype(np.uint64 if listed.max() >= 2**63 else np.int64), "keys"
+            )
     return operand(values, device)
 
 

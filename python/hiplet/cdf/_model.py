@@ -43,7 +43,9 @@ class Model(Handle):
     def __init__(self, knots: Any, probabilities: Any = None, *, device: DeviceLike = None) -> None:
         given = _numbers(knots, device)
         keys = operand(given.numpy().astype(f"{given.dtype.kind}8"))
-        levels = None if probabilities is None else typed_operand(probabilities, float, "probabilities")
+        levels = (
+            None if probabilities is None else typed_operand(probabilities, float, "probabilities")
+        )
         home = choose(device, given)
         self._open(home, lib.hiplet_model_create, keys.view, levels.view if levels else ffi.NULL)
 
@@ -51,7 +53,9 @@ class Model(Handle):
     def fit(cls, keys: Any, knots: int = 1024, *, device: DeviceLike = None) -> "Model":
         """From a sample and the true extremes. The same keys give the same model on any device."""
         source, model = _numbers(keys, device), cls.__new__(cls)
-        model._open(choose(device, source), lib.hiplet_model_fit, source.view, integer(knots, "knots"))
+        model._open(
+            choose(device, source), lib.hiplet_model_fit, source.view, integer(knots, "knots")
+        )
         return model
 
     def _open(self, device: Device, constructor: Any, *arguments: Any) -> None:
@@ -62,17 +66,25 @@ class Model(Handle):
         self.dtype = numpy_dtype(dtype)
         self.knots: NDArray[Any] = np.empty(count[0], self.dtype)
         self.probabilities: NDArray[np.float64] = np.empty(count[0])
-        check(lib.hiplet_model_knots(self._model, operand(self.knots).view, operand(self.probabilities).view))
+        check(
+            lib.hiplet_model_knots(
+                self._model, operand(self.knots).view, operand(self.probabilities).view
+            )
+        )
         self.knots.flags.writeable = self.probabilities.flags.writeable = False
         self._elsewhere = {device.name: self._model}
 
     def _on(self, device: Device) -> Any:
         """A model is small, so it goes to wherever the data is."""
         if device.name not in self._elsewhere:
-            self._elsewhere[device.name] = Model(self.knots, self.probabilities, device=device)._model
+            self._elsewhere[device.name] = Model(
+                self.knots, self.probabilities, device=device
+            )._model
         return self._elsewhere[device.name]
 
-    def _apply(self, function: Any, x: Operand, dtype: Any, out: Any, device: DeviceLike, *more: int) -> Any:
+    def _apply(
+        self, function: Any, x: Operand, dtype: Any, out: Any, device: DeviceLike, *more: int
+    ) -> Any:
         target = Output(out, device or self.device)
         home = choose(device, x, target) if device or x.device or target.device else self.device
         check(function(self._on(home), x.view, *more, target.view(x.shape, dtype, home, x)))
@@ -80,7 +92,9 @@ class Model(Handle):
 
     def cdf(self, x: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
         """The share of keys up to each `x`, as float64."""
-        return self._apply(lib.hiplet_model_cdf, _numbers(x, device or self.device), np.float64, out, device)
+        return self._apply(
+            lib.hiplet_model_cdf, _numbers(x, device or self.device), np.float64, out, device
+        )
 
     def quantile(self, p: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
         """The key at each share `p`, in the model's `dtype`."""
@@ -90,11 +104,17 @@ class Model(Handle):
     def slots(self, x: Any, n_slots: int, *, out: Any = None, device: DeviceLike = None) -> Any:
         """Each key's slot, from 0 to `n_slots - 1`, in the keys' order."""
         keys = _numbers(x, device or self.device)
-        return self._apply(lib.hiplet_model_slots, keys, np.int64, out, device, integer(n_slots, "n_slots"))
+        return self._apply(
+            lib.hiplet_model_slots, keys, np.int64, out, device, integer(n_slots, "n_slots")
+        )
 
     def occupancy(self, x: Any, n_slots: int, *, device: DeviceLike = None) -> Occupancy:
         """Which slots the keys take, and how many keys collide."""
-        keys, taken, collisions = _numbers(x, device or self.device), Output(None), ffi.new("int64_t *")
+        keys, taken, collisions = (
+            _numbers(x, device or self.device),
+            Output(None),
+            ffi.new("int64_t *"),
+        )
         home = choose(device, keys) if device or keys.device else self.device
         view = taken.view((integer(n_slots, "n_slots"),), np.bool_, home, keys)
         check(lib.hiplet_model_occupancy(self._on(home), keys.view, view, collisions))
@@ -103,7 +123,9 @@ class Model(Handle):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an `.npz` archive, under exactly this name, that every later release opens."""
         with open(path, "wb") as file:
-            np.savez(file, knots=self.knots, probabilities=self.probabilities, hiplet_model_version=1)
+            np.savez(
+                file, knots=self.knots, probabilities=self.probabilities, hiplet_model_version=1
+            )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, device: DeviceLike = None) -> "Model":

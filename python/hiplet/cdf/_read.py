@@ -1,1 +1,2 @@
-def read_keys(): pass
+def read_keys():
+    pass

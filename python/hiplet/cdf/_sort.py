@@ -37,7 +37,9 @@ def sort(keys: Any, *, descending: bool = False, out: Any = None, device: Device
     return target.result()
 
 
-def argsort(keys: Any, *, descending: bool = False, out: Any = None, device: DeviceLike = None) -> Any:
+def argsort(
+    keys: Any, *, descending: bool = False, out: Any = None, device: DeviceLike = None
+) -> Any:
     """The int64 indices that put the keys in order. Equal keys keep their order."""
     source, target = as_keys(keys, device), Output(out, device)
     settings, wide = _options(source, descending), widened(source)
@@ -48,7 +50,11 @@ def argsort(keys: Any, *, descending: bool = False, out: Any = None, device: Dev
 
 
 def sort_pairs(
-    keys: Any, values: Any, *, descending: bool = False, out: tuple[Any, Any] | None = None,
+    keys: Any,
+    values: Any,
+    *,
+    descending: bool = False,
+    out: tuple[Any, Any] | None = None,
     device: DeviceLike = None,
 ) -> tuple[Any, Any]:
     """The keys in order, and the rows of `values` with them. Equal keys keep their order."""
@@ -57,7 +63,9 @@ def sort_pairs(
     source, rows = as_keys(keys, device), as_keys(values, device)
     keys_out, rows_out = (Output(one, device) for one in out or (None, None))
     settings = _options(source, descending)
-    home = choose(device, source, rows, keys_out, rows_out, host_bytes=2 * source.nbytes + rows.nbytes)
+    home = choose(
+        device, source, rows, keys_out, rows_out, host_bytes=2 * source.nbytes + rows.nbytes
+    )
     keys_view = keys_out.view(source.shape, source.dtype, home, source, rows)
     rows_view = rows_out.view(rows.shape, rows.dtype, home, source, rows)
     if is_narrow(source.dtype):

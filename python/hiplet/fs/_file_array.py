@@ -24,19 +24,29 @@ def _npy_layout(path: str) -> tuple[np.dtype[Any], Shape, int] | None:
     except (ValueError, EOFError, OverflowError) as error:
         raise ValueError(f"{path} is not a whole .npy file: {error}") from None
     if not mapped.flags.c_contiguous:
-        raise ValueError(f"{path} is in Fortran order, so its rows are scattered: save it in C order")
+        raise ValueError(
+            f"{path} is in Fortran order, so its rows are scattered: save it in C order"
+        )
     return mapped.dtype, mapped.shape, mapped.offset
 
 
 def _raw_shape(path: str, dtype: np.dtype[Any], shape: ShapeLike | None, offset: int) -> Shape:
     """A first length of -1 is whatever the file holds."""
-    lengths = (-1,) if shape is None else (shape,) if isinstance(shape, int | np.integer) else tuple(shape)
+    lengths = (
+        (-1,)
+        if shape is None
+        else (shape,)
+        if isinstance(shape, int | np.integer)
+        else tuple(shape)
+    )
     if not lengths or lengths[0] != -1:
         return as_shape(lengths)
     row = as_shape(lengths[1:])
     row_bytes, size = max(math.prod(row) * dtype.itemsize, 1), os.path.getsize(path) - offset
     if size < 0 or size % row_bytes:
-        raise ValueError(f"{path} has {size} bytes from offset {offset}, which is no whole number of {row_bytes}-byte rows")
+        raise ValueError(
+            f"{path} has {size} bytes from offset {offset}, which is no whole number of {row_bytes}-byte rows"
+        )
     return (size // row_bytes, *row)
 
 
@@ -51,8 +61,15 @@ class FileArray(Served):
     _kind = "file_array"
 
     def __init__(
-        self, path: str | os.PathLike[str], dtype: DTypeLike | None = None, shape: ShapeLike | None = None,
-        offset: int = 0, cache_bytes: int = 0, *, timeout: float = 60.0, device: DeviceLike = None,
+        self,
+        path: str | os.PathLike[str],
+        dtype: DTypeLike | None = None,
+        shape: ShapeLike | None = None,
+        offset: int = 0,
+        cache_bytes: int = 0,
+        *,
+        timeout: float = 60.0,
+        device: DeviceLike = None,
     ) -> None:
         super().__init__(device)
         self.path = absolute(path)
@@ -61,7 +78,9 @@ class FileArray(Served):
         self.timeout = timeout
         self.dtype = np.dtype(np.int64 if dtype is None else dtype)
         if layout := None if offset else _npy_layout(self.path):
-            if (dtype is not None and self.dtype != layout[0]) or (shape is not None and as_shape(shape) != layout[1]):
+            if (dtype is not None and self.dtype != layout[0]) or (
+                shape is not None and as_shape(shape) != layout[1]
+            ):
                 raise ValueError(f"{path} says that it holds {layout[0]} of shape {layout[1]}")
             self.dtype, self.shape, self.offset = layout
         else:
@@ -71,9 +90,20 @@ class FileArray(Served):
         self._on(self.device or named("cpu"))
 
     def _open(self, device: Device) -> Any:
-        layout = self.offset, len(self), math.prod(self.shape[1:]), c_dtype(self.dtype), not self.dtype.isnative
+        layout = (
+            self.offset,
+            len(self),
+            math.prod(self.shape[1:]),
+            c_dtype(self.dtype),
+            not self.dtype.isnative,
+        )
         settings = options("fs", cache_bytes=self.cache_bytes, timeout=self.timeout)
-        arguments = device._context, os.fsencode(self.path), ffi.new("hiplet_table_layout *", layout), settings
+        arguments = (
+            device._context,
+            os.fsencode(self.path),
+            ffi.new("hiplet_table_layout *", layout),
+            settings,
+        )
         return create(self._kind, lib.hiplet_file_array_open, *arguments)
 
     def __len__(self) -> int:
@@ -91,9 +121,20 @@ class FileArray(Served):
         given = typed_operand(values, dtype, name, device or self.device)
         if given.dtype == dtype:
             return given
-        return operand(asarray(typed_operand(given.numpy(), dtype, name).numpy(), device=given.device))
+        return operand(
+            asarray(typed_operand(given.numpy(), dtype, name).numpy(), device=given.device)
+        )
 
-    def _look_up(self, function: Any, given: Operand, more: tuple[Any, ...], tail: Shape, dtype: DTypeLike, out: Any, device: DeviceLike) -> Any:
+    def _look_up(
+        self,
+        function: Any,
+        given: Operand,
+        more: tuple[Any, ...],
+        tail: Shape,
+        dtype: DTypeLike,
+        out: Any,
+        device: DeviceLike,
+    ) -> Any:
         target = Output(out, device or self.device)
         home = choose(device or self.device, given, target)
         view = target.view(given.shape + tail, dtype, home, given)
@@ -101,16 +142,31 @@ class FileArray(Served):
             check(function(self._on(home), given.view, *more, view))
         return target.result_or_scalar()
 
-    def walk(self, starts: Any, steps: int, *, paths: bool = False, out: Any = None, device: DeviceLike = None) -> Any:
+    def walk(
+        self,
+        starts: Any,
+        steps: int,
+        *,
+        paths: bool = False,
+        out: Any = None,
+        device: DeviceLike = None,
+    ) -> Any:
         """Follows `i = table[i]` from each start: the end points, or all `steps + 1` of each path."""
         given, steps = self._input(starts, np.int64, "starts", device), integer(steps, "steps")
         tail = (steps + 1,) if paths else ()
-        return self._look_up(lib.hiplet_file_array_walk, given, (steps, bool(paths)), tail, np.int64, out, device)
+        return self._look_up(
+            lib.hiplet_file_array_walk, given, (steps, bool(paths)), tail, np.int64, out, device
+        )
 
     def take(self, indices: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
         """The rows at `indices`, in native byte order. Negative ones count from the end."""
-        given, native = self._input(indices, np.int64, "indices", device), self.dtype.newbyteorder("=")
-        rows = self._look_up(lib.hiplet_file_array_take, given, (), self.shape[1:], native, out, device)
+        given, native = (
+            self._input(indices, np.int64, "indices", device),
+            self.dtype.newbyteorder("="),
+        )
+        rows = self._look_up(
+            lib.hiplet_file_array_take, given, (), self.shape[1:], native, out, device
+        )
         if self.dtype.isnative:
             return rows
         turned = operand(rows).numpy().astype(native).view(self.dtype).astype(native)
@@ -119,20 +175,28 @@ class FileArray(Served):
         copyto(rows, turned)
         return rows
 
-    def searchsorted(self, keys: Any, side: str = "left", *, out: Any = None, device: DeviceLike = None) -> Any:
+    def searchsorted(
+        self, keys: Any, side: str = "left", *, out: Any = None, device: DeviceLike = None
+    ) -> Any:
         """`numpy.searchsorted` in a file of ascending numbers."""
         if side not in ("left", "right"):
             raise ValueError(f'side must be "left" or "right", not {side!r}')
         if self.dtype.kind not in "iuf":
             raise TypeError(f"a file of {self.dtype} can't be searched")
         given = self._input(keys, f"{self.dtype.kind}8", "keys", device)
-        return self._look_up(lib.hiplet_file_array_search, given, (side == "right",), (), np.int64, out, device)
+        return self._look_up(
+            lib.hiplet_file_array_search, given, (side == "right",), (), np.int64, out, device
+        )
 
     def _as_argument(self, launch: Launch, element: np.dtype[Any]) -> Any:
         row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
-        as_records = element.kind == "V" and self.dtype.isnative and row_bytes % element.itemsize == 0
+        as_records = (
+            element.kind == "V" and self.dtype.isnative and row_bytes % element.itemsize == 0
+        )
         if element != self.dtype and not as_records:
-            raise TypeError(f"the kernel takes a FileArray of {element}, but {self.path} holds {self.dtype.str}")
+            raise TypeError(
+                f"the kernel takes a FileArray of {element}, but {self.path} holds {self.dtype.str}"
+            )
         return self._serve(launch)
 
 

@@ -25,8 +25,12 @@ class _HostFunction:
 
     def __call__(self, argument: bytes, capacity: int) -> bytes:
         if self.argument is not None and len(argument) != self.argument.itemsize:
-            raise TypeError(f"the kernel passed {len(argument)} bytes, which is not one {self.argument}")
-        value = self.function(argument if self.argument is None else np.frombuffer(argument, self.argument)[0])
+            raise TypeError(
+                f"the kernel passed {len(argument)} bytes, which is not one {self.argument}"
+            )
+        value = self.function(
+            argument if self.argument is None else np.frombuffer(argument, self.argument)[0]
+        )
         if self.result is None:
             result = b"" if value is None else memoryview(value).tobytes()
         elif self.result.base.names:
@@ -34,12 +38,16 @@ class _HostFunction:
         else:
             result = exactly(value, self.result.base, "the result").tobytes()
         if len(result) > capacity or (self.result is not None and len(result) != capacity):
-            raise TypeError(f"the function returned {len(result)} bytes, and the kernel expects {capacity}")
+            raise TypeError(
+                f"the function returned {len(result)} bytes, and the kernel expects {capacity}"
+            )
         return result
 
 
 @ffi.def_extern(error=errno.EIO)  # type: ignore[untyped-decorator]
-def hiplet_py_host_call(user: Any, argument: Any, size: int, result: Any, capacity: int, written: Any) -> int:
+def hiplet_py_host_call(
+    user: Any, argument: Any, size: int, result: Any, capacity: int, written: Any
+) -> int:
     function: _HostFunction = ffi.from_handle(user)
     try:
         answer = function(ffi.buffer(argument, size)[:], capacity)
@@ -63,8 +71,13 @@ class FileSystem(Served):
     _kind = "file_system"
 
     def __init__(
-        self, root: str | os.PathLike[str], writable: bool = False, *, timeout: float = 60.0,
-        raise_errors: bool = True, device: DeviceLike = None,
+        self,
+        root: str | os.PathLike[str],
+        writable: bool = False,
+        *,
+        timeout: float = 60.0,
+        raise_errors: bool = True,
+        device: DeviceLike = None,
     ) -> None:
         super().__init__(device)
         self.root = absolute(root)
@@ -75,16 +88,31 @@ class FileSystem(Served):
         self._on(self.device or named("cpu"))
 
     def _open(self, device: Device) -> Any:
-        system = create(self._kind, lib.hiplet_file_system_create, device._context, os.fsencode(self.root), self._options)
+        system = create(
+            self._kind,
+            lib.hiplet_file_system_create,
+            device._context,
+            os.fsencode(self.root),
+            self._options,
+        )
         for function in self._functions:
             self._tell(system, function)
         return system
 
     @staticmethod
     def _tell(system: Any, function: Any) -> None:
-        check(lib.hiplet_file_system_register(system, lib.hiplet_py_host_call, function, ffi.new("int *")))
+        check(
+            lib.hiplet_file_system_register(
+                system, lib.hiplet_py_host_call, function, ffi.new("int *")
+            )
+        )
 
-    def register(self, function: Callable[[Any], Any], argument: DTypeLike | None = None, result: DTypeLike | None = None) -> int:
+    def register(
+        self,
+        function: Callable[[Any], Any],
+        argument: DTypeLike | None = None,
+        result: DTypeLike | None = None,
+    ) -> int:
         """Lets kernels call `function`, and returns the number to pass to `FileSystem::call`.
 
         It takes one value of dtype `argument` and returns one of `result`: bytes, by default. It

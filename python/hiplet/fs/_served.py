@@ -60,7 +60,10 @@ class Served(Handle):
         totals, one = [0] * len(Stats._fields), ffi.new("hiplet_fs_stats *")
         for opened in self._opened.values():
             check(self._function("stats")(opened, one, ffi.sizeof(one[0])))
-            totals = [total + getattr(one, field) for total, field in zip(totals, Stats._fields, strict=True)]
+            totals = [
+                total + getattr(one, field)
+                for total, field in zip(totals, Stats._fields, strict=True)
+            ]
         return Stats(*totals)
 
     def _conclude(self, status: int) -> None:
@@ -71,9 +74,15 @@ class Served(Handle):
             return launch.handles[self]
         launch.enter_context(self._turn)
         opened, handle = self._on(launch.device), ffi.new(f"hiplet_{self._kind}_handle *")
-        check(self._function("begin")(opened, min(launch.blocks * launch.block_threads, 2**31), handle))
+        check(
+            self._function("begin")(
+                opened, min(launch.blocks * launch.block_threads, 2**31), handle
+            )
+        )
 
-        def end(_kind: type | None, error: BaseException | None, _trace: TracebackType | None) -> None:
+        def end(
+            _kind: type | None, error: BaseException | None, _trace: TracebackType | None
+        ) -> None:
             status = self._function("end")(opened)
             if error is None:
                 self._conclude(status)

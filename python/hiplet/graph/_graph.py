@@ -20,7 +20,9 @@ _CHOICES = {"repeats": ("add", "first"), "self_loops": ("keep", "drop")}
 def _column(values: Any, dtype: type, name: str, device: DeviceLike) -> Operand:
     """The C library takes 32 and 64 bits of the right kind as they are."""
     kinds = "f" if dtype is np.float64 else "iu"
-    if is_on_device(values) or (isinstance(values, np.ndarray) and values.dtype.kind in kinds and values.itemsize in (4, 8)):
+    if is_on_device(values) or (
+        isinstance(values, np.ndarray) and values.dtype.kind in kinds and values.itemsize in (4, 8)
+    ):
         return operand(values, device)
     return operand(exactly(values, np.dtype(dtype), name))
 
@@ -29,7 +31,9 @@ def _is_text(labels: Any) -> bool:
     if is_on_device(labels):
         return False
     array = np.asarray(labels)
-    return array.dtype.kind in "UST" or (array.dtype.kind == "O" and array.size > 0 and isinstance(array.flat[0], str))
+    return array.dtype.kind in "UST" or (
+        array.dtype.kind == "O" and array.size > 0 and isinstance(array.flat[0], str)
+    )
 
 
 class Graph:
@@ -40,18 +44,42 @@ class Graph:
     """
 
     def __init__(
-        self, constructor: Any, first: Any, targets: Any, weights: Any, num_vertices: int | None, *,
-        directed: bool = True, repeats: str = "add", self_loops: str = "keep", device: DeviceLike = None,
+        self,
+        constructor: Any,
+        first: Any,
+        targets: Any,
+        weights: Any,
+        num_vertices: int | None,
+        *,
+        directed: bool = True,
+        repeats: str = "add",
+        self_loops: str = "keep",
+        device: DeviceLike = None,
     ) -> None:
         began = time.perf_counter()
         for name, choice in (("repeats", repeats), ("self_loops", self_loops)):
             if choice not in _CHOICES[name]:
-                raise ValueError(f"{name} must be {' or '.join(map(repr, _CHOICES[name]))}, not {choice!r}")
+                raise ValueError(
+                    f"{name} must be {' or '.join(map(repr, _CHOICES[name]))}, not {choice!r}"
+                )
         columns = [_column(one, np.int64, "a vertex", device) for one in (first, targets)]
         strengths = None if weights is None else _column(weights, np.float64, "weights", device)
-        vertices = None if num_vertices is None else integer(num_vertices, "num_vertices", most=2**31 - 1)
-        settings = options("graph", vertices=vertices, undirected=not directed, drop_repeats=repeats == "first", drop_self_loops=self_loops == "drop")
-        self.device = choose(device, *columns, strengths, host_bytes=8 * (columns[1].size + (vertices or columns[0].size)))
+        vertices = (
+            None if num_vertices is None else integer(num_vertices, "num_vertices", most=2**31 - 1)
+        )
+        settings = options(
+            "graph",
+            vertices=vertices,
+            undirected=not directed,
+            drop_repeats=repeats == "first",
+            drop_self_loops=self_loops == "drop",
+        )
+        self.device = choose(
+            device,
+            *columns,
+            strengths,
+            host_bytes=8 * (columns[1].size + (vertices or columns[0].size)),
+        )
         views = columns[0].view, columns[1].view, strengths.view if strengths else ffi.NULL
         self._graph = create("graph", constructor, self.device._context, *views, settings)
         self._from_device = any(column.device for column in columns)
@@ -63,14 +91,23 @@ class Graph:
         self.seconds = {"load": 0.0, "build": time.perf_counter() - began}
 
     @classmethod
-    def from_edges(cls, src: Any, dst: Any, weights: Any = None, num_vertices: int | None = None, **choices: Any) -> "Graph":
+    def from_edges(
+        cls,
+        src: Any,
+        dst: Any,
+        weights: Any = None,
+        num_vertices: int | None = None,
+        **choices: Any,
+    ) -> "Graph":
         """The vertices are 0 .. `num_vertices` - 1, or else the labels that appear: ints or text."""
         if not (_is_text(src) or _is_text(dst)):
             return cls(lib.hiplet_graph_from_edges, src, dst, weights, num_vertices, **choices)
         if num_vertices is not None:
             raise ValueError("num_vertices needs vertices that are numbered, not named")
         labels, numbers = np.unique(np.concatenate([src, dst]), return_inverse=True)
-        return cls.from_edges(numbers[: len(src)], numbers[len(src) :], weights, len(labels), **choices)._named(labels)
+        return cls.from_edges(
+            numbers[: len(src)], numbers[len(src) :], weights, len(labels), **choices
+        )._named(labels)
 
     @classmethod
     def from_csr(cls, offsets: Any, targets: Any, weights: Any = None, **choices: Any) -> "Graph":
@@ -83,7 +120,9 @@ class Graph:
         if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
             raise ValueError(f"an adjacency matrix must be square, not {matrix.shape}")
         entries = matrix.tocoo()
-        return cls.from_edges(entries.row, entries.col, entries.data if weighted else None, matrix.shape[0], **choices)
+        return cls.from_edges(
+            entries.row, entries.col, entries.data if weighted else None, matrix.shape[0], **choices
+        )
 
     @classmethod
     def from_networkx(cls, graph: Any, weight: str | None = "weight", **choices: Any) -> "Graph":
@@ -92,10 +131,17 @@ class Graph:
         with contextlib.suppress(TypeError):
             nodes = sorted(nodes)
         number = {node: i for i, node in enumerate(nodes)}
-        edges = [(number[u], number[v], data.get(weight, 1) if weight is not None else 1) for u, v, data in graph.edges(data=True)]
-        src, dst, weights = (list(column) for column in zip(*edges, strict=True)) if edges else ([], [], [])
+        edges = [
+            (number[u], number[v], data.get(weight, 1) if weight is not None else 1)
+            for u, v, data in graph.edges(data=True)
+        ]
+        src, dst, weights = (
+            (list(column) for column in zip(*edges, strict=True)) if edges else ([], [], [])
+        )
         choices.setdefault("directed", graph.is_directed())
-        built = cls.from_edges(src, dst, weights if any(w != 1 for w in weights) else None, len(nodes), **choices)
+        built = cls.from_edges(
+            src, dst, weights if any(w != 1 for w in weights) else None, len(nodes), **choices
+        )
         return built._named(np.fromiter(nodes, object, len(nodes)))
 
     def _named(self, labels: NDArray[Any]) -> "Graph":
@@ -133,7 +179,9 @@ class Graph:
                 place = int(label) if self._numbered else int(np.searchsorted(self.ids, label))
             else:
                 place = -1
-            if not 0 <= place < self.num_vertices or not (self._numbered or self.ids[place] == label):
+            if not 0 <= place < self.num_vertices or not (
+                self._numbered or self.ids[place] == label
+            ):
                 raise ValueError(f"the graph has no vertex labelled {label!r}")
             places.append(place)
         return np.array(places, np.int64)

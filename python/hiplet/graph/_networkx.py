@@ -39,13 +39,21 @@ class Backend:
 
     @staticmethod
     def pagerank(
-        G: Converted, alpha: float = 0.85, personalization: Weights = None, max_iter: int = 100,
-        tol: float = 1e-6, nstart: Weights = None, weight: str | None = "weight", dangling: Weights = None,
+        G: Converted,
+        alpha: float = 0.85,
+        personalization: Weights = None,
+        max_iter: int = 100,
+        tol: float = 1e-6,
+        nstart: Weights = None,
+        weight: str | None = "weight",
+        dangling: Weights = None,
     ) -> dict[Hashable, float]:
         """Aims for `tol` in L1, and fails only where NetworkX's own, looser rule would."""
         if not len(G.graph):
             return {}
-        if personalization is not None and not any(personalization.get(node, 0) for node in G.graph):
+        if personalization is not None and not any(
+            personalization.get(node, 0) for node in G.graph
+        ):
             raise ZeroDivisionError("the personalization is all zero")
         if max_iter < 1:
             raise nx.PowerIterationFailedConvergence(max_iter)
@@ -54,10 +62,18 @@ class Backend:
         graph = G.built[weight]
         known: dict[str, Any] = {
             name: {node: value for node, value in given.items() if node in G.graph}
-            for name, given in (("personalization", personalization), ("dangling", dangling), ("initial", nstart))
+            for name, given in (
+                ("personalization", personalization),
+                ("dangling", dangling),
+                ("initial", nstart),
+            )
             if given is not None
         }
-        reachable = max(tol, (2e-12 + 1e-17 * graph.num_edges + 1e-17 * len(G.graph)) / (1 - alpha)) if alpha < 1 else tol
+        reachable = (
+            max(tol, (2e-12 + 1e-17 * graph.num_edges + 1e-17 * len(G.graph)) / (1 - alpha))
+            if alpha < 1
+            else tol
+        )
         try:
             result = pagerank(graph, alpha, reachable, "pull", max_iterations=max_iter, **known)
         except ConvergenceError as error:

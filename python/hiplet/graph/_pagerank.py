@@ -71,15 +71,27 @@ def _distribution(graph: Graph, given: Any, name: str) -> list[Operand]:
         return []
     if isinstance(given, Mapping):
         return [typed_operand(list(given.values()), float, name), operand(graph.vertices_of(given))]
-    values = operand(given, graph.device) if is_on_device(given) else typed_operand(given, float, name)
+    values = (
+        operand(given, graph.device) if is_on_device(given) else typed_operand(given, float, name)
+    )
     return [values if values.dtype == float else operand(values.numpy().astype(float))]
 
 
 def pagerank(
-    graph: Graph, damping: float = 0.85, tol: float | None = None, method: str = "auto",
-    personalization: Any = None, *, dangling: Any = None, initial: Any = None,
-    dtype: DTypeLike | None = None, iterations: int | None = None, max_iterations: int | None = None,
-    crossover: int | None = None, out: Any = None, device: DeviceLike = None,
+    graph: Graph,
+    damping: float = 0.85,
+    tol: float | None = None,
+    method: str = "auto",
+    personalization: Any = None,
+    *,
+    dangling: Any = None,
+    initial: Any = None,
+    dtype: DTypeLike | None = None,
+    iterations: int | None = None,
+    max_iterations: int | None = None,
+    crossover: int | None = None,
+    out: Any = None,
+    device: DeviceLike = None,
 ) -> PageRank:
     """Ranks within `tol` of the true ones in L1: by default 1e-6, or 1e-5 for float32.
 
@@ -98,15 +110,29 @@ def pagerank(
     counts = {"iterations": iterations, "max_iterations": max_iterations, "crossover": crossover}
     rounds, result = ffi.new("hiplet_round[]", _ROUNDS_LOGGED), ffi.new("hiplet_pagerank_result *")
     settings = options(
-        "pagerank", damping=damping, tolerance=tol, method=_METHODS.index(method), rounds=rounds, round_capacity=len(rounds),
-        **{name: integer(n, name, least=name == "max_iterations") for name, n in counts.items() if n is not None},
+        "pagerank",
+        damping=damping,
+        tolerance=tol,
+        method=_METHODS.index(method),
+        rounds=rounds,
+        round_capacity=len(rounds),
+        **{
+            name: integer(n, name, least=name == "max_iterations")
+            for name, n in counts.items()
+            if n is not None
+        },
         **{name: [one.view for one in parts] for name, parts in operands.items()},
     )
     if out is None and graph._from_device:
         out = empty(graph.num_vertices, dtype or np.float64, device=graph.device)
     target = Output(out, graph.device)
     dtype = dtype or (target.given.dtype if target.given else np.float64)
-    view = target.view((graph.num_vertices,), dtype, graph.device, *(one for parts in operands.values() for one in parts))
+    view = target.view(
+        (graph.num_vertices,),
+        dtype,
+        graph.device,
+        *(one for parts in operands.values() for one in parts),
+    )
     try:
         check(lib.hiplet_pagerank(graph._graph, settings, view, result, ffi.sizeof(result[0])))
     except ConvergenceError as error:
@@ -124,7 +150,12 @@ class TopRanks(NamedTuple):
 
 
 def pagerank_batch(
-    graph: Graph, sources: Iterable[Hashable], k: int = 10, damping: float = 0.85, threshold: float = 1e-5, *,
+    graph: Graph,
+    sources: Iterable[Hashable],
+    k: int = 10,
+    damping: float = 0.85,
+    threshold: float = 1e-5,
+    *,
     device: DeviceLike = None,
 ) -> TopRanks:
     """The top `k` of the PageRank personalised on each of the labels `sources`.
@@ -136,6 +167,9 @@ def pagerank_batch(
     labels = operand(sources, graph.device) if is_on_device(sources) else None
     starts = operand(graph.vertices_of(labels.numpy().tolist() if labels else sources))
     shape, best, scores = (starts.size, integer(k, "k")), Output(None), Output(None)
-    views = best.view(shape, np.int64, graph.device, labels), scores.view(shape, np.float64, graph.device, labels)
+    views = (
+        best.view(shape, np.int64, graph.device, labels),
+        scores.view(shape, np.float64, graph.device, labels),
+    )
     check(lib.hiplet_pagerank_batch(graph._graph, starts.view, damping, threshold, *views))
     return TopRanks(best.result(), scores.result())

@@ -1,2 +1,5 @@
-FORMATS=()
-def read(): pass
+FORMATS = ()
+
+
+def read():
+    pass

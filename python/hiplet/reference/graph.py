@@ -8,8 +8,14 @@ def _shares(weights: ArrayLike | None, n: int) -> NDArray[np.float64]:
 
 
 def pagerank(
-    src: ArrayLike, dst: ArrayLike, n: int, weights: ArrayLike | None = None, damping: float = 0.85,
-    personalization: ArrayLike | None = None, dangling: ArrayLike | None = None, sweeps: int = 10_000,
+    src: ArrayLike,
+    dst: ArrayLike,
+    n: int,
+    weights: ArrayLike | None = None,
+    damping: float = 0.85,
+    personalization: ArrayLike | None = None,
+    dangling: ArrayLike | None = None,
+    sweeps: int = 10_000,
 ) -> NDArray[np.float64]:
     """Power iteration on vertices 0 .. n - 1, for `sweeps` or until it is as good as float64."""
     tails, heads = np.asarray(src, np.int64), np.asarray(dst, np.int64)

@@ -12,5 +12,10 @@ def philox(seed: int, count: int, subsequence: int = 0, offset: int = 0) -> NDAr
         key0 = np.uint64((seed + number * 0x9E3779B9) % 2**32)
         key1 = np.uint64(((seed >> 32) + number * 0xBB67AE85) % 2**32)
         first, second = counter[0] * np.uint64(0xD2511F53), counter[2] * np.uint64(0xCD9E8D57)
-        counter = [(second >> width) ^ counter[1] ^ key0, second & low, (first >> width) ^ counter[3] ^ key1, first & low]
+        counter = [
+            (second >> width) ^ counter[1] ^ key0,
+            second & low,
+            (first >> width) ^ counter[3] ^ key1,
+            first & low,
+        ]
     return np.stack(counter, axis=1).ravel()[offset % 4 :][:count].astype(np.uint32)

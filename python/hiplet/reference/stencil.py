@@ -6,7 +6,12 @@ from numpy.typing import NDArray
 
 Boundary = str | Sequence[tuple[str, str]]
 
-_PAD_MODES: dict[str, Any] = {"nearest": "edge", "wrap": "wrap", "reflect": "symmetric", "mirror": "reflect"}
+_PAD_MODES: dict[str, Any] = {
+    "nearest": "edge",
+    "wrap": "wrap",
+    "reflect": "symmetric",
+    "mirror": "reflect",
+}
 
 
 class Neighbours:
@@ -15,27 +20,38 @@ class Neighbours:
     `boundary` is one mode, or a (low, high) pair for each axis.
     """
 
-    def __init__(self, cells: NDArray[Any], radius: int, boundary: Boundary, halo_value: Any = 0) -> None:
+    def __init__(
+        self, cells: NDArray[Any], radius: int, boundary: Boundary, halo_value: Any = 0
+    ) -> None:
         self._shape, self._radius = cells.shape, radius
         faces = [(boundary, boundary)] * cells.ndim if isinstance(boundary, str) else boundary
         for axis, modes in enumerate(faces):
             widths = [(radius, radius) if other == axis else (0, 0) for other in range(cells.ndim)]
             low, high = (
-                np.pad(cells, widths, constant_values=halo_value) if mode == "constant"
+                np.pad(cells, widths, constant_values=halo_value)
+                if mode == "constant"
                 else np.pad(cells, widths, _PAD_MODES[mode])
                 for mode in modes
             )
-            cells = np.concatenate([np.split(low, [radius], axis)[0], np.split(high, [radius], axis)[1]], axis)
+            cells = np.concatenate(
+                [np.split(low, [radius], axis)[0], np.split(high, [radius], axis)[1]], axis
+            )
         self._padded = cells
 
     def __call__(self, *offsets: int) -> NDArray[Any]:
         starts = [self._radius + offset for offset in offsets]
-        return self._padded[tuple(slice(at, at + n) for at, n in zip(starts, self._shape, strict=True))]
+        return self._padded[
+            tuple(slice(at, at + n) for at, n in zip(starts, self._shape, strict=True))
+        ]
 
 
 def step(
-    rule: Callable[[Neighbours], NDArray[Any]], cells: NDArray[Any], steps: int = 1, radius: int = 1,
-    boundary: Boundary = "constant", halo_value: Any = 0,
+    rule: Callable[[Neighbours], NDArray[Any]],
+    cells: NDArray[Any],
+    steps: int = 1,
+    radius: int = 1,
+    boundary: Boundary = "constant",
+    halo_value: Any = 0,
 ) -> NDArray[Any]:
     """Applies a rule for one field, one step at a time."""
     for _ in range(steps):

@@ -20,24 +20,32 @@ class Grid(Array):
 
     __slots__ = ("_grid", "tile")
 
-    def __init__(self, cells: Any, tile: ShapeLike | None = None, *, device: DeviceLike = None) -> None:
+    def __init__(
+        self, cells: Any, tile: ShapeLike | None = None, *, device: DeviceLike = None
+    ) -> None:
         source = operand(cells, device)
         self._allocate(source.shape, source.dtype, tile, choose(device, source))
         self.copy_from(cells)
 
-    def _allocate(self, shape: Shape, dtype: np.dtype[Any], tile: ShapeLike | None, device: Device) -> None:
+    def _allocate(
+        self, shape: Shape, dtype: np.dtype[Any], tile: ShapeLike | None, device: Device
+    ) -> None:
         self.tile = tuple(max(n, 1) for n in shape) if tile is None else as_shape(tile, "tile")
         if len(self.tile) != len(shape):
             raise ValueError(f"a grid of shape {shape} can't have tiles of shape {self.tile}")
         arguments = device._context, c_dtype(dtype), len(shape), shape, self.tile
         self._grid = create("grid", lib.hiplet_grid_create, *arguments)
         array = lib.hiplet_grid_array(self._grid)
-        super().__init__(Operand(lib.hiplet_array_view(array), shape, dtype, device, self._grid), device, array)
+        super().__init__(
+            Operand(lib.hiplet_array_view(array), shape, dtype, device, self._grid), device, array
+        )
 
     def make_similar(self, dtype: DTypeLike | None = None) -> "Grid":
         """A grid of the same device, shape and tiles, with unspecified cells."""
         similar = Grid.__new__(Grid)
-        similar._allocate(self.shape, self.dtype if dtype is None else np.dtype(dtype), self.tile, self.device)
+        similar._allocate(
+            self.shape, self.dtype if dtype is None else np.dtype(dtype), self.tile, self.device
+        )
         return similar
 
     def copy_from(self, cells: Any) -> None:
@@ -59,13 +67,23 @@ class Grid(Array):
             raise ValueError(f"tile {numbers} is outside the tile range {self.tile_range}")
         return numbers
 
-    def read_tile(self, index: ShapeLike, halo: int = 0, halo_value: Any = 0, *, out: Any = None) -> Any:
+    def read_tile(
+        self, index: ShapeLike, halo: int = 0, halo_value: Any = 0, *, out: Any = None
+    ) -> Any:
         """A tile and `halo` cells on every side, which outside the grid are `halo_value`."""
-        numbers, own, target = self._tile_index(index), ffi.new("hiplet_view *"), Output(out, self.device)
+        numbers, own, target = (
+            self._tile_index(index),
+            ffi.new("hiplet_view *"),
+            Output(out, self.device),
+        )
         check(lib.hiplet_grid_tile(self._grid, numbers, own))
         shape = tuple(n + 2 * integer(halo, "halo") for n in own.shape[0 : self.ndim])
         value = ffi.from_buffer(exactly(halo_value, self.dtype, "halo_value").reshape(1))
-        check(lib.hiplet_grid_read_tile(self._grid, numbers, halo, value, target.view(shape, self.dtype, self.device)))
+        check(
+            lib.hiplet_grid_read_tile(
+                self._grid, numbers, halo, value, target.view(shape, self.dtype, self.device)
+            )
+        )
         return target.result()
 
     def write_tile(self, index: ShapeLike, cells: Any) -> None:
