@@ -1,0 +1,86 @@
+"""The `hiplet` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import json
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from .. import __version__
+from .._errors import Error
+from . import _compile, _demo, _info
+
+__all__ = ["main"]
+
+_COMMANDS = {
+    "info": _info,
+    "demo": _demo,
+    "compile": _compile,
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def _parser() -> _Parser:
+    parser = _Parser(
+        prog="hiplet",
+        description="HIP kernels for AMD GPUs, NVIDIA GPUs and CPUs.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"hiplet {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.add_argument(
+            "--device", help="such as rocm:0, cuda:0 or cpu (default: HIPLET_DEVICE, or the best)"
+        )
+        command.add_argument("--json", action="store_true", help="print the report as JSON")
+    return parser
+
+
+def _complain(message: object, *_where: Any) -> None:
+    print("hiplet:", *str(message).splitlines(), file=sys.stderr)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error) or type(error).__name__
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    report = _COMMANDS[arguments.command].run(arguments)
+    if report is None:
+        return 0
+    print(json.dumps(report.facts, allow_nan=False) if arguments.json else report.text, flush=True)
+    if report.failure:
+        _complain(report.failure)
+    return 1 if report.failure else 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command line, by default the process's, and returns its exit status."""
+    arguments = _parser().parse_args(argv)
+    with warnings.catch_warnings():
+        warnings.showwarning = _complain  # type: ignore[assignment]
+        try:
+            return _run(arguments)
+        except BrokenPipeError:
+            # Python flushes once more at exit, which would fail again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 128 + signal.SIGPIPE
+        except KeyboardInterrupt:
+            _complain("interrupted")
+            return 128 + signal.SIGINT
+        except (Error, OSError, ValueError, TypeError, OverflowError, MemoryError) as error:
+            _complain(_cause(error))
+            return 1
