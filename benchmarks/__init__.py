@@ -1,0 +1,1 @@
+"""Times hiplet beside its peers: `python -m benchmarks [PART...] --json FILE`."""

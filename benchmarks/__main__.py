@@ -1,0 +1,76 @@
+"""Times each case beside its peer, after checking its answer."""
+
+import argparse
+import gc
+import importlib
+import json
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+import hiplet as hl
+
+from .harness import CASES, Case, few_cores, measure
+
+MODULES = ("stencil", "cdf", "graph", "fs", "random", "calls")
+ALIASES = {"graph": ("pagerank",), "cdf": ("cdf", "sort")}
+
+
+def run_on_gpu(one: Case, gpu: hl.Device) -> dict[str, Any]:
+    import cupy
+
+    try:
+        return measure(one, gpu, cupy.cuda.Device().synchronize)
+    finally:
+        gc.collect()
+        gpu.trim()
+        cupy.get_default_memory_pool().free_all_blocks()
+        if "torch" in sys.modules:
+            sys.modules["torch"].cuda.empty_cache()
+
+
+def run_on_cpu(one: Case) -> dict[str, Any]:
+    with few_cores() as cpu:
+        return measure(one, cpu, lambda: None)
+
+
+def line(row: dict[str, Any]) -> str:
+    ratio, goal = row["peer_seconds"] / row["seconds"], row["goal"]
+    verdict = "" if goal is None else f"goal {goal:<4g}" + ("" if ratio >= goal else " SHORT")
+    times = f"{1e3 * row['seconds']:10.3f} ms, peer {1e3 * row['peer_seconds']:10.3f} ms"
+    return f"{row['case']:24} {times} {ratio:8.2f}x  {verdict}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help="a part, or how cases' names begin")
+    parser.add_argument("--json", type=Path, metavar="FILE")
+    parser.add_argument("--device", help="a GPU, or cpu for the CPU cases alone")
+    options = parser.parse_args()
+    for module in MODULES:
+        importlib.import_module(f"{__package__}.{module}")
+
+    device = hl.empty(0, device=options.device).device
+    beginnings = tuple(name for part in options.parts or [""] for name in ALIASES.get(part, (part,)))
+    chosen = [one for one in CASES if one.name.startswith(beginnings) and (device.is_gpu or not one.on_gpu)]
+    if not chosen:
+        parser.error(f"no case for {device} begins with {' or '.join(options.parts)}")
+
+    rows: list[dict[str, Any]] = []
+    print(device.description)
+    for one in chosen:
+        try:
+            rows.append(run_on_gpu(one, device) if one.on_gpu else run_on_cpu(one))
+        except Exception:
+            print(f"{one.name:24} FAILED\n{traceback.format_exc(limit=-3)}", flush=True)
+            continue
+        print(line(rows[-1]), flush=True)
+        if options.json:
+            report = {"device": device.description, "cpu": hl.Device("cpu").description, "cases": rows}
+            options.json.write_text(json.dumps(report, indent=1) + "\n")
+    return len(rows) < len(chosen)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,164 @@
+"""PageRank, against power iteration on cuSPARSE and SciPy, and against torch_geometric."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import hiplet as hl
+from hiplet.graph import Graph, pagerank
+
+from .harness import Contest, case, require
+
+DAMPING, TOLERANCE = 0.85, 1e-5
+CUSPARSE = "cuSPARSE power iteration through CuPy"
+Edges = tuple[Any, Any, int]
+
+
+def rmat(scale: int, xp: Any, symmetric: bool = False) -> Edges:
+    """Graph500's, with 16 edges a vertex before repeats are dropped. Ids and edges are shuffled."""
+    rng, n = xp.random.RandomState(1), 2**scale
+    src, dst = xp.zeros((2, 16 * n), np.int32)
+    for _ in range(scale):
+        quadrant = rng.random_sample(16 * n)
+        src = 2 * src + (quadrant >= 0.76)
+        dst = 2 * dst + (((quadrant >= 0.57) & (quadrant < 0.76)) | (quadrant >= 0.95))
+    ids = rng.permutation(n).astype(np.int64)
+    src, dst = ids[src], ids[dst]
+    keys = xp.unique(xp.concatenate([src * n + dst, dst * n + src]) if symmetric else src * n + dst)
+    keys = keys[rng.permutation(len(keys))]
+    return (keys // n).astype(np.int32), (keys % n).astype(np.int32), n
+
+
+def uniform(xp: Any) -> Edges:
+    n = 2**24
+    return xp.arange(16 * n, dtype=np.int32) // 16, xp.random.RandomState(1).randint(0, n, 16 * n, np.int32), n
+
+
+def lattice(xp: Any) -> Edges:
+    cells = xp.arange(4096**2, dtype=np.int32).reshape(4096, 4096)
+    src = xp.concatenate([cells[:-1].ravel(), cells[:, :-1].ravel()])
+    dst = xp.concatenate([cells[1:].ravel(), cells[:, 1:].ravel()])
+    kept = xp.random.RandomState(1).random_sample(len(src)) >= 0.3
+    return xp.concatenate([src[kept], dst[kept]]), xp.concatenate([dst[kept], src[kept]]), cells.size
+
+
+class PowerIteration:
+    """Stops on the same L1 bound as hiplet. All but the product is fused into two kernels."""
+
+    def __init__(self, src: Any, dst: Any, n: int) -> None:
+        import cupy
+        from cupyx.scipy import sparse
+
+        degrees = cupy.bincount(src, minlength=n).astype(np.float32)
+        self.matrix = sparse.coo_matrix(((DAMPING / degrees)[src], (dst, src)), (n, n)).tocsr()
+        self.dangling = cupy.flatnonzero(degrees == 0).astype(np.int32)
+        self.update = cupy.ElementwiseKernel(
+            "float32 old, float32 restart, float32 lost", "float32 rank, float32 change",
+            f"rank += ({1 - DAMPING}f + {DAMPING}f * lost) * restart; change = fabsf(rank - old);",
+        )
+
+    def __call__(self, restart: Any = None) -> Any:
+        import cupy
+
+        n = self.matrix.shape[0]
+        ranks = cupy.full(n, 1 / n, np.float32) if restart is None else restart
+        restart, change = np.float32(1 / n) if restart is None else restart, cupy.empty_like(ranks)
+        while True:
+            ranks, _ = self.update(ranks, restart, ranks[self.dangling].sum(), self.matrix @ ranks, change)
+            if float(change.sum()) * DAMPING / (1 - DAMPING) <= TOLERANCE:
+                return ranks
+
+
+def close(ours: Any, theirs: Any) -> None:
+    distance = np.abs(np.asarray(ours.ranks) - hl.asarray(theirs).numpy()).sum(dtype=np.float64)
+    require(ours.error_bound <= TOLERANCE and distance <= 2 * TOLERANCE, f"the ranks are {distance} apart")
+
+
+def solving(name: str, work: str, goal: float, make: Callable[[Any], Edges]) -> None:
+    @case(name, work, CUSPARSE, goal)
+    def setup(device: hl.Device) -> Contest:
+        import cupy
+
+        src, dst, n = make(cupy)
+        graph = Graph.from_edges(src, dst, num_vertices=n)
+        return Contest(lambda: pagerank(graph, dtype=np.float32), PowerIteration(src, dst, n), close)
+
+
+solving("pagerank.rmat22", "R-MAT 22, ids shuffled, float32, L1 bound 1e-5, graph built", 2, lambda xp: rmat(22, xp))
+solving("pagerank.rmat24", "R-MAT 24, likewise", 2, lambda xp: rmat(24, xp))
+solving("pagerank.uniform", "2^24 vertices, 16 random edges each, likewise", 1.3, uniform)
+solving("pagerank.road", "4096² lattice with 30% of its edges removed, likewise", 2, lattice)
+
+
+@case("pagerank.from_edges", "R-MAT 22 from unsorted edges on the device to ranks", "CuPy COO to CSR, then the same iteration", 1.5)
+def from_edges(device: hl.Device) -> Contest:
+    import cupy
+
+    src, dst, n = rmat(22, cupy)
+    return Contest(
+        lambda: pagerank(Graph.from_edges(src, dst, num_vertices=n), dtype=np.float32),
+        lambda: PowerIteration(src, dst, n)(),
+        close,
+    )
+
+
+@case("pagerank.local", "the lattice, personalised on one vertex, by push", CUSPARSE, 10)
+def local(device: hl.Device) -> Contest:
+    import cupy
+
+    src, dst, n = lattice(cupy)
+    graph, iterate = Graph.from_edges(src, dst, num_vertices=n), PowerIteration(src, dst, n)
+    vertex, restart = int(src[len(src) // 8]), cupy.zeros(n, np.float32)
+    restart[vertex] = 1
+    return Contest(
+        lambda: pagerank(graph, method="push", personalization={vertex: 1}, dtype=np.float32),
+        lambda: iterate(restart),
+        close,
+    )
+
+
+@case("pagerank.batch", "1024 sources, symmetric R-MAT 18, push threshold 1e-5", "torch_geometric get_ppr", 20)
+def batch(device: hl.Device) -> Contest:
+    import cupy
+    import numba
+    import torch
+    from torch_geometric.utils import get_ppr
+
+    src, dst, n = rmat(18, cupy, symmetric=True)
+    graph, edges = Graph.from_edges(src, dst, num_vertices=n), np.stack([src.get(), dst.get()]).astype(np.int64)
+    edges, degrees = edges[:, np.lexsort(edges[::-1])], np.bincount(edges[0], minlength=n)
+    sources = np.random.default_rng(1).choice(np.flatnonzero(degrees), 1024, replace=False)
+
+    def peer() -> Any:
+        numba.set_num_threads(numba.config.NUMBA_NUM_THREADS)
+        return get_ppr(torch.as_tensor(edges), 1 - DAMPING, 1e-5, torch.as_tensor(sources), n)
+
+    def check(ours: Any, theirs: Any) -> None:
+        """Each side is below the truth by at most the threshold times the degree."""
+        scores = dict(zip(map(tuple, theirs[0].T.tolist()), theirs[1].tolist(), strict=True))
+        for source, vertices, values in zip(sources, ours.vertices, ours.scores, strict=True):
+            expected = np.array([scores.get((source, vertex), 0) for vertex in vertices])
+            require(values[0] > 0 and (abs(values - expected) <= 1e-5 * degrees[vertices] / (1 - DAMPING)).all(), "the scores differ")
+
+    return Contest(lambda: hl.graph.pagerank_batch(graph, sources, 32, DAMPING, 1e-5), peer, check)
+
+
+@case("pagerank.cpu", "R-MAT 20, L1 bound 1e-5", "SciPy power iteration", 2, on_gpu=False)
+def on_cpu(device: hl.Device) -> Contest:
+    from scipy import sparse
+
+    src, dst, n = rmat(20, np)
+    graph, degrees = Graph.from_edges(src, dst, num_vertices=n, device=device), np.bincount(src, minlength=n)
+    matrix = sparse.csr_array(((DAMPING / degrees[src]).astype(np.float32), (dst, src)), (n, n))
+    dangling = np.flatnonzero(degrees == 0)
+
+    def peer() -> Any:
+        ranks = np.full(n, 1 / n, np.float32)
+        while True:
+            before, ranks = ranks, matrix @ ranks
+            ranks += (1 - DAMPING + DAMPING * before[dangling].sum()) / n
+            if np.abs(ranks - before).sum() * DAMPING / (1 - DAMPING) <= TOLERANCE:
+                return ranks
+
+    return Contest(lambda: pagerank(graph, dtype=np.float32), peer, close)

@@ -1,0 +1,128 @@
+"""Random numbers, against cuRAND, CuPy and NumPy."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import hiplet as hl
+
+from .harness import Contest, case, native_peer, require
+
+N = 2**28
+CURAND = "cuRAND Philox"
+
+SUM_OF_DRAWS = """
+#include <hiplet/device/random.h>
+
+__device__ float add_four(float sum, hiplet::Stream &stream) {
+    for (int k = 0; k < 4; k++) sum += stream.uniform<float>();
+    return sum;
+}
+
+__global__ void sum_many(hiplet::Generator rng, float *out, int draws) {
+    const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    hiplet::Stream stream = rng.stream(i);
+    float sum = 0;
+    for (int k = 0; k < draws; k += 4) sum = add_four(sum, stream);
+    out[i] = sum;
+}
+
+__global__ void sum_four(hiplet::Generator rng, float *out) {
+    const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    hiplet::Stream stream = rng.stream(i);
+    out[i] = add_four(0, stream);
+}
+"""
+
+
+def _tail(sample: Any) -> Any:
+    if isinstance(sample, np.ndarray):
+        return sample[-(2**20) :]
+    import cupy
+
+    return cupy.from_dlpack(sample)[-(2**20) :].get()
+
+
+def moments(mean: float, variance: float) -> Callable[[Any, Any], None]:
+    def check(*samples: Any) -> None:
+        for sample in samples:
+            tail = _tail(sample).astype(np.float64)
+            require(abs(tail.mean() - mean) < 5 * (variance / len(tail)) ** 0.5, "the mean is off")
+            require(abs(tail.var() / variance - 1) < 0.02, "the variance is off")
+
+    return check
+
+
+def returning(array: Any, fill: Callable[..., object], *more: Any) -> Callable[[], Any]:
+    def run() -> Any:
+        fill(array, len(array), *more)
+        return array
+
+    return run
+
+
+def against_curand(name: str, dtype: type, goal: float) -> None:
+    bits = 8 * np.dtype(dtype).itemsize
+
+    @case(f"random.{name}.f{bits}", "2^28 values", CURAND, goal)
+    def setup(device: hl.Device) -> Contest:
+        import cupy
+
+        rng, out = hl.random.Generator(1), hl.empty(N, dtype, device=device)
+        fill, check = (rng.random, moments(1 / 2, 1 / 12)) if name == "uniform" else (rng.normal, moments(0, 1))
+        peer = returning(cupy.empty(N, dtype), native_peer("random", f"{name}_float{bits}", device))
+        return Contest(lambda: fill(out=out), peer, check)
+
+
+against_curand("uniform", np.float32, 0.97)
+against_curand("uniform", np.float64, 1.5)
+against_curand("normal", np.float32, 1)
+against_curand("normal", np.float64, 1)
+
+
+@case("random.gamma", "2^28 float64 values, shape 2.5", "CuPy Generator", 1.5)
+def gamma(device: hl.Device) -> Contest:
+    import cupy
+
+    rng, out = hl.random.Generator(1), hl.empty(N, device=device)
+    theirs, other = cupy.random.default_rng(1), cupy.empty(N)
+    return Contest(lambda: rng.gamma(2.5, out=out), lambda: theirs.standard_gamma(2.5, N, out=other), moments(2.5, 2.5))
+
+
+@case("random.poisson", "2^28 int64 values, mean 30", f"{CURAND}, which writes half the bytes", 0.5)
+def poisson(device: hl.Device) -> Contest:
+    import cupy
+
+    rng, out = hl.random.Generator(1), hl.empty(N, np.int64, device=device)
+    peer = returning(cupy.empty(N, np.uint32), native_peer("random", "poisson", device), 30)
+    return Contest(lambda: rng.poisson(30.0, out=out), peer, moments(30, 30))
+
+
+def summing(name: str, threads: int, device: hl.Device, *more: int) -> Callable[[], Any]:
+    kernel, rng = hl.Kernel(SUM_OF_DRAWS, name, fma=True, device=device), hl.random.Generator(1)
+    return returning(hl.empty(threads, np.float32, device=device), lambda out, n: kernel(n, rng, out, *more))
+
+
+@case("random.in_kernel", "2^20 threads, 4096 uniform draws each", "cuRAND's Philox device API", 1)
+def in_kernel(device: hl.Device) -> Contest:
+    import cupy
+
+    peer = returning(cupy.empty(2**20, np.float32), native_peer("random", "long_kernel", device), 4096)
+    return Contest(summing("sum_many", 2**20, device, 4096), peer, moments(4096 / 2, 4096 / 12))
+
+
+@case("random.short_kernel", "2^26 threads, 4 draws each, fresh numbers every launch", f"{CURAND} states loaded and stored", 3)
+def short_kernel(device: hl.Device) -> Contest:
+    import cupy
+
+    states = cupy.empty(2**26 * native_peer("random", "state_bytes", device)(), np.uint8)
+    native_peer("random", "set_up", device)(states, 2**26)
+    peer = returning(cupy.empty(2**26, np.float32), native_peer("random", "short_kernel", device), states)
+    return Contest(summing("sum_four", 2**26, device), peer, moments(4 / 2, 4 / 12))
+
+
+@case("random.cpu", "2^26 float32 normals", "numpy default_rng", 3, on_gpu=False)
+def on_cpu(device: hl.Device) -> Contest:
+    rng, theirs, out = hl.random.Generator(1, device=device), np.random.default_rng(1), np.empty((2, 2**26), np.float32)
+    return Contest(lambda: rng.normal(out=out[0]), lambda: theirs.standard_normal(dtype=np.float32, out=out[1]), moments(0, 1))

@@ -1,0 +1,191 @@
+"""Tables in files."""
+
+import os
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+import hiplet as hl
+from hiplet import reference
+from hiplet.fs import FileArray
+
+INDEXING = """
+#include <hiplet/device/fs.h>
+__global__ void pick(hiplet::FileArray<float> table, const long long *rows, int count, float *out) {
+    const auto i = hiplet::thread_in_grid();
+    if (i >= count) return;
+    if (i % 3) {
+        table.read(rows[i], out + i * table.width());
+    } else {
+        for (int column = 0; column < table.width(); column++)
+            out[i * table.width() + column] = table(rows[i], column);
+    }
+}
+"""
+
+
+@pytest.fixture(params=[0, 4096, 1 << 22], ids=["uncached", "small cache", "whole"])
+def cache_bytes(request):
+    return request.param
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(values, name="table.npy"):
+        np.save(tmp_path / name, values) if name.endswith(".npy") else values.tofile(tmp_path / name)
+        return tmp_path / name
+
+    return save
+
+
+def offsets(n, seed=0):
+    return np.random.default_rng(seed).integers(0, n, n)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, ">i4", np.uint16])
+def test_walk(device, saved, cache_bytes, dtype):
+    values, starts = offsets(5000).astype(dtype), offsets(5000, 1)[:203]
+    table = FileArray(saved(values), cache_bytes=cache_bytes, device=device)
+    assert_array_equal(table.walk(starts, 9), reference.walk(values, starts, 9))
+    paths = table.walk(starts[:6].reshape(2, 3), 2, paths=True)
+    assert_array_equal(paths.reshape(6, 3).T, [reference.walk(values, starts[:6], k) for k in range(3)])
+
+
+def test_many_walkers_through_a_file_eight_times_the_cache(real_device, saved):
+    values = np.random.default_rng(0).permutation(2**22)
+    path, starts = saved(values, "raw"), np.arange(100_000)
+    for cache_bytes in (0, values.nbytes // 8):
+        table = FileArray(path, cache_bytes=cache_bytes, device=real_device)
+        assert_array_equal(table.walk(starts, 20), reference.walk(values, starts, 20))
+
+
+def test_more_steps_than_one_launch_takes(real_device, saved):
+    table = FileArray(saved(np.roll(np.arange(1000), -1)), device=real_device)
+    assert table.walk(3, 70_001) == 4
+
+
+@pytest.mark.parametrize("bad", [-3, 10])
+def test_a_lost_walker_is_named(device, saved, cache_bytes, bad):
+    table = FileArray(saved(np.array([0, 2, 3, bad, 4, 5, 6, 7, 8, 9])), cache_bytes=cache_bytes, device=device)
+    with pytest.raises(ValueError, match=f"walker 2 met the offset {bad}"):
+        table.walk([0, 4, 1], 5)
+    assert table.walk(1, 2) == 3
+
+
+@pytest.mark.parametrize(
+    ("dtype", "row"),
+    [(np.uint8, ()), (np.float32, (3,)), (">f8", (64,)), (np.uint8, (7, 143)), ([("a", "i2"), ("b", "f8")], (2,))],
+    ids=str,
+)
+def test_take(device, saved, cache_bytes, dtype, row):
+    values = np.random.default_rng(0).integers(0, 250, (300, *row)).astype(dtype)
+    table = FileArray(saved(values), cache_bytes=cache_bytes, device=device)
+    for seed in range(2):
+        indices = np.random.default_rng(seed).zipf(1.5, (2, 77)) % 600 - 300
+        assert_array_equal(table.take(indices), values[indices])
+    for bad in (300, -301):
+        with pytest.raises(ValueError, match=f"index {bad} is out of range"):
+            table.take([1, bad])
+
+
+def test_rows_larger_than_a_port(device, saved):
+    values = np.random.default_rng(0).random((3, 10_001))
+    assert_array_equal(FileArray(saved(values), device=device).take([2, 0]), values[[2, 0]])
+
+
+def test_the_cache_is_right_under_contention(gpu, saved):
+    values = np.random.default_rng(0).integers(0, 2**62, (20_000, 64))
+    table = FileArray(saved(values), cache_bytes=values.nbytes // 50, device=gpu)
+    for seed in range(4):
+        indices = np.random.default_rng(seed).zipf(1.1, 200_000) % len(values)
+        assert_array_equal(table.take(indices), values[indices])
+    assert 0.1 < table.stats.hit_rate < 1
+
+
+@given(st.lists(st.floats(width=32), max_size=40), st.lists(st.floats(), min_size=1, max_size=9), st.sampled_from(["left", "right"]))
+def test_searchsorted(device, tmp_path_factory, keys, queries, side):
+    path, ordered = tmp_path_factory.mktemp("search") / "keys", np.sort(np.array(keys, np.float32))
+    ordered.tofile(path)
+    found = FileArray(path, np.float32, device=device).searchsorted(queries + keys, side)
+    assert_array_equal(found, np.searchsorted(ordered.astype(float), queries + keys, side))
+
+
+def test_searchsorted_is_exact_above_2_to_the_53(device, saved):
+    table = FileArray(saved(2**62 + np.arange(100, dtype=np.uint64)), device=device)
+    assert table.searchsorted(2**62 + 25) == 25
+
+
+def test_indexing_in_a_kernel(device, saved, cache_bytes):
+    values, rows = np.random.default_rng(0).random((500, 5), np.float32), offsets(500)[:333]
+    table, out = FileArray(saved(values), cache_bytes=cache_bytes), np.zeros((333, 5), np.float32)
+    pick = hl.Kernel(INDEXING, "pick", device=device)
+    pick(333, table, rows, 333, out, block=96)
+    assert_array_equal(out, values[rows])
+    with pytest.raises(ValueError, match="index 500 is out of range"):
+        pick(2, table, np.array([1, 500]), 2, out)
+    with pytest.raises(TypeError, match="float32"):
+        pick(1, FileArray(saved(rows, "other.npy")), rows, 1, out)
+
+
+def test_a_sparse_file_past_4_gib(device, tmp_path):
+    with open(tmp_path / "sparse", "wb") as file:
+        file.seek(5 * 2**30)
+        file.write(np.int64(77).tobytes())
+    table = FileArray(tmp_path / "sparse", device=device)
+    assert table.take(5 * 2**27) == table.walk(5 * 2**27, 1) == 77
+
+
+def test_a_changed_file_is_noticed(device, saved, cache_bytes):
+    path = saved(np.arange(1000), "raw")
+    table = FileArray(path, cache_bytes=cache_bytes, device=device)
+    assert table.take(5) == 5
+    with open(path, "r+b") as file:
+        file.write(np.full(10, 9).tobytes())
+    assert table.take(5) == 9
+    os.replace(saved(np.full(1000, 4), "new"), path)
+    assert table.take(5) == 4
+    os.truncate(path, 80)
+    with pytest.raises(OSError, match="has 80 bytes"):
+        table.take(5)
+
+
+def test_stats(device, saved):
+    if device == "cpu":
+        pytest.skip("the CPU reads the mapping itself")
+    path = saved(np.arange(10_000))
+    table = FileArray(path, device=device)
+    table.take(np.arange(50))
+    assert table.stats == (50, 400, 0, 0)
+    table = FileArray(path, cache_bytes=16_000, device=device)
+    os.utime(path)
+    for _ in range(200):  # until the file is old enough for its times to be trusted
+        table.take(np.arange(50))
+        if table.stats.hits:
+            break
+    assert table.stats.hits == 50
+    assert table.stats.requests == table.stats.misses
+
+
+def test_it_pickles_by_path(saved):
+    values = np.arange(3000, dtype=np.int32)
+    table = FileArray(saved(values, "raw"), np.int32, (-1, 2), offset=8, cache_bytes=99)
+    assert len(pickle.dumps(table)) < 600
+    assert_array_equal(pickle.loads(pickle.dumps(table)).take([0, -1]), [[2, 3], [2998, 2999]])
+
+
+def test_bad_files_are_named(saved, tmp_path):
+    with pytest.raises(FileNotFoundError):
+        FileArray(tmp_path / "missing")
+    with pytest.raises(ValueError, match="no whole number"):
+        FileArray(saved(np.zeros(9, np.uint8), "raw"))
+    with pytest.raises(ValueError, match="Fortran"):
+        FileArray(saved(np.zeros((3, 4), order="F")))
+    with pytest.raises(TypeError, match="walked"):
+        FileArray(saved(np.zeros(3))).walk(0, 1)
+    os.truncate(path := saved(np.arange(100)), 200)
+    with pytest.raises(ValueError, match="not a whole"):
+        FileArray(path)

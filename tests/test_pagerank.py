@@ -1,0 +1,203 @@
+"""PageRank against known answers, NumPy and NetworkX."""
+
+import json
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import hiplet as hl
+from hiplet import reference
+from hiplet.graph import Graph, pagerank, pagerank_batch
+
+
+@pytest.fixture(params=["pull", "push"])
+def method(request):
+    return request.param
+
+
+def skewed(n=3000, m=30_000, seed=0):
+    """Has hubs of more than one piece both ways, dangling vertices and repeats."""
+    rng = np.random.default_rng(seed)
+    src, dst = rng.integers(0, n * 3 // 4, m), rng.zipf(1.3, m) % n
+    src[: m // 8] = 5
+    return src, dst, n
+
+
+def assert_within_bound(result, expected, tol):
+    assert np.abs(result.ranks - expected).sum() <= result.error_bound + 1e-13
+    assert result.error_bound <= tol
+
+
+@pytest.mark.parametrize(
+    ("edges", "settings", "expected"),
+    [
+        ([(0, 1)], {"personalization": [0, 1]}, [0, 1]),
+        ([(0, 1), (1, 2), (2, 0), (1, 1)], {}, [0.265920, 0.480056, 0.254024]),
+        ([(0, 1), (0, 1), (0, 2)], {}, [0.259740, 0.406926, 0.333333]),
+        ([(0, 2)], {}, [0.350877, 0.649123]),
+    ],
+)
+def test_known_answers(device, method, edges, settings, expected):
+    graph = Graph.from_edges(*np.transpose(edges), device=device)
+    assert_allclose(pagerank(graph, method=method, **settings).ranks, expected, atol=1.5e-6)
+
+
+def test_the_tolerance_does_not_grow_with_the_vertices(device, method):
+    graph = Graph.from_edges([0, 1], [1, 2], num_vertices=2000, device=device)
+    assert pagerank(graph, method=method).ranks[2] == pytest.approx(0.00128469, abs=1e-6)
+
+
+@pytest.mark.parametrize(("dtype", "tol"), [(np.float64, 1e-6), (np.float32, 1e-5)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_bound_holds_on_a_skewed_graph(device, method, dtype, tol, weighted):
+    src, dst, n = skewed()
+    weights = np.random.default_rng(1).lognormal(0, 3, len(src)) if weighted else None
+    result = pagerank(Graph.from_edges(src, dst, weights, n, device=device), method=method, dtype=dtype)
+    assert result.ranks.dtype == dtype
+    assert_within_bound(result, reference.pagerank(src, dst, n, weights), tol)
+
+
+@given(st.data())
+def test_any_small_graph_and_options(device, data):
+    n = data.draw(st.integers(1, 12))
+    vertex, mass = st.integers(0, n - 1), st.sampled_from([0, 1e-3, 1, 7.5])
+    edges = data.draw(st.lists(st.tuples(vertex, vertex, mass), max_size=30))
+    spread = st.none() | st.lists(mass, min_size=n, max_size=n).filter(any)
+    settings = {
+        "damping": data.draw(st.sampled_from([0, 0.3, 0.6])),
+        "personalization": data.draw(spread),
+        "dangling": data.draw(spread),
+    }
+    src, dst, weights = ([edge[i] for edge in edges] for i in range(3))
+    graph, method = Graph.from_edges(src, dst, weights, n, device=device), data.draw(st.sampled_from(["pull", "push"]))
+    expected = reference.pagerank(src, dst, n, weights, **settings)
+    assert_within_bound(pagerank(graph, tol=1e-9, method=method, **settings), expected, 1e-9)
+
+
+def test_float32_sums_stay_accurate_at_a_hub(real_device, method):
+    n = 1_000_000
+    graph = Graph.from_edges(np.arange(1, n), np.zeros(n - 1, int), device=real_device)
+    leaf = 1 / (n + 0.85 * (n - 1))
+    expected = np.r_[1 - (n - 1) * leaf, np.full(n - 1, leaf)]
+    assert_within_bound(pagerank(graph, method=method, dtype=np.float32), expected, 1e-5)
+
+
+def test_a_graph_whose_ranks_outgrow_the_cache(gpu):
+    n = 2**23
+    src, dst = np.random.default_rng(0).integers(0, n, (2, 3 * n))
+    result = pagerank(Graph.from_edges(src, dst, None, n, device=gpu), damping=0.3, iterations=4)
+    assert_allclose(result.ranks, reference.pagerank(src, dst, n, damping=0.3, sweeps=4), rtol=1e-12)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_push_gives_the_same_bits_on_every_device_and_crossover(device, weighted):
+    src, dst, n = skewed(400, 3000)
+    weights = np.random.default_rng(1).random(len(src)) if weighted else None
+    solve = lambda where, **more: pagerank(Graph.from_edges(src, dst, weights, n, device=where), method="push", **more)  # noqa: E731
+    expected = solve("cpu")
+    for crossover in (0, 250, 10**6):
+        result = solve(device, crossover=crossover)
+        assert_array_equal(result.ranks, expected.ranks)
+        assert result.stats["rounds"][-1]["worklist"] == expected.stats["rounds"][-1]["worklist"]
+    assert result.stats["gpu_iterations"] < result.stats["iterations"]
+
+
+def test_auto_pushes_while_the_work_stays_local(real_device):
+    n = 20_000
+    ring = Graph.from_edges(np.arange(n), np.roll(np.arange(n), 1), device=real_device)
+    assert pagerank(ring, personalization={7: 1}).stats["method"] == "push"
+    assert pagerank(ring).stats["method"] == "pull"
+
+    src, dst = np.random.default_rng(0).integers(0, n, (2, 8 * n))
+    result = pagerank(Graph.from_edges(src, dst, None, n, device=real_device), personalization={int(src[0]): 1})
+    assert {one["method"] for one in result.stats["rounds"]} == {"push", "pull"}
+    assert_within_bound(result, reference.pagerank(src, dst, n, personalization=np.arange(n) == src[0]), 1e-6)
+
+
+@pytest.mark.parametrize("sweeps", [0, 1, 2, 7])
+def test_a_fixed_number_of_sweeps(device, sweeps):
+    src, dst, n = skewed(200, 900)
+    result = pagerank(Graph.from_edges(src, dst, None, n, device=device), iterations=sweeps)
+    assert_allclose(result.ranks, reference.pagerank(src, dst, n, sweeps=sweeps), rtol=1e-12)
+    assert result.stats["iterations"] == sweeps
+
+
+def test_a_warm_start_saves_sweeps(real_device):
+    graph = Graph.from_edges(*skewed()[:2], device=real_device)
+    cold = pagerank(graph, tol=1e-9)
+    warm = pagerank(graph, initial=cold.ranks)
+    assert warm.stats["iterations"] == 1
+    assert_allclose(warm.ranks, cold.ranks, atol=1e-9)
+
+
+def test_failing_to_converge_keeps_the_partial_result(real_device, method):
+    src, dst, n = skewed()
+    with pytest.raises(hl.ConvergenceError, match="after 3 iterations") as caught:
+        pagerank(Graph.from_edges(src, dst, None, n, device=real_device), method=method, max_iterations=3)
+    assert_within_bound(caught.value.result, reference.pagerank(src, dst, n), 2.1)
+
+
+def test_stats_and_top(real_device):
+    graph = Graph.from_edges(["b", "c", "007"], ["a", "a", "c"], device=real_device)
+    result = pagerank(graph, personalization={"b": 1, "007": 1, "c": 1})
+    assert [label for label, _ in result.top(9)] == ["a", "c", "007", "b"]
+    stats = json.loads(json.dumps(result.stats))
+    assert list(stats["seconds"]) == ["load", "preprocessing", "pagerank", "normalize", "total"]
+    assert [one["worklist"] for one in stats["rounds"]] == [4] * stats["iterations"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"damping": 1}, "damping.* not 1"),
+        ({"damping": np.nan}, "damping"),
+        ({"tol": 1e-18}, "rounding"),
+        ({"tol": 1e-8, "dtype": np.float32}, "float32 rounding"),
+        ({"tol": 0}, "tol"),
+        ({"method": "jump"}, "jump"),
+        ({"personalization": [0, 0]}, "all zero"),
+        ({"personalization": [1, -2]}, "-2"),
+        ({"personalization": [1]}, "personalization"),
+        ({"dangling": {5: 1}}, "labelled 5"),
+        ({"method": "push", "iterations": 2}, "pull"),
+    ],
+)
+def test_bad_settings_are_named(real_device, settings, message):
+    with pytest.raises(ValueError, match=message):
+        pagerank(Graph.from_edges([0], [1], device=real_device), **settings)
+
+
+def test_an_empty_graph(device, method):
+    assert pagerank(Graph.from_edges([], [], device=device), method=method).top() == []
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_batch_is_within_its_threshold(device, weighted):
+    src, dst, n = skewed(300, 1500)
+    weights = np.random.default_rng(1).random(len(src)) if weighted else None
+    graph, sources = Graph.from_edges(src, dst, weights, n, device=device), [5, 299, 17, 5]
+    best = pagerank_batch(graph, sources, k=6, threshold=1e-8)
+    for source, vertices, scores in zip(sources, best.vertices, best.scores, strict=True):
+        expected = reference.pagerank(src, dst, n, weights, personalization=np.arange(n) == source)
+        assert_allclose(scores, np.sort(expected)[::-1][:6], atol=1e-8 * (len(src) + n))
+        assert_allclose(scores[vertices >= 0], expected[vertices[vertices >= 0]], atol=1e-8 * (len(src) + n))
+    assert best.vertices[1].tolist() == [299] + [-1] * 5
+
+
+def test_a_batch_of_thousands_gives_the_same_bits_as_the_cpu_one_by_one(real_device):
+    src, dst, n = skewed()
+    best = pagerank_batch(Graph.from_edges(src, dst, None, n, device=real_device), range(n), threshold=1e-4)
+    graph = Graph.from_edges(src, dst, None, n, device="cpu")
+    for source in range(0, n, 97):
+        assert_array_equal(best.scores[source], pagerank_batch(graph, [source], threshold=1e-4).scores[0])
+
+
+def test_against_networkx(real_device, method):
+    theirs = nx.les_miserables_graph()
+    expected = nx.pagerank(theirs, personalization={"Valjean": 2, "Javert": 1}, tol=1e-13, max_iter=999)
+    result = pagerank(Graph.from_networkx(theirs, device=real_device), method=method, personalization={"Valjean": 2, "Javert": 1})
+    assert_within_bound(result, [expected[label] for label in result.graph.ids], 1e-6)
