@@ -13,6 +13,9 @@ static const int64_t MAX_STEP = INT64_C(1) << 37;
 /* Below this, asking the driver what is free would cost more than the run. */
 enum { SURELY_FITS = 64 << 20 };
 
+/* Steps, and cells along each axis, for planning a run that has no grid yet. */
+enum { LONG = 1 << 20 };
+
 void hiplet_run_defaults(hiplet_run_options *options, size_t size) {
     hl_give_defaults(options, size, &defaults, sizeof defaults);
 }
@@ -116,24 +119,47 @@ static hiplet_status check_reads(const hl_job *job) {
     return HIPLET_OK;
 }
 
+/* Gives `grid` the shape of the whole, of which `in` may be a slab. */
+static hiplet_status place_slab(hl_job *job, const hiplet_view *in,
+                                const hiplet_run_options *options, hiplet_view *grid) {
+    const int64_t origin = options->slab_origin, length = options->grid_length;
+    const int32_t *faces = options->boundary[0];
+    int64_t shape[] = {length ? length : in->shape[0], in->shape[1], in->shape[2]};
+    HL_TRY(hl_dense_view(in->dtype, in->ndim, shape, grid));
+    HL_CHECK(length || !origin, "a slab_origin needs a grid_length");
+    HL_CHECK(origin >= (faces[0] == HIPLET_WRAP ? -HL_MAX_BYTES : 0) && origin <= shape[0] &&
+                 (faces[1] == HIPLET_WRAP || origin + in->shape[0] <= shape[0]),
+             "a slab of %" PRId64 " planes from plane %" PRId64 " leaves a grid of %" PRId64
+             " where it doesn't wrap",
+             in->shape[0], origin, length);
+
+    hl_step_args *a = &job->a;
+    for (int axis = 0; axis < 3; axis++) a->shape[axis] = a->extent[axis] = 1;
+    for (int axis = 0; axis < in->ndim; axis++) {
+        a->shape[hl_kernel_axis(in->ndim, axis)] = shape[axis];
+        a->extent[hl_kernel_axis(in->ndim, axis)] = in->shape[axis];
+    }
+    a->origin[hl_kernel_axis(in->ndim, 0)] = origin;
+    return HIPLET_OK;
+}
+
 static hiplet_status run(hl_job *job, const hiplet_view *in, const hiplet_view *out,
                          const hiplet_run_options *options) {
     hl_step_args *a = &job->a;
     a->step = a->first_step = options->first_step;
     a->seed = options->seed;
-    for (int axis = 0; axis < 3; axis++) a->shape[axis] = 1;
-    for (int axis = 0; axis < in->ndim; axis++)
-        a->shape[hl_kernel_axis(in->ndim, axis)] = in->shape[axis];
-    memcpy(a->extent, a->shape, sizeof a->shape);
+    hiplet_view grid;
+    HL_TRY(place_slab(job, in, options, &grid));
     for (int f = 0; options->halo_values && f < job->stencil->field_count; f++)
         if (options->halo_values[f])
             memcpy(&a->halo[f], options->halo_values[f], (size_t)hl_dtype_bytes(in[f].dtype));
     HL_TRY(take_params(job, options->params));
-    HL_TRY(hl_take_points(job, options, in));
+    HL_TRY(hl_take_points(job, options, &grid));
     if (!hl_count(in)) return HIPLET_OK;
 
     a->stray = hl_zeroed(job->call, hl_stray_read, 1);
-    const int64_t limit = streaming_limit(job, in, out, options->memory_limit);
+    const int64_t limit =
+        options->grid_length ? -1 : streaming_limit(job, in, out, options->memory_limit);
     if (limit < 0)
         step_whole(job, in, out);
     else
@@ -160,6 +186,31 @@ hiplet_status hiplet_stencil_run(hiplet_stencil *stencil, const hiplet_view *in,
     return hl_end(&call, run(&job, in, out, &options));
 }
 
+static hl_job long_job(const hiplet_stencil *stencil) {
+    return (hl_job){NULL, (hiplet_stencil *)stencil,
+                    .a = {.extent = {LONG, LONG, LONG}, .shape = {LONG, LONG, LONG}}};
+}
+
+hiplet_status hiplet_stencil_describe(const hiplet_stencil *stencil, int ndim,
+                                      const hiplet_run_options *given, hiplet_stencil_info *info,
+                                      size_t size) {
+    HL_REQUIRE(stencil);
+    HL_REQUIRE(info);
+    hl_job job = long_job(stencil);
+    hiplet_run_options options;
+    HL_TRY(take_options(&job, ndim, given, &options));
+    hiplet_stencil_info about = {
+        .fused_steps = hl_plan_steps(&job, stencil->context->device->serial, LONG, 0).steps};
+    for (int axis = 0; axis < ndim; axis++) {
+        about.below[axis] = job.analysis.below[hl_kernel_axis(ndim, axis)];
+        about.above[axis] = job.analysis.above[hl_kernel_axis(ndim, axis)];
+    }
+    for (int f = 0; f < stencil->field_count; f++)
+        about.assigned |= (uint32_t)job.analysis.changes[f] << f;
+    hl_give_struct(info, size, &about, sizeof about);
+    return HIPLET_OK;
+}
+
 static hiplet_status compile_plan(const hl_job *job, const hl_plan *plan, const char *target,
                                   const char *path) {
     char *text = NULL;
@@ -174,9 +225,7 @@ hiplet_status hiplet_stencil_compile(const hiplet_stencil *stencil, const char *
                                      const hiplet_run_options *given, const char *path) {
     HL_REQUIRE(stencil);
     HL_REQUIRE(target);
-    enum { LONG = 1 << 20 };
-    hl_job job = {NULL, (hiplet_stencil *)stencil,
-                  .a = {.extent = {LONG, LONG, LONG}, .shape = {LONG, LONG, LONG}}};
+    hl_job job = long_job(stencil);
     hiplet_run_options options;
     HL_TRY(take_options(&job, ndim, given, &options));
     const bool serial = !strcmp(target, "cpu");

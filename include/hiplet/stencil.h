@@ -71,6 +71,14 @@ typedef struct hiplet_run_options {
     int64_t
         memory_limit;   /* host grids that need more device memory are streamed; -1: what is free */
     int32_t most_fused; /* steps in a launch; 0: as many as pay */
+
+    /* For a grid that is divided among processes. If `grid_length` is not 0, it is the length of
+     * the grid's first axis, and the views hold a slab of it from plane `slab_origin` on. A slab
+     * may run on past a face that wraps, and is never streamed. Each step spoils the planes within
+     * the rule's reach of the slab's ends, except at a face that doesn't wrap; the rest are bit for
+     * bit the whole grid's. Points are cells of the grid, and a probe's values are unspecified
+     * unless its cell is one of the rest. */
+    int64_t slab_origin, grid_length;
 } hiplet_run_options;
 
 void hiplet_run_defaults(hiplet_run_options *options, size_t size);
@@ -81,6 +89,17 @@ void hiplet_run_defaults(hiplet_run_options *options, size_t size);
 hiplet_status hiplet_stencil_run(hiplet_stencil *stencil, const hiplet_view *in,
                                  const hiplet_view *out, int64_t steps,
                                  const hiplet_run_options *options);
+
+typedef struct hiplet_stencil_info {
+    int32_t below[3], above[3]; /* how far a whole step reaches along each axis */
+    int32_t fused_steps;        /* in each launch of a long run on a large grid */
+    uint32_t assigned;          /* a bit for each field that a rule may assign */
+} hiplet_stencil_info;
+
+/* For a run of `ndim` dimensions with these boundaries. `size` is sizeof *info. */
+hiplet_status hiplet_stencil_describe(const hiplet_stencil *stencil, int ndim,
+                                      const hiplet_run_options *options, hiplet_stencil_info *info,
+                                      size_t size);
 
 /* Compiles, with no device, the kernels that a long run of `ndim` dimensions would use on
  * `target`. With `path`, writes the main one's code there. UNAVAILABLE, IO. */

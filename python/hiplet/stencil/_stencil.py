@@ -190,6 +190,7 @@ class Stencil:
         memory_limit: int | None = None,
         most_fused: int | None = None,
         device: DeviceLike = None,
+        _slab: tuple[int, int] = (0, 0),
     ) -> Any:
         """The cells after `steps` steps: an array, or for a dict of fields a dict.
 
@@ -261,6 +262,8 @@ class Stencil:
             probe_count=len(probes),
             memory_limit=memory_limit and integer(memory_limit, "memory_limit"),
             most_fused=most_fused and integer(most_fused, "most_fused", most=2**31 - 1),
+            slab_origin=_slab[0],
+            grid_length=_slab[1],
             **pointers,
         )
         sources_views = [source.view[0] for source in inputs.values()]
