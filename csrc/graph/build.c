@@ -220,8 +220,8 @@ static hiplet_status build(hl_call *call, const edge_list *edges, hiplet_graph *
     return HIPLET_OK;
 }
 
-static hiplet_status check_column(const hiplet_context *context, const hiplet_view *view,
-                                  const char *name, bool real, int64_t count) {
+hiplet_status hl_check_column(const hiplet_context *context, const hiplet_view *view,
+                              const char *name, bool real, int64_t count) {
     HL_TRY(hl_check_keys(context, view, name));
     HL_CHECK_TYPE((view->dtype.code == HIPLET_FLOAT) == real, "%s must be %s, not %s", name,
                   real ? "float32 or float64" : "integers", hl_dtype_name(view->dtype).text);
@@ -233,10 +233,10 @@ static hiplet_status check_column(const hiplet_context *context, const hiplet_vi
 static hiplet_status create(hiplet_context *context, const edge_list *edges,
                             hiplet_graph **created) {
     HL_CHECK(created, "graph is null");
-    HL_TRY(check_column(context, edges->targets, "targets", false,
-                        edges->sources ? hl_count(edges->sources) : -1));
+    HL_TRY(hl_check_column(context, edges->targets, "targets", false,
+                           edges->sources ? hl_count(edges->sources) : -1));
     if (edges->weights)
-        HL_TRY(check_column(context, edges->weights, "weights", true, hl_count(edges->targets)));
+        HL_TRY(hl_check_column(context, edges->weights, "weights", true, hl_count(edges->targets)));
     HL_CHECK(edges->options.vertices >= -1, "a graph can't have %" PRId64 " vertices",
              edges->options.vertices);
     hiplet_graph *graph = malloc(sizeof *graph);
@@ -255,7 +255,7 @@ hiplet_status hiplet_graph_from_edges(hiplet_context *context, const hiplet_view
                                       const hiplet_graph_options *options, hiplet_graph **graph) {
     edge_list edges = {sources, NULL, targets, weights, defaults};
     HL_TRY(hl_take_options(&edges.options, sizeof defaults, options));
-    HL_TRY(check_column(context, sources, "sources", false, -1));
+    HL_TRY(hl_check_column(context, sources, "sources", false, -1));
     return create(context, &edges, graph);
 }
 
@@ -264,8 +264,8 @@ hiplet_status hiplet_graph_from_csr(hiplet_context *context, const hiplet_view *
                                     const hiplet_graph_options *options, hiplet_graph **graph) {
     edge_list edges = {NULL, offsets, targets, weights, defaults};
     HL_TRY(hl_take_options(&edges.options, sizeof defaults, options));
-    HL_TRY(check_column(context, offsets, "offsets", false,
-                        edges.options.vertices < 0 ? -1 : edges.options.vertices + 1));
+    HL_TRY(hl_check_column(context, offsets, "offsets", false,
+                           edges.options.vertices < 0 ? -1 : edges.options.vertices + 1));
     HL_CHECK(hl_count(offsets),
              "offsets must have one more element than there are vertices, and has none");
     edges.options.vertices = hl_count(offsets) - 1;

@@ -15,6 +15,10 @@ struct hiplet_graph {
     hl_census census;
 };
 
+/* A column of an edge list, which has `count` elements unless that is -1. */
+hiplet_status hl_check_column(const hiplet_context *, const hiplet_view *, const char *name,
+                              bool real, int64_t count);
+
 /* Push needs the arcs by source, which are built when it first does. */
 hiplet_status hl_need_out_arcs(hl_call *, hiplet_graph *);
 
@@ -29,6 +33,13 @@ typedef struct hl_solve {
     hiplet_pagerank_result result;
     double clock;
 } hl_solve;
+
+/* Also fills in the tolerance and the limit on iterations. `rounding` is the method's floor. */
+hiplet_status hl_check_solve(hl_solve *, double rounding);
+hiplet_status hl_check_converged(const hl_solve *);
+
+/* Into scratch. `seeds`, which is optional, gets the size of any personalization's support. */
+hiplet_status hl_weigh_distributions(hl_solve *, int64_t *seeds);
 
 /* Waits for the device, and adds the time since the last lap to `seconds`. */
 hiplet_status hl_lap(hl_solve *, double *seconds);

@@ -75,13 +75,20 @@ static hiplet_status weigh(hl_solve *solve, const hiplet_vertex_weights *given, 
     return HIPLET_OK;
 }
 
+hiplet_status hl_weigh_distributions(hl_solve *solve, int64_t *seeds) {
+    const hiplet_pagerank_options *options = &solve->options;
+    HL_TRY(weigh(solve, &options->personalization, "the personalization", &solve->restart, seeds));
+    HL_TRY(weigh(solve, &options->dangling, "the dangling distribution", &solve->escape, NULL));
+    return weigh(solve, &options->initial, "the initial ranks", &solve->initial, NULL);
+}
+
 hiplet_status hl_check_damping(double damping) {
     HL_CHECK(damping >= 0 && damping < 1, "damping must be at least 0 and below 1, not %g",
              damping);
     return HIPLET_OK;
 }
 
-static hiplet_status check_options(hl_solve *solve) {
+hiplet_status hl_check_solve(hl_solve *solve, double rounding) {
     hiplet_pagerank_options *options = &solve->options;
     HL_TRY(hl_check_damping(options->damping));
     HL_CHECK(options->method >= HIPLET_AUTO && options->method <= HIPLET_PUSH,
@@ -92,8 +99,7 @@ static hiplet_status check_options(hl_solve *solve) {
                  (options->iterations < 0 && !options->initial.values),
              "a fixed number of sweeps and a warm start are for pull, not push");
     if (options->tolerance == 0) options->tolerance = solve->single ? 1e-5 : 1e-6;
-    const double least =
-        HEADROOM * (options->method == HIPLET_PUSH ? hl_push_floor(solve) : hl_pull_floor(solve));
+    const double least = HEADROOM * rounding;
     HL_CHECK(
         options->tolerance >= least || options->iterations >= 0,
         "a tolerance of %g is below the %.2g that %s rounding allows for this graph and damping",
@@ -113,9 +119,7 @@ static hiplet_status solve_for(hl_solve *solve, const hiplet_view *ranks) {
     int64_t seeds = g->vertices;
     if (!g->vertices) return HIPLET_OK;
     solve->clock = hl_seconds();
-    HL_TRY(weigh(solve, &options->personalization, "the personalization", &solve->restart, &seeds));
-    HL_TRY(weigh(solve, &options->dangling, "the dangling distribution", &solve->escape, NULL));
-    HL_TRY(weigh(solve, &options->initial, "the initial ranks", &solve->initial, NULL));
+    HL_TRY(hl_weigh_distributions(solve, &seeds));
     solve->ranks = hl_output(solve->call, ranks);
     HL_TRY(hl_lap(solve, &solve->result.prepare_seconds));
 
@@ -127,6 +131,15 @@ static hiplet_status solve_for(hl_solve *solve, const hiplet_view *ranks) {
         HL_TRY(hl_push(solve, local ? (uint64_t)(g->arcs + g->vertices) / 4 : UINT64_MAX, &pull));
     if (pull) HL_TRY(hl_pull(solve));
     return hl_lap(solve, &solve->result.normalize_seconds);
+}
+
+hiplet_status hl_check_converged(const hl_solve *solve) {
+    if (solve->options.iterations >= 0 || solve->result.error_bound <= solve->options.tolerance)
+        return HIPLET_OK;
+    return HL_FAIL(NOT_CONVERGED,
+                   "after %" PRId64
+                   " iterations the error bound is %.3g, above the tolerance of %g",
+                   solve->result.iterations, solve->result.error_bound, solve->options.tolerance);
 }
 
 hiplet_status hiplet_pagerank(hiplet_graph *graph, const hiplet_pagerank_options *options,
@@ -141,14 +154,10 @@ hiplet_status hiplet_pagerank(hiplet_graph *graph, const hiplet_pagerank_options
                            solve.single ? HL_DTYPE(FLOAT, 32) : HL_DTYPE(FLOAT, 64),
                            graph->on_device.vertices));
     HL_TRY(hl_take_options(&solve.options, sizeof defaults, options));
-    HL_TRY(check_options(&solve));
+    const bool push = solve.options.method == HIPLET_PUSH;
+    HL_TRY(hl_check_solve(&solve, push ? hl_push_floor(&solve) : hl_pull_floor(&solve)));
     HL_TRY(hl_begin(graph->context, &call));
     HL_TRY(hl_end(&call, solve_for(&solve, ranks)));
     hl_give_struct(result, size, &solve.result, sizeof solve.result);
-    if (solve.options.iterations >= 0 || solve.result.error_bound <= solve.options.tolerance)
-        return HIPLET_OK;
-    return HL_FAIL(NOT_CONVERGED,
-                   "after %" PRId64
-                   " iterations the error bound is %.3g, above the tolerance of %g",
-                   solve.result.iterations, solve.result.error_bound, solve.options.tolerance);
+    return hl_check_converged(&solve);
 }
