@@ -180,6 +180,15 @@ hiplet_status hl_check_keys(const hiplet_context *context, const hiplet_view *ke
     return HIPLET_OK;
 }
 
+hiplet_status hl_check_values(const hiplet_context *context, const hiplet_view *values,
+                              int64_t keys) {
+    HL_TRY(hl_check_view(context, values, "values"));
+    HL_CHECK(values->ndim && values->shape[0] == keys,
+             "there are %" PRId64 " keys, but values has shape %s", keys,
+             hl_shape_name(values->ndim, values->shape).text);
+    return HIPLET_OK;
+}
+
 static hiplet_status check(const hiplet_context *context, const hiplet_view *keys,
                            const hiplet_sort_options *given, hiplet_sort_options *options) {
     *options = defaults;
@@ -236,10 +245,7 @@ hiplet_status hiplet_sort_pairs(hiplet_context *context, const hiplet_view *keys
                                 const hiplet_view *keys_out, const hiplet_view *values_out) {
     hiplet_sort_options options;
     HL_TRY(check(context, keys, given, &options));
-    HL_TRY(hl_check_view(context, values, "values"));
-    HL_CHECK(values->ndim && values->shape[0] == hl_count(keys),
-             "there are %" PRId64 " keys, but values has shape %s", hl_count(keys),
-             hl_shape_name(values->ndim, values->shape).text);
+    HL_TRY(hl_check_values(context, values, hl_count(keys)));
     HL_TRY(hl_check_result(context, keys_out, "keys_out", keys->dtype, hl_count(keys)));
     HL_TRY(hl_check_result(context, values_out, "values_out", values->dtype, hl_count(values)));
     hl_call call;

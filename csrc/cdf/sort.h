@@ -24,5 +24,6 @@ void hl_gather(hl_call *, const void *from, const hl_i64 *order, int64_t count, 
                void *to);
 
 hiplet_status hl_check_keys(const hiplet_context *, const hiplet_view *, const char *name);
+hiplet_status hl_check_values(const hiplet_context *, const hiplet_view *, int64_t keys);
 
 #endif

@@ -38,6 +38,24 @@ hiplet_status hiplet_sort_pairs(hiplet_context *context, const hiplet_view *keys
                                 const hiplet_view *values, const hiplet_sort_options *options,
                                 const hiplet_view *keys_out, const hiplet_view *values_out);
 
+/* ---- Partitions: stable, and with `values` and `out` as in hiplet_sort_pairs ---- */
+
+enum { HIPLET_MAX_BUCKETS = 65536 };
+
+/* Groups the rows of `values`, which may be the keys, into the buckets that `splitters` divide.
+ * These have the keys' dtype, and are in the options' order. Key i lies beyond splitter j if it
+ * sorts after it, or equals it and i >= ties[j], which lets equal keys fill several buckets. `ties`
+ * is int64, and doesn't fall among equal splitters. `counts` gets the rows in each bucket, of
+ * which there is one more than there are splitters. */
+hiplet_status hiplet_partition(hiplet_context *context, const hiplet_view *keys,
+                               const hiplet_view *values, const hiplet_view *splitters,
+                               const hiplet_view *ties, const hiplet_sort_options *options,
+                               const hiplet_view *out, int64_t *counts);
+
+/* Puts first the `count` rows whose key differs from the one before it, and the rest after. */
+hiplet_status hiplet_distinct(hiplet_context *context, const hiplet_view *keys,
+                              const hiplet_view *values, const hiplet_view *out, int64_t *count);
+
 /* ---- Models: monotone and piecewise linear, 0 at the least knot and 1 at the greatest ---- */
 
 typedef struct hiplet_model hiplet_model;
