@@ -18,7 +18,7 @@ void hiplet_graph_defaults(hiplet_graph_options *options, size_t size) {
     hl_give_defaults(options, size, &defaults, sizeof defaults);
 }
 
-static hl_column column_of(hl_call *call, const hiplet_view *view) {
+hl_column hl_column_of(hl_call *call, const hiplet_view *view) {
     return view
                ? (hl_column){hl_input(call, view), view->dtype.bits, view->dtype.code == HIPLET_INT}
                : (hl_column){0};
@@ -83,12 +83,10 @@ hiplet_status hl_need_out_arcs(hl_call *call, hiplet_graph *graph) {
     return call->status;
 }
 
-static hiplet_status take_census(hl_call *call, const hl_build_args *a, hl_census *census) {
-    HL_TRY(hl_download(call, census, a->census, sizeof *census));
-    if (census->fault == UINT64_MAX) return HIPLET_OK;
-    const int kind = (int)(census->fault % HL_FAULT_KINDS);
-    const int64_t index = (int64_t)(census->fault / HL_FAULT_KINDS);
-    const hl_column column = (hl_column[]){a->sources, a->targets, a->weights, a->offsets}[kind];
+hiplet_status hl_report_edge(hl_call *call, uint64_t fault, hl_column column, hl_i64 edges,
+                             hl_i64 vertices) {
+    const int kind = (int)(fault % HL_FAULT_KINDS);
+    const int64_t index = (int64_t)(fault / HL_FAULT_KINDS);
     union {
         int64_t whole;
         int32_t short_whole;
@@ -104,13 +102,21 @@ static hiplet_status take_census(hl_call *call, const hl_build_args *a, hl_censu
              column.bits == 64 ? value.real : value.short_real);
     HL_CHECK(kind != HL_BAD_OFFSET,
              "the offsets must rise from 0 to the %lld targets, but number %" PRId64 " is %" PRId64,
-             a->edges, index, whole);
+             edges, index, whole);
     HL_CHECK(column.is_signed || whole >= 0,
              "edge %" PRId64 " has the label %" PRIu64 ", which is beyond int64", index,
              (uint64_t)whole);
     return HL_FAIL(INVALID_VALUE,
                    "edge %" PRId64 " has the %s %" PRId64 ", but there are %lld vertices", index,
-                   kind == HL_BAD_SOURCE ? "source" : "target", whole, a->graph.vertices);
+                   kind == HL_BAD_SOURCE ? "source" : "target", whole, vertices);
+}
+
+static hiplet_status take_census(hl_call *call, const hl_build_args *a, hl_census *census) {
+    HL_TRY(hl_download(call, census, a->census, sizeof *census));
+    if (census->fault == UINT64_MAX) return HIPLET_OK;
+    const hl_column columns[] = {a->sources, a->targets, a->weights, a->offsets};
+    return hl_report_edge(call, census->fault, columns[census->fault % HL_FAULT_KINDS], a->edges,
+                          a->graph.vertices);
 }
 
 static hiplet_status find_labels(hl_call *call, hl_build_args a, hiplet_graph *graph) {
@@ -149,10 +155,10 @@ static hiplet_status pack(hl_call *call, const edge_list *edges, hiplet_graph *g
     a->strengths = edges->weights ? hl_scratch(call, double, a->count) : NULL;
 
     const hl_block *mark = call->scratch;
-    a->sources = column_of(call, edges->sources);
-    a->offsets = column_of(call, edges->offsets);
-    a->targets = column_of(call, edges->targets);
-    a->weights = column_of(call, edges->weights);
+    a->sources = hl_column_of(call, edges->sources);
+    a->offsets = hl_column_of(call, edges->offsets);
+    a->targets = hl_column_of(call, edges->targets);
+    a->weights = hl_column_of(call, edges->weights);
     if (edges->options.vertices < 0) HL_TRY(find_labels(call, *a, graph));
     HL_CHECK(graph->on_device.vertices <= INT32_MAX,
              "a graph has at most 2^31 - 1 vertices, not %lld", graph->on_device.vertices);

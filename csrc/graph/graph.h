@@ -18,6 +18,11 @@ struct hiplet_graph {
 /* A column of an edge list, which has `count` elements unless that is -1. */
 hiplet_status hl_check_column(const hiplet_context *, const hiplet_view *, const char *name,
                               bool real, int64_t count);
+hl_column hl_column_of(hl_call *, const hiplet_view *);
+
+/* Fails with the message for a census's `fault`, which lies in `column`. */
+hiplet_status hl_report_edge(hl_call *, uint64_t fault, hl_column column, hl_i64 edges,
+                             hl_i64 vertices);
 
 /* Push needs the arcs by source, which are built when it first does. */
 hiplet_status hl_need_out_arcs(hl_call *, hiplet_graph *);

@@ -1,0 +1,209 @@
+/* PageRank over a graph in parts, one half of a sweep at a time. */
+#include "graph/part.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+static const char SWEEPER[] = "graph/sweeper.hip";
+
+/* A limb of a vertex's total has room for the weight of this many arcs. */
+static const int64_t MAX_ARCS = (INT64_C(1) << (64 - HL_LIMB_BITS)) - 1;
+
+struct hiplet_sweeper {
+    hiplet_context *context;
+    hl_block *memory;
+    hl_solve solve;
+    hl_sweeper_args a;
+    int64_t own_flows;
+    double rounding;
+};
+
+/* As hl_pull_floor. One sweep can be off, in L1, by storing a share; by the additions of a run and
+ * the few operations on either side of them; by what the totals lose below their last limb; and by
+ * a truncation for each run, and for each vertex in the other fixed-point sums. */
+static double rounding_floor(const hl_solve *solve, const hiplet_graph_part *part) {
+    const double storage = (solve->single ? FLT_EPSILON : DBL_EPSILON) / 2,
+                 arcs = (double)part->all_arcs;
+    const double truncations = arcs / 16 + 4 * (double)(part->arcs.vertices + part->parts);
+    const double sweep = storage + (HL_RUN_ARCS + 32) * DBL_EPSILON / 2 +
+                         ldexp(arcs, -HL_LIMBS * HL_LIMB_BITS) + truncations / HL_UNIT;
+    return 1.01 * (sweep / (1 - solve->options.damping) + storage);
+}
+
+static hiplet_status check_part(const hiplet_context *context, const hiplet_graph_part *part) {
+    HL_REQUIRE(part);
+    HL_TRY(hl_check_arc_views(context, &part->arcs));
+    HL_TRY(hl_check_operand(context, part->totals, "totals", HL_DTYPE(UINT, 64),
+                            hl_total_words(&part->arcs)));
+    HL_CHECK(part->all_arcs >= hl_count(part->arcs.keys) && part->all_arcs <= MAX_ARCS,
+             "all_arcs must be from this part's %" PRId64 " to 2^38 - 1, not %" PRId64,
+             hl_count(part->arcs.keys), part->all_arcs);
+    HL_CHECK(part->part >= 0 && part->part < part->parts, "there is no part %d of %d", part->part,
+             part->parts);
+    HL_REQUIRE(part->bounds);
+    const int64_t last = hl_max(part->arcs.vertices - 1, 0), *bounds = part->bounds;
+    for (int p = 0; p <= part->parts; p++)
+        HL_CHECK((p ? bounds[p] >= bounds[p - 1] : !bounds[p]) &&
+                     (p < part->parts || bounds[p] == last),
+                 "the bounds must rise from 0 to %" PRId64 ", but number %d is %" PRId64, last, p,
+                 bounds[p]);
+    return HIPLET_OK;
+}
+
+static void *keep(hl_call *call, hiplet_sweeper *sweeper, const void *scratch, int64_t bytes) {
+    void *kept = scratch ? hl_hold(call, &sweeper->memory, char, bytes) : NULL;
+    if (kept) hl_transfer(call, kept, scratch, bytes, HL_ON_DEVICE);
+    return kept;
+}
+
+static void *borrow(hl_call *call, hiplet_sweeper *sweeper, const hiplet_view *view) {
+    if (hl_count(view) && hl_usable_in_place(call, view)) return hl_data(view);
+    void *copy = hl_hold(call, &sweeper->memory, char, hl_bytes_of(view));
+    hl_read_view(call, view, copy, false);
+    return copy;
+}
+
+static hiplet_status set_ranks(hl_call *call, hl_sweeper_args *a, const char *kernel,
+                               double *change) {
+    hl_sweep_sums sums;
+    a->sums = hl_zeroed(call, hl_sweep_sums, 1);
+    hl_launch_over(call, SWEEPER, kernel, a->arcs.vertices, a);
+    HL_TRY(hl_download(call, &sums, a->sums, sizeof sums));
+    a->escaping = a->damping * ((double)sums.dangling / HL_UNIT);
+    *change = (double)sums.change / HL_UNIT;
+    return HIPLET_OK;
+}
+
+static hiplet_status start(hl_call *call, hiplet_sweeper *sweeper, const hiplet_graph_part *part) {
+    hl_solve *solve = &sweeper->solve;
+    hl_sweeper_args *a = &sweeper->a;
+    const hiplet_arcs *arcs = &part->arcs;
+    const int64_t n = arcs->vertices, *own = part->bounds + part->part,
+                  bound_bytes = (part->parts + 1) * (int64_t)sizeof *own,
+                  vector_bytes = n * (int64_t)sizeof(double);
+    solve->clock = hl_seconds();
+    sweeper->own_flows = own[1] - own[0] + 1;
+    *a = (hl_sweeper_args){
+        {borrow(call, sweeper, arcs->keys),
+         arcs->weights ? borrow(call, sweeper, arcs->weights) : NULL, hl_count(arcs->keys), n},
+        keep(call, sweeper, hl_upload(call, part->bounds, bound_bytes), bound_bytes),
+        part->part,
+        part->parts,
+        solve->single,
+        hl_input(call, part->totals),
+        hl_scratch(call, hl_u32, n),
+        hl_hold(call, &sweeper->memory, double, n),
+        hl_hold(call, &sweeper->memory, char, solve->single ? vector_bytes / 2 : vector_bytes),
+        .damping = solve->options.damping};
+    HL_TRY(hl_check_arcs(call, &a->arcs, own[0], own[1]));
+    if (!n) return HIPLET_OK;
+    hl_launch_over(call, SWEEPER, "prepare_vertices", n, a);
+
+    /* A distribution needs nothing of a graph but its numbering, which here is the user's. */
+    hl_solve weighed = {call, &(hiplet_graph){.on_device = {n, .new_of_old = a->numbers}},
+                        solve->options};
+    HL_TRY(hl_weigh_distributions(&weighed, NULL));
+    a->restart = keep(call, sweeper, weighed.restart, vector_bytes);
+    a->escape = weighed.escape ? keep(call, sweeper, weighed.escape, vector_bytes) : a->restart;
+    a->initial = weighed.initial ? weighed.initial : a->restart;
+    a->even = 1 / (double)n;
+    HL_TRY(set_ranks(call, a, "start", &(double){0}));
+    solve->result.error_bound = 2 + sweeper->rounding;
+    solve->call = call;
+    return hl_lap(solve, &solve->result.prepare_seconds);
+}
+
+hiplet_status hiplet_sweeper_create(hiplet_context *context, const hiplet_graph_part *part,
+                                    const hiplet_pagerank_options *options, hiplet_dtype dtype,
+                                    hiplet_sweeper **created) {
+    HL_CHECK(created, "sweeper is null");
+    HL_TRY(check_part(context, part));
+    hl_solve solve = {.single = dtype.bits == 32, .result.method = HIPLET_PULL};
+    HL_CHECK_TYPE(hl_same_dtype(dtype, solve.single ? HL_DTYPE(FLOAT, 32) : HL_DTYPE(FLOAT, 64)),
+                  "ranks must be float32 or float64, not %s", hl_dtype_name(dtype).text);
+    hiplet_pagerank_defaults(&solve.options, sizeof solve.options);
+    HL_TRY(hl_take_options(&solve.options, sizeof solve.options, options));
+    HL_CHECK(solve.options.method != HIPLET_PUSH, "a graph in parts is solved by pull, not push");
+    const double rounding = rounding_floor(&solve, part);
+    HL_TRY(hl_check_solve(&solve, rounding));
+
+    hiplet_sweeper *sweeper = malloc(sizeof *sweeper);
+    if (!sweeper) return HL_NO_MEMORY();
+    *sweeper = (hiplet_sweeper){hl_retain(context), .solve = solve, .rounding = rounding};
+    hl_call call;
+    hiplet_status status = hl_begin(context, &call);
+    if (!status) status = hl_end(&call, start(&call, sweeper, part));
+    if (status) hiplet_sweeper_destroy(sweeper);
+    *created = status ? NULL : sweeper;
+    return status;
+}
+
+void hiplet_sweeper_destroy(hiplet_sweeper *sweeper) {
+    if (!sweeper) return;
+    hl_pool_give(sweeper->context, &sweeper->memory, NULL);
+    hiplet_context_destroy(sweeper->context);
+    free(sweeper);
+}
+
+int hiplet_sweeper_done(const hiplet_sweeper *sweeper) {
+    if (!sweeper || !sweeper->a.arcs.vertices) return true;
+    const hiplet_pagerank_options *options = &sweeper->solve.options;
+    const hiplet_pagerank_result *result = &sweeper->solve.result;
+    return options->iterations >= 0 ? result->iterations >= options->iterations
+                                    : result->iterations >= options->max_iterations ||
+                                          result->error_bound <= options->tolerance;
+}
+
+hiplet_status hiplet_sweeper_carry(const hiplet_sweeper *sweeper, const hiplet_view *flows) {
+    HL_REQUIRE(sweeper);
+    HL_TRY(
+        hl_check_result(sweeper->context, flows, "flows", HL_DTYPE(UINT, 64), sweeper->own_flows));
+    hl_call call;
+    HL_TRY(hl_begin(sweeper->context, &call));
+    hl_sweeper_args a = sweeper->a;
+    a.flows = hl_output(&call, flows);
+    hl_fill(&call, a.flows, 0, hl_bytes_of(flows));
+    hl_launch_over(&call, SWEEPER, "carry", a.arcs.count, &a);
+    return hl_end(&call, HIPLET_OK);
+}
+
+/* A sweep shrinks the L1 error by the damping d, so what is left is d / (1 - d) times its change.
+ */
+static hiplet_status update(hl_call *call, hiplet_sweeper *sweeper, const hiplet_view *flows) {
+    hl_solve *solve = &sweeper->solve;
+    hl_sweeper_args *a = &sweeper->a;
+    double change;
+    a->flows = (hl_u64 *)hl_input(call, flows);
+    call->committed = true; /* half an update would leave the bound untrue */
+    HL_TRY(set_ranks(call, a, "update", &change));
+    solve->result.error_bound = change * a->damping / (1 - a->damping) + sweeper->rounding;
+    solve->result.device_iterations++;
+    hl_log_round(solve, a->arcs.vertices, hl_blocks_for(call, a->arcs.count), HIPLET_PULL);
+    solve->call = call;
+    return hl_lap(solve, &solve->result.iterate_seconds);
+}
+
+hiplet_status hiplet_sweeper_update(hiplet_sweeper *sweeper, const hiplet_view *flows) {
+    HL_REQUIRE(sweeper);
+    HL_TRY(hl_check_operand(sweeper->context, flows, "flows", HL_DTYPE(UINT, 64),
+                            hl_max(sweeper->a.arcs.vertices - 1, 0) + sweeper->a.parts));
+    hl_call call;
+    HL_TRY(hl_begin(sweeper->context, &call));
+    return hl_end(&call, update(&call, sweeper, flows));
+}
+
+hiplet_status hiplet_sweeper_ranks(const hiplet_sweeper *sweeper, const hiplet_view *ranks,
+                                   hiplet_pagerank_result *result, size_t size) {
+    HL_REQUIRE(sweeper);
+    hl_sweeper_args a = sweeper->a;
+    HL_TRY(hl_check_result(sweeper->context, ranks, "ranks",
+                           a.single ? HL_DTYPE(FLOAT, 32) : HL_DTYPE(FLOAT, 64), a.arcs.vertices));
+    hl_call call;
+    HL_TRY(hl_begin(sweeper->context, &call));
+    a.ranks = hl_output(&call, ranks);
+    hl_launch_over(&call, SWEEPER, "write_ranks", a.arcs.vertices, &a);
+    HL_TRY(hl_end(&call, HIPLET_OK));
+    hl_give_struct(result, size, &sweeper->solve.result, sizeof sweeper->solve.result);
+    return hl_check_converged(&sweeper->solve);
+}

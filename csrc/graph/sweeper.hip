@@ -1,0 +1,115 @@
+// A sweep of power iteration in two halves: what one part's arcs carry, and then, from what all
+// the parts' did, every vertex's new rank.
+#include "core/builtin.hpp"
+#include "graph/part_args.h"
+
+using namespace hiplet;
+
+HIPLET_FN double share_of(const hl_sweeper_args &a, i64 v) {
+    return a.single ? static_cast<const float *>(a.shares)[v]
+                    : static_cast<const double *>(a.shares)[v];
+}
+
+// Returns the value as it was stored.
+HIPLET_FN double store(const hl_sweeper_args &a, void *array, i64 v, double value) {
+    if (a.single) return static_cast<float *>(array)[v] = float(value);
+    return static_cast<double *>(array)[v] = value;
+}
+
+HIPLET_FN u64 fixed(double mass) { return u64(i64(mass * HL_UNIT)); }
+
+HIPLET_FN double carried(const hl_sweeper_args &a, i64 arc) {
+    const double share = share_of(a, u32(a.arcs.keys[arc]));
+    return a.arcs.weights ? share * a.arcs.weights[arc] : share;
+}
+
+// A run is the arcs to one target that a wave holds. Its last lane ends up with their sum.
+HIPLET_FN void carry_in_waves(const hl_sweeper_args &a, u64 *flows, i64 first_target) {
+    static_assert(wave_size <= HL_RUN_ARCS, "the error bound counts on this");
+    for (i64 arc : grid_range(divide_up(a.arcs.count, wave_size) * wave_size)) {
+        const bool real = arc < a.arcs.count;
+        const u32 target = real ? u32(a.arcs.keys[arc] >> 32) : ~0u;
+        double sum = real ? carried(a, arc) : 0;
+        HIPLET_UNROLL
+        for (int step = 1; step < wave_size; step *= 2) {
+            const double earlier = Lanes::all().shuffle(sum, lane() - step);
+            if (Lanes::all().shuffle(target, lane() - step) == target && lane() >= step)
+                sum += earlier;
+        }
+        const bool ends = Lanes::all().shuffle(target, lane() + 1) != target;
+        if (real && (ends || lane() == wave_size - 1))
+            atomicAdd(flows + (target - first_target), fixed(sum));
+    }
+}
+
+// Only a block's first and last targets can be another's too.
+HIPLET_FN void carry_serially(const hl_sweeper_args &a, u64 *flows, i64 first_target) {
+    const Range<i64> own = grid_range(a.arcs.count);
+    const auto target_of = [&](i64 arc) { return i64(a.arcs.keys[arc] >> 32); };
+    for (i64 arc = own.first; arc < own.last;) {
+        const i64 target = target_of(arc), last = lesser(arc + HL_RUN_ARCS, own.last);
+        double sum = 0;
+        for (; arc < last && target_of(arc) == target; arc++) sum += carried(a, arc);
+        if (target == target_of(own.first) || target == target_of(own.last - 1))
+            atomicAdd(flows + (target - first_target), fixed(sum));
+        else
+            flows[target - first_target] += fixed(sum);
+    }
+}
+
+HL_KERNEL(carry, hl_sweeper_args, HL_BLOCK, 1) {
+    if constexpr (serial)
+        carry_serially(a, a.flows, a.bounds[a.part]);
+    else
+        carry_in_waves(a, a.flows, a.bounds[a.part]);
+}
+
+// Neighbouring parts overlap by one vertex, so part p's flow to v lies at v + p.
+HIPLET_FN double arriving(const hl_sweeper_args &a, i64 v) {
+    u64 sum = 0;
+    for (int part = first_where(0, a.parts, [&](int p) { return a.bounds[p + 1] >= v; });
+         part < a.parts && a.bounds[part] <= v; part++)
+        sum += a.flows[v + part];
+    return double(i64(sum)) / HL_UNIT;
+}
+
+// The rank is by definition the stored share times the ways, so its rounding is counted once.
+template <class Rank> HIPLET_FN void set_ranks(const hl_sweeper_args &a, Rank rank_of) {
+    u64 change = 0, dangling = 0;
+    for (i64 v : grid_range(a.arcs.vertices)) {
+        const double ways = greater(a.ways[v], 1), before = share_of(a, v),
+                     share = store(a, a.shares, v, rank_of(v) / ways);
+        change += fixed(fabs(share - before) * ways);
+        if (!a.ways[v]) dangling += fixed(share);
+    }
+    grid_sum(&a.sums->change, change);
+    grid_sum(&a.sums->dangling, dangling);
+}
+
+HL_KERNEL(update, hl_sweeper_args, HL_BLOCK, 1) {
+    set_ranks(a, [&](i64 v) {
+        return fma(a.damping, arriving(a, v),
+                   fma(a.escaping, a.escape ? a.escape[v] : a.even,
+                       (1 - a.damping) * (a.restart ? a.restart[v] : a.even)));
+    });
+}
+
+HL_KERNEL(start, hl_sweeper_args, HL_BLOCK, 1) {
+    set_ranks(a, [&](i64 v) { return a.initial ? a.initial[v] : a.even; });
+}
+
+HL_KERNEL(prepare_vertices, hl_sweeper_args, HL_BLOCK, 1) {
+    for (i64 v : grid_range(a.arcs.vertices)) {
+        double ways = 0;
+        for (int limb = a.arcs.weights ? HL_LIMBS : 1; limb--;)
+            ways = (ways + double(a.totals[limb * a.arcs.vertices + v])) / (1 << HL_LIMB_BITS);
+        a.ways[v] = ways;
+        a.numbers[v] = u32(v);
+        store(a, a.shares, v, 0);
+    }
+}
+
+HL_KERNEL(write_ranks, hl_sweeper_args, HL_BLOCK, 1) {
+    for (i64 v : grid_range(a.arcs.vertices))
+        store(a, a.ranks, v, share_of(a, v) * greater(a.ways[v], 1));
+}
