@@ -9,7 +9,7 @@ import json
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ RUNS, EDGES_PER_VERTEX, TOLERANCE = 5, 16, 1e-5
 
 @dataclass
 class Workload:
-    """`alone` and `agrees` run on rank 0. `agrees` gets `whole` of the shared answer, and its own."""
+    """Rank 0 runs `alone`, and asks whether the `whole` of the shared answer `agrees`."""
 
     name: str
     work: str
@@ -32,7 +32,7 @@ class Workload:
     alone: Callable[[], Any]
     whole: Callable[[Any], Any]
     agrees: Callable[[Any, Any], bool] = np.array_equal
-    facts: Callable[[Any], dict[str, Any]] = field(default=lambda answer: {})
+    facts: Callable[[Any], dict[str, Any]] = lambda answer: {}
 
 
 def scattered(

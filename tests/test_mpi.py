@@ -31,7 +31,7 @@ SETTINGS = {
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",  # containers forbid the default
     "OPENBLAS_NUM_THREADS": "1",
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-    "PYTEST_ADDOPTS": "-xq --noconftest -p fixtures -p no:cacheprovider -o python_files=check_*.py",
+    "PYTEST_ADDOPTS": "-xq --noconftest -p worlds -p no:cacheprovider -o python_files=check_*.py",
     "PYTHONPATH": os.pathsep.join([str(CHECKS), os.environ.get("PYTHONPATH", "")]),
 }
 
