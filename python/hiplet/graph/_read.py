@@ -1,5 +1,121 @@
-FORMATS = ()
+"""Graphs from files."""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .._files import Dialect, Refusal, Source, opened
+from .._native import integer
+from ._formats import adjacency, dimacs, edge_list, galois, matrix_market
+from ._formats.edges import MOST_VERTICES, Edges, Request
+from ._graph import Graph
+
+_READERS = {
+    "edges": edge_list,
+    "adjacency": adjacency,
+    "mtx": matrix_market,
+    "dimacs": dimacs,
+    "galois": galois,
+}
+FORMATS = tuple(_READERS)
+
+_SIGNATURES = {
+    "galois": rb"[\x01\x02]\x00{7}",
+    "mtx": rb"(?i)(\xef\xbb\xbf)?\s*%%?MatrixMarket",
+    "dimacs": rb"(\xef\xbb\xbf)?(c[^\r\n]*[\r\n]|\s)*" + dimacs.PROBLEM.encode(),
+}
+_SUFFIXES = {".adj": "adjacency", ".adjlist": "adjacency", ".mtx": "mtx", ".gr": "dimacs"}
 
 
-def read():
-    pass
+def _format_of(source: Source) -> str:
+    signed = (name for name, start in _SIGNATURES.items() if re.match(start, source.peek()))
+    return next(signed, _SUFFIXES.get(source.name.suffix, "edges"))
+
+
+def _check_options(format: str, request: Request) -> None:
+    """An option that would be ignored means that the file is not what the user takes it for."""
+    given = [name for name, value in vars(request).items() if value is not None]
+    given += [name for name, _ in vars(request.dialect).items() - vars(Dialect()).items()]
+    for name in given:
+        if name not in ("dialect", "weighted", "num_vertices", *_READERS[format].OPTIONS):
+            raise Refusal(f"its format is {format}, which has no use for {name}", format=...)
+
+
+def _build(edges: Edges, num_vertices: int | None, choices: dict[str, Any]) -> Graph:
+    if edges.symmetric:
+        choices = choices | {"directed": False}
+    if edges.count is not None and num_vertices not in (None, edges.count):
+        raise Refusal(f"it names {edges.count} vertices, not {num_vertices}")
+    columns = edges.sources, edges.targets, edges.weights
+    try:
+        if edges.compressed:
+            return Graph.from_csr(*columns, **choices)
+        count = num_vertices if edges.count is None else edges.count
+        graph = Graph.from_edges(*columns, count, **choices)
+    except ValueError as error:
+        raise Refusal(str(error)) from None
+    return graph if edges.ids is None else graph._named(edges.ids)
+
+
+def read(
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    *,
+    weighted: bool | None = None,
+    columns: Sequence[int | str] | None = None,
+    labels: str | None = None,
+    sizes: bool | None = None,
+    num_vertices: int | None = None,
+    weight_dtype: DTypeLike | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    decimal: str = ".",
+    comments: str | None = None,
+    skip: int = 0,
+    encoding: str = "utf-8",
+    **choices: Any,
+) -> Graph:
+    """The graph in a file in one of `FORMATS`, which may be compressed. `choices` are `Graph`'s.
+
+    An edge list's `columns` are the source's, the target's and perhaps the weight's, by name or by
+    number from 0. `labels` is "int" or "text", and `sizes` says whether the first line is `n m`.
+    There are weights only if the format, `weighted` or `columns` says so. A file that is damaged
+    or ambiguous raises a `ValueError` that names the line and the option to use.
+    """
+    if format is not None and format not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    if labels not in (None, "int", "text"):
+        raise ValueError(f'labels must be "int" or "text", not {labels!r}')
+    if columns is not None and (isinstance(columns, str) or len(columns) not in (2, 3)):
+        raise ValueError(
+            f"columns must be a source, a target and perhaps a weight, not {columns!r}"
+        )
+    if weight_dtype is not None and np.dtype(weight_dtype).kind not in "iuf":
+        raise TypeError(f"weight_dtype must be an integer or floating type, not {weight_dtype}")
+    Graph.from_edges(
+        [], [], **choices
+    )  # so that a bad choice is not found after minutes of reading
+    request = Request(
+        Dialect(header, delimiter, decimal, comments, skip, encoding),
+        None if weighted is None else bool(weighted),
+        None if columns is None else tuple(columns),
+        labels,
+        None if sizes is None else bool(sizes),
+        num_vertices and integer(num_vertices, "num_vertices", most=MOST_VERTICES),
+        None if weight_dtype is None else np.dtype(weight_dtype),
+    )
+
+    began = time.perf_counter()
+    with opened(path) as source:
+        format = format or _format_of(source)
+        _check_options(format, request)
+        edges = _READERS[format].read(source, request)
+        seconds = time.perf_counter() - began
+        graph = _build(edges, request.num_vertices, choices)
+    graph.seconds["load"] = seconds
+    return graph
