@@ -1,8 +1,10 @@
 """The `hiplet` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import io
 import json
 import os
+import shlex
 import signal
 import sys
 import warnings
@@ -10,8 +12,10 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
+from .._device import choose
 from .._errors import Error
-from . import _compile, _demo, _info
+from .._files import Refusal
+from . import _cdf, _compile, _demo, _info, _pagerank, _random, _sort, _stencil, _walk
 
 __all__ = ["main"]
 
@@ -19,6 +23,12 @@ _COMMANDS = {
     "info": _info,
     "demo": _demo,
     "compile": _compile,
+    "pagerank": _pagerank,
+    "cdf": _cdf,
+    "sort": _sort,
+    "walk": _walk,
+    "stencil": _stencil,
+    "random": _random,
 }
 
 
@@ -51,13 +61,24 @@ def _complain(message: object, *_where: Any) -> None:
     print("hiplet:", *str(message).splitlines(), file=sys.stderr)
 
 
+def _as_flag(option: str, value: Any) -> str:
+    name = option.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{name}" if value else f"--no-{name}"
+    return f"--{name}" if value is ... else f"--{name} {shlex.quote(str(value))}"
+
+
 def _cause(error: Exception) -> str:
+    if isinstance(error, Refusal):
+        return error.explain(_as_flag)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error) or type(error).__name__
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    if arguments.device is not None:
+        choose(arguments.device)  # so that a wrong name is found before a large file is read
     report = _COMMANDS[arguments.command].run(arguments)
     if report is None:
         return 0
@@ -70,6 +91,8 @@ def _run(arguments: argparse.Namespace) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, by default the process's, and returns its exit status."""
     arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = _complain  # type: ignore[assignment]
         try:

@@ -29,7 +29,7 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[object]], right: str =
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     pads = [str.rjust if name in right.split(",") else str.ljust for name in heading]
     return "\n".join(
-        "  ".join(pad(*cell) for pad, *cell in zip(pads, line, widths, strict=True)).rstrip()
+        "  ".join(pad(cell, n) for pad, cell, n in zip(pads, line, widths, strict=True)).rstrip()
         for line in lines
     )
 
@@ -61,14 +61,14 @@ class Work:
 
 
 @contextmanager
-def working(label: str, *, in_pieces: bool = False) -> Iterator[Work]:
+def working(label: str, *, in_pieces: bool = False, quiet: bool = False) -> Iterator[Work]:
     """Times a block and, on a terminal, shows how far it is.
 
     The library's calls say how far, unless the block is `in_pieces` and calls `advance` itself.
     """
     work, ended = Work(label), threading.Event()
     painter = threading.Thread(target=work._draw, args=(ended,), daemon=True)
-    if sys.stderr.isatty():
+    if sys.stderr.isatty() and not quiet:
         painter.start()
     try:
         with progress(lambda fraction: None if in_pieces else work.advance(fraction)):
