@@ -164,11 +164,17 @@ def test_walkers_end_where_numpy_s_do(run, real_device):
     assert report["ends"] == reference.walk(table, report["starts"], 1000).tolist()
 
 
+def test_a_walk_far_into_a_sparse_file(run, real_device):
+    with open("table", "wb") as file:
+        file.seek(5 * 2**30)
+        file.write(np.int64(12345).tobytes())
+    Path("starts").write_text(str(5 * 2**27))
+    assert run("walk table --starts starts --steps 1 --device", real_device)["ends"] == [12345]
+
+
 def test_a_generated_cycle_visits_every_row(run):
     Path("starts").write_text("7\n9\n")
-    run(
-        "walk t.npy --generate 500 --cycle --dtype int32 --starts starts --steps 500 --paths -o p.csv"
-    )
+    run("walk t.npy --generate 500 --cycle --dtype i4 --starts starts --steps 500 --paths -o p.csv")
     paths = np.loadtxt("p.csv", int, delimiter=",")
     assert paths[:, 0].tolist() == paths[:, -1].tolist() == [7, 9]
     assert sorted(paths[0, 1:]) == list(range(500))
@@ -229,7 +235,7 @@ def test_interleaved_items_are_a_kernel_s_streams(run, real_device):
 
 
 def test_values_of_a_distribution(run):
-    seed = run("random normal loc=3 scale=0.5 --size 700k,2 --dtype float32 -o x.npy")["seed"]
+    seed = run("random normal loc=3 --size 700k,2 scale=0.5 --dtype float32 -o x.npy")["seed"]
     expected = hl.random.Generator(seed).normal(3, 0.5, (700_000, 2), dtype=np.float32)
     np.testing.assert_array_equal(np.load("x.npy"), expected, strict=True)
     dice = run("random integers low=1 high=7 --size 200 --seed 0", as_json=False)

@@ -176,6 +176,15 @@ def test_labels_stay_verbatim(read, labels, options):
     check(read(rows(pattern, labels), **options), labels, PLAIN)
 
 
+@pytest.mark.parametrize("pattern", ["{s} , {t}\n", '{s}, "{t}"\n', "{s},{t}\nfrom,to\n"])
+def test_untidy_rows_add_no_label(read, pattern):
+    check(read("from,to\n" + rows(pattern, "abcd")), "abcd", PLAIN)
+
+
+def test_an_edge_may_read_like_the_header(read):
+    check(read("a,b\n" + rows("{s},{t}\n", "abcd"), header=True), "abcd", PLAIN)
+
+
 def test_padded_labels_can_be_read_as_numbers(read):
     check(read(rows("{s:03} {t}\n"), labels="int"), [10, 20, 30, 40], PLAIN)
 
@@ -258,7 +267,7 @@ def test_reading_reports_progress_and_can_be_cancelled(read):
 def test_choices_reach_the_graph(read):
     text = "1 2\n1 2\n2 2\n"
     assert read(text, repeats="first", self_loops="drop", directed=False).num_edges == 2
-    with pytest.raises(ValueError, match="^repeats must be"):
+    with pytest.raises(ValueError, match=r"^repeats must be"):
         read(text, repeats="sum")
 
 

@@ -4,6 +4,8 @@ NumPy parses a block of lines as `dtype`, and `accepts` vets the result. If eith
 takes that block a field at a time: it alone has the last word, and says what is wrong.
 """
 
+import collections
+import itertools
 import math
 import re
 from decimal import Decimal
@@ -25,8 +27,15 @@ class Kind:
     dtype: np.dtype[Any] = np.dtype(np.int64)
     is_numeric = True
 
-    def accepts(self, values: NDArray[Any], text: str) -> bool:
-        raise NotImplementedError
+    def trusts(self, text: str) -> bool:
+        """Whether NumPy would lose nothing of this block."""
+        return True
+
+    def accepts(self, values: NDArray[Any]) -> bool:
+        return True
+
+    def finish(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values
 
     def parse(self, field: str) -> Any:
         """Raises a `Refusal` whose cause follows the field, as in "is negative"."""
@@ -64,7 +73,7 @@ class Integer(Kind):
         self._within = range(limits.min, limits.max + 1) if within is None else within
         self._fixes = fixes
 
-    def accepts(self, values: NDArray[Any], text: str) -> bool:
+    def accepts(self, values: NDArray[Any]) -> bool:
         return int(values.min()) in self._within and int(values.max()) in self._within
 
     def parse(self, field: str) -> int:
@@ -82,7 +91,7 @@ class Real(Kind):
         self._most = float(np.finfo(self._result.str).max)
         self.dtype = np.dtype(np.float64)
 
-    def accepts(self, values: NDArray[Any], text: str) -> bool:
+    def accepts(self, values: NDArray[Any]) -> bool:
         return not (np.abs(values) > self._most).any()
 
     def parse(self, field: str) -> float:
@@ -106,7 +115,7 @@ def of_dtype(dtype: np.dtype[Any]) -> Kind:
 class Weight(Kind):
     dtype = np.dtype(np.float64)
 
-    def accepts(self, values: NDArray[Any], text: str) -> bool:
+    def accepts(self, values: NDArray[Any]) -> bool:
         return bool(values.min() >= 0 and values.max() < math.inf)
 
     def parse(self, field: str) -> float:
@@ -118,7 +127,7 @@ class Weight(Kind):
 class Number(Kind):
     """int64, uint64 or float64: the first that holds them all, and rounds no integer."""
 
-    def accepts(self, values: NDArray[Any], text: str) -> bool:
+    def accepts(self, values: NDArray[Any]) -> bool:
         return self.dtype.kind != "f" or not (np.abs(values) >= _EXACT_IN_FLOAT64).any()
 
     def parse(self, field: str) -> int | float:
@@ -160,7 +169,7 @@ class Word(Kind):
         self._word = word
         self.dtype = np.dtype(f"U{len(word) + 1}")
 
-    def accepts(self, values: NDArray[Any], text: str) -> bool:
+    def accepts(self, values: NDArray[Any]) -> bool:
         return bool((values == self._word).all())
 
     def parse(self, field: str) -> str:
@@ -175,10 +184,21 @@ class Text(Kind):
     is_numeric = False
 
     def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
+        self.dtype = np.dtype(object)
+        self.numbers: dict[str, int] = collections.defaultdict(itertools.count().__next__)
+
+    def accepts(self, values: NDArray[Any]) -> bool:
+        """Odd quoting and empty fields are left to `parse`."""
+        return '"' not in "".join(values) and all(map(str.strip, values))
+
+    def finish(self, values: NDArray[Any]) -> NDArray[Any]:
+        return np.fromiter(map(self.numbers.__getitem__, map(str.strip, values)), np.int64)
 
     def parse(self, field: str) -> int:
-        return self.numbers.setdefault(field, len(self.numbers))
+        return self.numbers[field]
+
+    def pack(self, values: list[Any]) -> NDArray[Any]:
+        return np.array(values, np.int64)
 
 
 class IntegerLabel(Integer):
@@ -187,7 +207,7 @@ class IntegerLabel(Integer):
     def __init__(self) -> None:
         super().__init__(labels="text")
 
-    def accepts(self, values: NDArray[Any], text: str) -> bool:
+    def trusts(self, text: str) -> bool:
         codes = np.frombuffer(f" {text} ".encode(), np.uint8)
         is_digit = codes - np.uint8(ord("0")) < 10
         in_number = is_digit | (codes == ord("."))

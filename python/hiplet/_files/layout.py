@@ -71,6 +71,8 @@ class Layout:
     """From the header, or else from a comment just above the rows."""
     has_header: bool | None = False
     """None if the rows are all words, so that the first may be either."""
+    header_is_no_row: bool = False
+    """Whether a copy of it, as files that have been joined have, can be told from a row."""
     doubtful_title: Row | None = None
     """One that only a header below it would prove to be a title."""
 
@@ -197,7 +199,7 @@ def survey(lines: Lines, dialect: Dialect) -> Layout:
         for at, column in zip(filled, values, strict=True)
         if column and 2 * sum(map(_is_number, column)) >= len(column)
     ]
-    layout = Layout(delimiter, width, filled, rows)
+    layout = Layout(delimiter, width, filled, rows, header_is_no_row=bool(numeric))
     while len(rows) > 1 and _is_title(rows[0], layout, numeric):
         title = rows.pop(0)
         lines.skip_to(rows[0].line - 1)

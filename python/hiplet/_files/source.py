@@ -21,7 +21,7 @@ from .._native import hiplet_py_progress
 from .refusal import Refusal
 
 COMPRESSIONS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_BLOCK = 256 << 10
+_BLOCK = 64 << 10  # small enough that its lines and scratch arrays stay in cache
 
 
 class Source:

@@ -124,9 +124,11 @@ class Table:
 
     def _quickly(self, lines: list[str], columns: Sequence[Column]) -> list[NDArray[Any]] | None:
         """None unless the block is nothing but valid rows, comments and empty lines."""
-        if not all(column.kind.is_numeric for column in columns) or lines[-1].count('"') % 2:
-            return None
+        kinds = {column.kind for column in columns}
+        numeric, names = all(kind.is_numeric for kind in kinds), self.layout.names
         text, delimiter = "\n".join(lines), self.layout.delimiter
+        if lines[-1].count('"') % 2 or not (numeric or self.dialect.decimal == "."):
+            return None
         if any(marker in text for marker in self.dialect.markers):
             if self.dialect.comments is None and any(map(_MARKED_WORD.match, lines)):
                 return None
@@ -151,11 +153,17 @@ class Table:
         if len(rows) != len(lines) and len(rows) != len(lines) - lines.count(""):
             return None
         values = [rows[str(column.position)].ravel() for column in columns]
-        vetted = (one.kind.accepts(part, text) for one, part in zip(columns, values, strict=True))
-        return values if all(vetted) else None
+        parts = [(column.kind, part) for column, part in zip(columns, values, strict=True)]
+        header_again = names and not numeric and names[columns[0].position] in values[0]
+        if header_again or not all(kind.trusts(text) for kind in kinds):
+            return None
+        if not all(kind.accepts(part) for kind, part in parts):
+            return None
+        return [kind.finish(part) for kind, part in parts]
 
     def _carefully(self, last_line: int, columns: Sequence[Column]) -> list[NDArray[Any]]:
         lines, layout = self.lines, self.layout
+        header = layout.has_header and layout.header_is_no_row and layout.names
         found: list[list[Any]] = [[] for _ in columns]
         while lines.number < last_line:
             line = next(lines)
@@ -165,8 +173,7 @@ class Table:
                     self._check_comment(line, columns)
                     continue
                 fields = split(line, lines, layout.delimiter)
-                # Files that have been joined repeat their header.
-                if any(fields) and not (layout.has_header and fields == layout.names):
+                if any(fields) and not (header and fields == header):
                     self._parse(fields, columns, found)
             except Refusal as refusal:
                 refusal.line = number

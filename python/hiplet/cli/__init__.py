@@ -37,7 +37,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 
-def _parser() -> _Parser:
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="hiplet",
         description="HIP kernels for AMD GPUs, NVIDIA GPUs and CPUs.",
@@ -54,7 +54,11 @@ def _parser() -> _Parser:
             "--device", help="such as rocm:0, cuda:0 or cpu (default: HIPLET_DEVICE, or the best)"
         )
         command.add_argument("--json", action="store_true", help="print the report as JSON")
-    return parser
+    if not argv or argv[0] not in _COMMANDS:
+        return parser.parse_args(argv)
+    # Only a parser without subcommands lets options come between its positional arguments.
+    chosen = argparse.Namespace(command=argv[0])
+    return commands.choices[argv[0]].parse_intermixed_args(argv[1:], chosen)
 
 
 def _complain(message: object, *_where: Any) -> None:
@@ -90,7 +94,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, by default the process's, and returns its exit status."""
-    arguments = _parser().parse_args(argv)
+    arguments = _parse(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():

@@ -20,7 +20,11 @@ _SOLVING = ("damping", "tol", "method", "dtype", "iterations", "max_iterations",
 
 # A spreadsheet would run these as formulas, or take them for numbers and dates that it then
 # writes its own way. It keeps 15 digits of an integer.
-_ALTERED = re.compile(r"[=+\-@'\s].*|[\d.(][\d.,/:%\-+eE )]*", re.DOTALL)
+_ALTERED = re.compile(
+    r"[=+\-@'\s].*|[\d.($][\d.,/:%\-+e )]*|true|false"
+    r"|(jan|feb|mar|march|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)[- ]?\d+",
+    re.DOTALL | re.IGNORECASE,
+)
 _SHORT_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
@@ -86,8 +90,9 @@ def _write_ranks(path: str, result: graph.PageRank) -> None:
 def _draw(plot: _output.Plot, stats: dict[str, Any], title: str) -> None:
     times, worklists, blocks = plot.figure.subplots(1, 3)
     phases = {name: 1e3 * value for name, value in stats["seconds"].items() if name != "total"}
-    times.bar_label(times.bar(list(phases), list(phases.values())), fmt="%.2f")
-    times.set_ylabel("milliseconds")
+    times.bar_label(times.barh(list(phases), list(phases.values())), fmt="%.2f")
+    times.set(xlabel="milliseconds", xmargin=0.25)
+    times.invert_yaxis()
     rounds = np.arange(len(stats["rounds"])) + 1
     for axes, key in ((worklists, "worklist"), (blocks, "blocks")):
         axes.plot(rounds, [one[key] for one in stats["rounds"]], ".-")

@@ -109,12 +109,15 @@ def run(arguments: argparse.Namespace) -> Report | None:
     facts = {"device": device.name, "rows": len(file), "steps": steps, "seconds": work.seconds}
     facts |= stats._asdict() | {"hit_rate": stats.hit_rate}
     facts |= {"starts": starts.tolist(), "ends": ends.tolist()} if arguments.json else {}
+    served = (
+        f"The host served {stats.requests:,} requests and {stats.bytes:,} bytes; "
+        f"the cache's hit rate was {stats.hit_rate:.1%}\n"
+    )
     shown = zip(range(_WALKERS_SHOWN), starts, ends, strict=False)
     return Report(
         facts,
         f"{len(starts):,} walkers took {steps:,} steps through {len(file):,} rows on {device.name} "
         f"in {duration(work.seconds)}: {len(starts) * steps / work.seconds:,.0f} reads a second\n"
-        f"The host served {stats.requests:,} requests and {stats.bytes:,} bytes; "
-        f"the cache's hit rate was {stats.hit_rate:.1%}\n\n"
+        f"{served if stats.requests else ''}\n"
         + table(("walker", "start", "end"), shown, "walker,start,end"),
     )

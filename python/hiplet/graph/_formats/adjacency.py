@@ -16,7 +16,8 @@ from .edges import Edges, Request, is_weighted
 OPTIONS = ("delimiter", "comments", "skip", "encoding", "labels")
 
 _COLON = re.compile(r"\s*([^\s:]+)\s*:(\s|$)")
-_DIGITS, _TOO_LONG = re.compile("[0-9 ]+"), re.compile(r"\b[0-9]{19}")
+_DIGITS = re.compile("[0-9 ]+")
+_SAFE_DIGITS = 18  # always fit in int64
 
 
 def _rows(lines: Lines, request: Request) -> list[Row]:
@@ -36,16 +37,17 @@ def _rows(lines: Lines, request: Request) -> list[Row]:
             refusal.line = number
             raise
         if any(fields):
-            rows.append(Row(number, [field for field in fields if field]))
+            rows.append(Row(number, list(filter(None, fields))))
     lines.skip_block()
     return rows
 
 
 def _values(rows: list[Row], kind: kinds.Kind) -> NDArray[Any]:
-    text = " ".join(itertools.chain.from_iterable(row.fields for row in rows))
-    if kind.is_numeric and _DIGITS.fullmatch(text) and not _TOO_LONG.search(text):
+    every = list(itertools.chain.from_iterable(row.fields for row in rows))
+    text = " ".join(every)
+    if kind.is_numeric and _DIGITS.fullmatch(text) and max(map(len, every)) <= _SAFE_DIGITS:
         values = np.loadtxt([text], np.int64, ndmin=1)
-        if len(values) == sum(len(row.fields) for row in rows) and kind.accepts(values, text):
+        if len(values) == len(every) and kind.trusts(text):
             return values
     parsed = []
     for line, fields in rows:

@@ -56,6 +56,7 @@ def _positions(table: Table, request: Request, weighted: bool | None) -> list[in
     """Of the sources, the targets and any weights."""
     if table.layout.has_header is None and _headed_ends(table.layout.sample[0].fields):
         table.take_header()
+    table.layout.header_is_no_row |= bool(_headed_ends(table.layout.names))
     positions = [table.position(one) for one in request.columns or ()] or _ends(table)
     if len(set(positions)) < len(positions):
         raise ValueError(f"columns must be different ones, not {request.columns}")

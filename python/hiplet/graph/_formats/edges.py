@@ -50,7 +50,7 @@ class Edges:
     def named(self, text: kinds.Text) -> "Edges":
         """For vertices that `text` has numbered."""
         labels = sorted(text.numbers)
-        places = np.argsort([text.numbers[label] for label in labels])
+        places = np.argsort(np.fromiter(map(text.numbers.get, labels), np.int64))
         self.sources, self.targets = places[self.sources], places[self.targets]
         self.count, self.ids = len(labels), np.array(labels, object)
         return self
