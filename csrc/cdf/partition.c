@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+static const char PARTITION[] = "cdf/partition.hip";
+
 /* The host adds up the counters, so they are few. A stretch's fill whole cache lines. */
 enum { MOST_COUNTERS = 1 << 17, LINE_COUNTERS = 8, LEAST_STRETCH = 1 << 10 };
 
@@ -17,7 +19,9 @@ static hiplet_status deal(hl_call *call, hl_partition_args *a, const hiplet_view
     const int64_t stretches = hl_divide_up(count, a->stretch),
                   waves = call->device->serial ? 1 : HL_BLOCK / call->device->info.wave_size,
                   bytes = stretches * a->pitch * (int64_t)sizeof *a->places;
-    void *kernel = hl_builtin(call, "cdf/partition.hip", "deal");
+    a->ordinals = hl_scratch(call, hl_u64, a->splitters.count);
+    hl_launch_over(call, PARTITION, "encode_splitters", a->splitters.count, a);
+    void *kernel = hl_builtin(call, PARTITION, "deal");
     hl_u64 *places = hl_host_scratch(call, bytes);
     a->places = hl_zeroed_bytes(call, bytes);
     hl_launch(call, kernel, hl_divide_up(stretches, waves), HL_BLOCK, 0, a);

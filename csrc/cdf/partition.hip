@@ -23,6 +23,10 @@ HIPLET_FN u64 ordinal_at(const hl_partition_args &a, const hl_keys &of, i64 i) {
     return found;
 }
 
+HL_KERNEL(encode_splitters, hl_partition_args, HL_BLOCK, 1) {
+    for (i64 i : grid_range(a.splitters.count)) a.ordinals[i] = ordinal_at(a, a.splitters, i);
+}
+
 // The search has no branch that depends on the key, which a CPU would mispredict half the time.
 HIPLET_FN int bucket_of(const hl_partition_args &a, i64 i) {
     const u64 key = ordinal_at(a, a.keys, i);
@@ -30,7 +34,7 @@ HIPLET_FN int bucket_of(const hl_partition_args &a, i64 i) {
     int bucket = 0;
     for (int open = a.buckets; open > 1; open -= open / 2) {
         const int middle = bucket + open / 2 - 1;
-        const u64 splitter = ordinal_at(a, a.splitters, middle);
+        const u64 splitter = a.ordinals[middle];
         bucket += open / 2 * ((key > splitter) | ((key == splitter) & (i >= a.ties[middle])));
     }
     return bucket;

@@ -5,6 +5,7 @@
 
 typedef struct hl_partition_args {
     hl_keys keys, splitters;
+    hl_u64 *ordinals; /* of the splitters */
     const hl_i64 *ties;
     int by_repeats; /* instead of by splitters: a key that equals the one before is in bucket 1 */
     int descending, least_is_missing;

@@ -38,13 +38,17 @@ def test_the_bound_holds_and_arcs_are_shared_out(world, transport, layout, weigh
     assert_within_bound(world, single, expected, 1e-5)
 
 
-def test_the_bound_is_that_of_one_process(world):
-    alone = hl.graph.Graph.from_edges(SRC, DST, num_vertices=N, device=world.device)
+def test_it_stops_on_the_first_sweep_whose_change_proves_the_bound(world):
+    result = mpi.pagerank(build(world, SRC, DST, num_vertices=N))
+    sweeps = result.stats["iterations"]
+    latest = [reference.pagerank(SRC, DST, N, sweeps=sweeps - back) for back in (2, 1, 0)]
+    before, last = np.abs(np.diff(latest, axis=0)).sum(axis=1) * 0.85 / 0.15
+    assert last < result.error_bound < last + 1e-12 < 1e-6 < before
+    assert [label for label, _ in result.top(5)] == np.argsort(-latest[-1])[:5].tolist()
+
+
+def test_a_sweep_s_bytes(world):
     graph = build(world, SRC, DST, num_vertices=N)
-    ours, theirs = mpi.pagerank(graph), hl.graph.pagerank(alone, method="pull")
-    assert ours.stats["iterations"] == theirs.stats["iterations"] == len(ours.stats["rounds"])
-    assert ours.error_bound == pytest.approx(theirs.error_bound, rel=1e-4)
-    assert [label for label, _ in ours.top(5)] == [label for label, _ in theirs.top(5)]
     before = world.bytes_received
     mpi.pagerank(graph, iterations=3)
     received = mpi.gather(world, [world.bytes_received - before]).sum()
@@ -145,6 +149,9 @@ def test_bad_input_on_one_rank(world):
     ]:
         with pytest.raises(error, match=f"rank {last}: .*{message}"):
             mpi.Graph(world, **good | (change if world.rank == last else {}))
+    if world.size > 1:
+        with pytest.raises(ValueError, match="rank 1: weights are missing"):
+            mpi.Graph(world, [0], [1], None if world.rank else [2])
     graph = mpi.Graph(world, **good)
     for message, change in [
         ("damping", {"damping": 1}),

@@ -7,6 +7,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def world():
+    """Set HIPLET_TEST_GPU_AWARE where the MPI takes device pointers."""
     from hiplet import mpi
 
     return mpi.World(gpu_aware=bool(os.environ.get("HIPLET_TEST_GPU_AWARE")))

@@ -33,7 +33,7 @@ def _distinct(world: World, keys: Operand, values: Operand) -> Operand:
     return rows(moved, 0, count[0])
 
 
-def _labels(world: World, ends: list[Any]) -> NDArray[np.int64]:
+def _labels(world: World, ends: Iterable[Any]) -> NDArray[np.int64]:
     """All that appear. Repeats go before each move, so that no rank is sent much more than that."""
 
     def once(ascending: Any) -> NDArray[np.int64]:
@@ -42,6 +42,15 @@ def _labels(world: World, ends: list[Any]) -> NDArray[np.int64]:
 
     own = np.concatenate([once(cdf.sort(end, device=world.device)) for end in ends])
     return once(gather(world, once(sort(world, own))))
+
+
+def _weights(world: World, given: Any, edges: int) -> Operand | None:
+    """A rank with no edges needn't know whether the graph is weighted."""
+    if not any(world._poll(given is not None)):
+        return None
+    if given is None and edges:
+        raise ValueError("weights are missing here, and other ranks have them")
+    return _column([] if given is None else given, np.float64, "weights", world.device)
 
 
 def _pack(world: World, ends: list[Operand], weights: Operand | None, settings: Any) -> Arcs:
@@ -129,20 +138,12 @@ class Graph:
             world._require_same("Graph", num_vertices=num_vertices, directed=directed, **choices)
             ends = [_column(end, np.int64, "a vertex", self.device) for end in (src, dst)]
             self._from_device = any(end.device for end in ends)
-            self.weighted = any(world._poll(weights is not None))
-            if self.weighted and weights is None and ends[0].size:
-                raise ValueError("weights are missing here, and other ranks have them")
-            strengths = None
-            if self.weighted:
-                strengths = _column(
-                    [] if weights is None else weights, np.float64, "weights", self.device
-                )
+            strengths = _weights(world, weights, ends[0].size)
+            self.weighted = strengths is not None
             if num_vertices is None:
                 ends = self._number(
-                    [
-                        x if end.device else end.numpy()
-                        for x, end in zip((src, dst), ends, strict=True)
-                    ]
+                    src if ends[0].device else ends[0].numpy(),
+                    dst if ends[1].device else ends[1].numpy(),
                 )
                 num_vertices = len(self.ids)
             self.num_vertices = integer(num_vertices, "num_vertices", most=2**31 - 1)
@@ -157,7 +158,7 @@ class Graph:
             self._divide(_without_repeats(world, arcs) if repeats == "first" else arcs)
         self.seconds = {"load": 0.0, "build": time.perf_counter() - began}
 
-    def _number(self, ends: list[Any]) -> list[Operand]:
+    def _number(self, *ends: Any) -> list[Operand]:
         self.__dict__["ids"] = _labels(self.world, ends)
         index = cdf.Index(self.ids, device=self.device)
         return [

@@ -87,6 +87,8 @@ class Gathering:
 
     def run(self) -> None:
         world = self._world
+        if world.size == 1:
+            return
         _mirror(self.own, self._own_reachable)
         world._agree()
         for number, message in enumerate(_messages(self._reachable)):
