@@ -38,7 +38,7 @@ def compare(world, shape, boundary, layout, steps, every):
     assert_same_bits(slab, rule.run(u, steps, None, boundary, device=world.device, **PAIRS)[own])
 
 
-@pytest.mark.parametrize("faces", [*MODES, MIXED[0], MIXED[2]], ids=str)
+@pytest.mark.parametrize("faces", [*MODES, MIXED[0], MIXED[2], ("constant", "wrap")], ids=str)
 def test_boundaries(world, faces):
     boundary = [faces, "wrap"]
     for layout in LAYOUTS:
