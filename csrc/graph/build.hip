@@ -32,7 +32,7 @@ HL_KERNEL(keep_distinct, hl_build_args, HL_BLOCK, 1) {
               last = lesser((blockIdx.x + 1) * share, a.count);
     u64 before = 0;
     if (a.other_keys)
-        for (u32 block : block_range(blockIdx.x)) before += a.degrees[block];
+        for (u32 block : block_range<u32>(blockIdx.x)) before += a.degrees[block];
     before = block_reduce(before);
     for (i64 first = blockIdx.x * share; first < last; first += blockDim.x) {
         const i64 i = first + threadIdx.x;

@@ -40,15 +40,15 @@ typedef struct module {
     function *functions;
 } module;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker's names */
+/* The linker marks where each instruction set's table starts and stops. */
 #define SECTION(name) \
     extern const hl_cpu_kernel __start_##name[] __attribute__((weak, visibility("hidden"))), \
-        __stop_##name[] __attribute__((weak, visibility("hidden")));
-SECTION(hl_base)
-SECTION(hl_avx2) SECTION(hl_avx512)
-    /* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */
+        __stop_##name[] __attribute__((weak, visibility("hidden")))
+SECTION(hl_base);
+SECTION(hl_avx2);
+SECTION(hl_avx512);
 
-    const bool hl_cpu_uses_rocrand = HIPLET_ROCRAND;
+const bool hl_cpu_uses_rocrand = HIPLET_ROCRAND;
 
 hl_isa hl_cpu_isa(void) {
 #ifdef __x86_64__

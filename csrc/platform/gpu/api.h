@@ -49,7 +49,8 @@
 /* X(field, name, parameters): the calls that only one vendor has. */
 #define HL_HIP_CALLS(X) \
     X(get_device, hipGetDevice, (int *)) \
-    X(set_device, hipSetDevice, (int))
+    X(set_device, hipSetDevice, (int)) \
+    X(take_last_error, hipGetLastError, (void))
 
 #define HL_CUDA_CALLS(X) \
     X(driver_version, cuDriverGetVersion, (int *)) \
@@ -78,5 +79,8 @@
     X(HL_CUDA_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
     X(HL_CUDA_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
     X(HL_CUDA_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)
+
+/* Where hipDeviceProp_t has gcnArchName, for each version of hipGetDeviceProperties. */
+enum { HL_HIP_CHIP_OFFSET = 396, HL_HIP_CHIP_OFFSET_R0600 = 1160, HL_HIP_PROPERTIES_BYTES = 2048 };
 
 #endif

@@ -22,8 +22,14 @@ hiplet_status hiplet_add_runtime_folder(const char *folder) {
     return HL_FAIL(INVALID_VALUE, "at most %d runtime folders can be added", HL_COUNT(added));
 }
 
-static void *open_in(const hl_library *library, const char *home, const char *folder, int flags) {
-    for (const char *const *name = library->names; *name; name++) {
+/* `problem` gets why a library that is there would not load, which says more than any absence. */
+typedef struct search {
+    const hl_library *library;
+    char problem[384];
+} search;
+
+static void *open_in(search *self, const char *home, const char *folder, int flags) {
+    for (const char *const *name = self->library->names; *name; name++) {
         char path[PATH_MAX];
         if (home)
             snprintf(path, sizeof path, "%s/%s/%s", home, folder, *name);
@@ -31,20 +37,31 @@ static void *open_in(const hl_library *library, const char *home, const char *fo
             snprintf(path, sizeof path, "%s", *name);
         void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
         if (handle) return handle;
+        const char *why = dlerror();
+        if (why && !*self->problem && strncmp(why, path, strlen(path)) != 0)
+            snprintf(self->problem, sizeof self->problem, ": %s", why);
     }
     return NULL;
 }
 
 hiplet_status hl_open_library(const hl_library *library, void **handle) {
     const char *home = library->home ? getenv(library->home_variable) : NULL;
-    void *found = open_in(library, NULL, NULL, RTLD_NOLOAD);
+    search self = {library};
+    void *found = open_in(&self, NULL, NULL, RTLD_NOLOAD);
     for (int i = 0; !found && i < HL_COUNT(added) && added[i]; i++)
-        found = open_in(library, added[i], ".", 0);
-    if (!found && home && *home) found = open_in(library, home, library->lib_folder, 0);
-    if (!found) found = open_in(library, NULL, NULL, 0);
-    if (!found && library->home) found = open_in(library, library->home, library->lib_folder, 0);
+        found = open_in(&self, added[i], ".", 0);
+    if (!found && home && *home) found = open_in(&self, home, library->lib_folder, 0);
+    if (!found) found = open_in(&self, NULL, NULL, 0);
+    if (!found && library->home) found = open_in(&self, library->home, library->lib_folder, 0);
     *handle = found;
-    return found ? HIPLET_OK : HL_FAIL(UNAVAILABLE, "%s could not be loaded", library->names[0]);
+    if (found) return HIPLET_OK;
+    return HL_FAIL(UNAVAILABLE, "%s could not be loaded%s", library->names[0], self.problem);
+}
+
+void *hl_open_beside(const hl_library *library, void *other) {
+    char folder[PATH_MAX];
+    if (dlinfo(other, RTLD_DI_ORIGIN, folder)) return NULL;
+    return open_in(&(search){library}, folder, ".", 0);
 }
 
 hiplet_status hl_bind(void *handle, const char *const *names, void *calls) {

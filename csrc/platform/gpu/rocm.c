@@ -17,28 +17,32 @@ static struct {
     int (*properties)(void *, int);
 } irregular;
 
+static int chip_offset;
+
 static hiplet_status bind(hl_runtime_calls *calls) {
     void *handle;
     HL_TRY(hl_open_library(&runtime_library, &handle));
-    const char *properties = "hipGetDevicePropertiesR0600";
-    if (!dlsym(handle, properties)) properties = "hipGetDeviceProperties";
+    const bool since_6 = dlsym(handle, "hipGetDevicePropertiesR0600");
+    const char *properties = since_6 ? "hipGetDevicePropertiesR0600" : "hipGetDeviceProperties";
+    chip_offset = since_6 ? HL_HIP_CHIP_OFFSET_R0600 : HL_HIP_CHIP_OFFSET;
     HL_TRY(hl_bind(handle, (const char *[]){"hipGetErrorString", properties, NULL}, &irregular));
     HL_TRY(hl_bind(handle, (const char *[]){HL_HIP_CALLS(HL_OWN_NAME) NULL}, &hip));
     return hl_bind(handle, (const char *[]){HL_RUNTIME_CALLS(HL_HIP_NAME) NULL}, calls);
 }
 
-static const char *error_text(int error) { return irregular.error_text(error); }
+/* ROCm 7 keeps a failure until it is asked for, and the host program would take ours for its own.
+ */
+static const char *error_text(int error) {
+    hip.take_last_error();
+    return irregular.error_text(error);
+}
 
-/* Only hipDeviceProp_t names the chip, and its layout changes between releases. In all of them
- * the product's name comes first, and gcnArchName is the only text after it. */
+/* Only hipDeviceProp_t names the chip. */
 static int target(int index, char *text, size_t size) {
-    enum { NAME_BYTES = 256, UNKNOWN_ERROR = 999 };
-    _Alignas(16) char properties[8192] = {0};
+    _Alignas(16) char properties[HL_HIP_PROPERTIES_BYTES] = {0};
     const int error = irregular.properties(properties, index);
-    const char *chip = memmem(properties + NAME_BYTES, sizeof properties - NAME_BYTES, "gfx", 3);
-    if (error || !chip) return error ? error : UNKNOWN_ERROR;
-    snprintf(text, size, "%s", chip);
-    return 0;
+    snprintf(text, size, "%s", properties + chip_offset);
+    return error;
 }
 
 /* HIP has no contexts to speak of: a thread's current device is all its state. */
@@ -89,13 +93,18 @@ static hiplet_status open(int index, const hiplet_context_options *options, hl_d
 
 const hl_platform hl_rocm_platform = {"rocm", count, describe, open, HL_GPU_OPERATIONS};
 
-/* ROCm 5.2 has hipRTC inside the runtime's library. */
 static bool oldest_compiler;
 
+/* A runtime can't load the code of a later release's compiler, so it gets its own: the one beside
+ * it or, in ROCm 5.2, inside it. */
 static hiplet_status open_hiprtc(void **handle) {
-    if (!hl_open_library(&compiler_library, handle)) return HIPLET_OK;
-    oldest_compiler = true;
-    return hl_open_library(&runtime_library, handle);
+    void *runtime;
+    if (hl_open_library(&runtime_library, &runtime))
+        return hl_open_library(&compiler_library, handle);
+    *handle = hl_open_beside(&compiler_library, runtime);
+    oldest_compiler = !*handle;
+    if (oldest_compiler) *handle = runtime;
+    return HIPLET_OK;
 }
 
 static const char *const hiprtc_symbols[] = {HL_COMPILER_CALLS(HL_HIP_NAME) NULL};

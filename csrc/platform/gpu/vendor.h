@@ -5,11 +5,9 @@
 #include "platform/gpu/api.h"
 #include "platform/platform.h"
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define HL_SHARED_FIELD(field, hip, cuda, parameters) int(*field) parameters;
 #define HL_OWN_FIELD(field, name, parameters) int(*field) parameters;
 #define HL_CONSTANT_FIELD(field, ...) int field;
-/* NOLINTEND(bugprone-macro-parentheses) */
 #define HL_HIP_NAME(field, hip, cuda, parameters) #hip,
 #define HL_CUDA_NAME(field, hip, cuda, parameters) #cuda,
 #define HL_OWN_NAME(field, name, parameters) #name,
@@ -53,6 +51,9 @@ typedef struct hl_library {
 } hl_library;
 
 hiplet_status hl_open_library(const hl_library *library, void **handle);
+
+/* The library from the folder that `other` was loaded from, or null. */
+void *hl_open_beside(const hl_library *library, void *other);
 
 /* Fills a struct of function pointers from a null-terminated list of their names. */
 hiplet_status hl_bind(void *handle, const char *const *names, void *calls);
