@@ -64,8 +64,10 @@ static hiplet_status compile_text(hl_compile_job job, hl_digest salt, bool probi
     char *text = NULL;
     hiplet_status status = hl_flatten(job.source, &flat);
     if (!status &&
-        asprintf(&text, "#define HIPLET_ROCRAND %d\n%s", job.include != NULL, flat.data) < 0)
+        asprintf(&text, "#define HIPLET_ROCRAND %d\n%s", job.include != NULL, flat.data) < 0) {
+        text = NULL;
         status = HL_NO_MEMORY();
+    }
     job.source = text;
     if (!status) status = compile_flat(job, salt, probing, binary);
     free(flat.data);

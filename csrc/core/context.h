@@ -13,7 +13,7 @@ typedef struct hl_block {
     void *memory;
     int64_t bytes;
     hl_memory kind;
-    bool foreign; /* another library's queued work may still touch it */
+    atomic_bool foreign; /* another library's queued work may still touch it */
 } hl_block;
 
 typedef struct hl_pool {

@@ -64,5 +64,6 @@ hiplet_status hl_flatten(const char *source, hl_bytes *flat) {
     flattener self = {open_memstream(&flat->data, &flat->size)};
     if (!self.out) return HL_NO_MEMORY();
     write_file(&self, "source", source);
-    return fclose(self.out) ? HL_NO_MEMORY() : HIPLET_OK;
+    const bool cut_short = ferror(self.out);
+    return fclose(self.out) || cut_short ? HL_NO_MEMORY() : HIPLET_OK;
 }

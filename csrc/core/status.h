@@ -31,7 +31,7 @@ void hl_set_error(int error_number, const char *format, ...) __attribute__((form
 
 #define HL_REQUIRE(pointer) HL_CHECK(pointer, "%s is null", #pointer)
 
-#define HL_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+#define HL_COUNT(array) ((int)(sizeof(array) / sizeof *(array))) /* NOLINT(*-sizeof-expression) */
 
 /* Lays the caller's options, which may be null or from an older release, over our defaults. */
 hiplet_status hl_take_options(void *defaults, size_t size, const void *given);

@@ -270,6 +270,8 @@ hiplet_status hiplet_graph_from_csr(hiplet_context *context, const hiplet_view *
                                     const hiplet_graph_options *options, hiplet_graph **graph) {
     edge_list edges = {NULL, offsets, targets, weights, defaults};
     HL_TRY(hl_take_options(&edges.options, sizeof defaults, options));
+    HL_CHECK(edges.options.vertices >= -1 && edges.options.vertices <= INT32_MAX,
+             "a graph can't have %" PRId64 " vertices", edges.options.vertices);
     HL_TRY(hl_check_column(context, offsets, "offsets", false,
                            edges.options.vertices < 0 ? -1 : edges.options.vertices + 1));
     HL_CHECK(hl_count(offsets),

@@ -1,0 +1,477 @@
+/* Between them, these call every function of the C interface that returns a status. */
+#include "trial.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { N = 24, SIDE = 8, CELLS = SIDE * SIDE, MOST_KEYS = 1 << 17 };
+
+static const hiplet_dtype INT64 = {HIPLET_INT, 64, 1}, FLOAT64 = {HIPLET_FLOAT, 64, 1};
+static const hiplet_dtype NO_BITS = {HIPLET_INT, 0, 1};
+#define DTYPE(right) (mistake("a dtype of no bits") ? NO_BITS : (right))
+
+static int64_t counting[CELLS], shuffled[N], keys[MOST_KEYS], key_count;
+static double rising[CELLS];
+
+static hiplet_view integers(const int64_t *at, int64_t n) {
+    return hiplet_view_of(at, HIPLET_INT, 64, n);
+}
+static hiplet_view reals(int64_t n) { return hiplet_view_of(rising, HIPLET_FLOAT, 64, n); }
+static hiplet_view integer_room(int64_t n) { return room(HIPLET_INT, 64, n); }
+static hiplet_view real_room(int64_t n) { return room(HIPLET_FLOAT, 64, n); }
+
+/* The same memory from its end, which has to be staged on any device. */
+static hiplet_view reversed(hiplet_view view) {
+    view.byte_offset = (uint64_t)(view.shape[0] - 1) * view.dtype.bits / 8;
+    view.strides[0] = -1;
+    return view;
+}
+
+void prepare_scenarios(int64_t keys_to_sort) {
+    key_count = keys_to_sort;
+    for (int i = 0; i < MOST_KEYS; i++) keys[i] = (int64_t)i * i % 1000003;
+    for (int i = 0; i < CELLS; i++) counting[i] = i, rising[i] = fmin(i / (N - 1.0), 1);
+    for (int i = 0; i < N; i++) shuffled[i] = (7 * i + 1) % N;
+    FILE *file = fopen("counting.bin", "wb");
+    EXPECT(file && fwrite(counting, sizeof counting, 1, file) == 1 && !fclose(file));
+}
+
+void destroy_objects(objects *o) {
+    hiplet_array_destroy(o->array);
+    hiplet_kernel_destroy(o->kernel);
+    hiplet_state_pool_destroy(o->pool);
+    hiplet_file_system_destroy(o->system);
+    hiplet_file_array_destroy(o->table);
+    hiplet_graph_destroy(o->graph);
+    hiplet_sweeper_destroy(o->sweeper);
+    hiplet_model_destroy(o->model);
+    hiplet_index_destroy(o->index);
+    hiplet_stencil_destroy(o->stencil);
+    hiplet_grid_destroy(o->grid);
+    hiplet_grid_destroy(o->similar);
+    *o = (objects){o->context};
+}
+
+/* ---- The core ---- */
+
+static hiplet_status devices(const objects *o) {
+    const hiplet_device_info *own = hiplet_context_device(o->context);
+    hiplet_context_options options;
+    hiplet_context *context = NULL;
+    hiplet_compiler_info compiler;
+    TRY(hiplet_device_count(TEXT("cpu", "gpu"), NEEDED(KEPT(int)), NULL));
+    TRY(hiplet_device_describe(TEXT(own->name, "cuda:-1"), NEEDED(KEPT(hiplet_device_info)),
+                               sizeof *own));
+    TRY(hiplet_compiler_describe(TEXT(own->target, "gfx90a -v"), NEEDED(&compiler),
+                                 sizeof compiler));
+    hiplet_context_defaults(&options, sizeof options);
+    options.threads = (int32_t)VALUE(1, -1, INT32_MAX);
+    TRY(hiplet_context_create(mistake("no such device") ? "tpu" : own->name, sized(&options),
+                              NEEDED(&context)));
+    hiplet_context_destroy(context);
+    TRY(hiplet_context_memory(NEEDED(o->context), NULL, NULL));
+    TRY(hiplet_context_trim(NEEDED(o->context)));
+    return HIPLET_OK;
+}
+
+static hiplet_status make_array(objects *o) {
+    const int64_t shape[HIPLET_MAX_DIMS] = {VALUE(N, -1, INT64_MAX)};
+    TRY(hiplet_array_create(NEEDED(o->context), DTYPE(INT64), VALUE(1, -1, 9), NEEDED(shape),
+                            NEEDED(&o->array)));
+    TRY(hiplet_copy(NEEDED(o->context), input(reversed(integers(shuffled, N))),
+                    result(*hiplet_array_view(o->array))));
+    return HIPLET_OK;
+}
+
+static hiplet_status use_array(const objects *o) {
+    hiplet_view view = *hiplet_array_view(o->array);
+    TRY(hiplet_copy(o->context, &view, result(reversed(integer_room(N)))));
+    const int64_t shape[HIPLET_MAX_DIMS] = {2, VALUE(N / 2, N, -1, INT64_MAX)};
+    TRY(hiplet_view_reshape(NEEDED(&view), VALUE(2, -1, 9), NEEDED(shape)));
+    for (int versioned = 0; versioned < 2; versioned++) {
+        void *managed = NULL;
+        TRY(hiplet_array_to_dlpack(NEEDED(o->array), versioned, NEEDED(&managed)));
+        prime();
+        const hiplet_status status =
+            hiplet_view_from_dlpack(NEEDED(managed), versioned, NEEDED(&view), NULL);
+        hiplet_dlpack_delete(managed, versioned);
+        if (judge(status, __FILE__, __LINE__)) return status;
+        EXPECT(view.data == hiplet_array_view(o->array)->data);
+    }
+    return HIPLET_OK;
+}
+
+static const char SCALE[] = "__global__ void scale(double by, const double *x, double *y) {\n"
+                            "    y[threadIdx.x] = by * x[threadIdx.x];\n"
+                            "}";
+
+static hiplet_status make_kernel(objects *o) {
+    const char *target = hiplet_context_device(o->context)->target;
+    hiplet_kernel_options options;
+    hiplet_kernel_defaults(&options, sizeof options);
+    TRY(hiplet_builtin_compile(TEXT(target, ""), TEXT("core/copy.hip", "copy"), NULL));
+    TRY(hiplet_kernel_compile(TEXT(target, "x86"), NEEDED(SCALE), TEXT("scale", ""),
+                              sized(&options), mistake("no folder") ? "none/code" : "/dev/null"));
+    TRY(hiplet_kernel_create(NEEDED(o->context), NEEDED(SCALE), TEXT("scale", "a;b"),
+                             sized(&options), NEEDED(&o->kernel)));
+    return HIPLET_OK;
+}
+
+static hiplet_status use_kernel(const objects *o) {
+    const hiplet_parameter *parameters;
+    TRY(hiplet_kernel_parameters(NEEDED(o->kernel), NEEDED(&parameters), NEEDED(KEPT(int))));
+    const int64_t grid[] = {VALUE(1, -1, INT64_MAX), 1, VALUE(1, 1 << 16)};
+    const int64_t block[] = {VALUE(N, 0, INT64_MAX), VALUE(1, 1024), 1};
+    const hiplet_argument arguments[] = {{NULL, NEEDED(&rising[3]), VALUE(8, 4)},
+                                         {input(reals(N))},
+                                         {output(reversed(real_room(N)))}};
+    TRY(hiplet_kernel_launch(NEEDED(o->kernel), NEEDED(grid), NEEDED(block),
+                             VALUE(0, -1, INT64_MAX), NEEDED(arguments), VALUE(3, 2, -1)));
+    return HIPLET_OK;
+}
+
+/* ---- random ---- */
+
+static hiplet_generator *versioned(hiplet_generator *generator) {
+    if (mistake("a generator of another version")) generator->version++;
+    return NEEDED(generator);
+}
+
+static hiplet_status generators(const objects *o) {
+    hiplet_generator *rng = KEPT(hiplet_generator);
+    hiplet_generator_handle *handle = KEPT(hiplet_generator_handle);
+    *rng = hiplet_generator_from_seed(7);
+    TRY(hiplet_generator_next(versioned(rng), NEEDED(handle)));
+    TRY(hiplet_generator_at(versioned(rng), VALUE(5, 1LL << 31), NEEDED(handle)));
+    TRY(hiplet_generator_skip(versioned(rng), VALUE(3, -1)));
+    TRY(hiplet_generator_spawn(versioned(rng), NEEDED(KEPT(hiplet_generator))));
+
+    const hiplet_random_parameter normal[] = {{.array = optional(reals(N))}, {REAL(2, -1, NAN)}};
+    TRY(hiplet_random_fill(NEEDED(o->context), versioned(rng), VALUE(HIPLET_NORMAL, -1, 99),
+                           NEEDED(normal), result(real_room(N))));
+    const hiplet_random_parameter mean = {REAL(30, INFINITY)};
+    TRY(hiplet_random_fill(o->context, rng, HIPLET_POISSON, &mean, output(integer_room(N))));
+    TRY(hiplet_random_permutation(NEEDED(o->context), versioned(rng), output(integer_room(N))));
+    TRY(hiplet_random_philox(NEEDED(o->context), 1, 2, VALUE(3, -1),
+                             output(room(HIPLET_UINT, 32, N))));
+    return HIPLET_OK;
+}
+
+static hiplet_status make_pool(objects *o) {
+    TRY(hiplet_state_pool_create(NEEDED(o->context), VALUE(N, 0, N + 1, INT64_MAX), 7,
+                                 optional(hiplet_view_of(counting, HIPLET_UINT, 64, N)),
+                                 NEEDED(&o->pool)));
+    return HIPLET_OK;
+}
+
+static hiplet_status use_pool(const objects *o) {
+    hiplet_state_pool_handle handle;
+    TRY(hiplet_state_pool_get_handle(NEEDED(o->pool), VALUE(N, N + 1), NEEDED(&handle)));
+    TRY(hiplet_state_pool_save(NEEDED(o->pool), result(room(HIPLET_UINT, 64, N))));
+    return HIPLET_OK;
+}
+
+/* ---- fs ---- */
+
+static int echo(void *user, const void *argument, size_t bytes, void *to, size_t capacity,
+                size_t *written) {
+    (void)user;
+    memcpy(to, argument, *written = bytes < capacity ? bytes : capacity);
+    return 0;
+}
+
+static const void *fs_options(hiplet_fs_options *options, int64_t cache_bytes) {
+    hiplet_fs_defaults(options, sizeof *options);
+    options->timeout = REAL(60, 0, NAN);
+    options->cache_bytes = VALUE(cache_bytes, -1);
+    return sized(options);
+}
+
+static hiplet_status file_system(objects *o) {
+    static const char source[] = "#include <hiplet/device/fs.h>\n"
+                                 "__global__ void peek(hiplet::FileSystem fs, long long *out) {\n"
+                                 "    fs.open(\"counting.bin\").read(out, 2, 40);\n"
+                                 "    fs.call(0, out[1], out + 2);\n"
+                                 "}";
+    const int64_t one[] = {1, 1, 1};
+    hiplet_fs_options options;
+    hiplet_file_system_handle handle;
+    const hiplet_view out = integer_room(3);
+    const hiplet_argument arguments[] = {{NULL, &handle, sizeof handle}, {&out}};
+    TRY(hiplet_kernel_create(o->context, source, "peek", NULL, &o->kernel));
+    TRY(hiplet_file_system_create(NEEDED(o->context), TEXT(".", "counting.bin"),
+                                  fs_options(&options, 0), NEEDED(&o->system)));
+    TRY(hiplet_file_system_register(NEEDED(o->system), NEEDED(echo), NULL, NEEDED(KEPT(int))));
+    if (mistake("an end with no begin")) TRY(hiplet_file_system_end(o->system));
+    TRY(hiplet_file_system_begin(NEEDED(o->system), INT64_MAX, NEEDED(&handle)));
+    if (mistake("a second begin")) TRY(hiplet_file_system_begin(o->system, 1, &handle));
+    TRY(hiplet_kernel_launch(o->kernel, one, one, 0, arguments, 2));
+    TRY(hiplet_file_system_end(NEEDED(o->system)));
+    TRY(hiplet_file_system_stats(NEEDED(o->system), NEEDED(KEPT(hiplet_fs_stats)),
+                                 sizeof(hiplet_fs_stats)));
+    EXPECT(!memcmp(out.data, (int64_t[]){5, 6, 6}, 3 * sizeof(int64_t)));
+    return HIPLET_OK;
+}
+
+static hiplet_status open_table(objects *o) {
+    hiplet_fs_options options;
+    hiplet_file_array_handle handle;
+    const hiplet_table_layout layout = {VALUE(0, -1, INT64_MAX), VALUE(N, -1, 1000, INT64_MAX),
+                                        VALUE(1, 0, INT64_MAX), DTYPE(INT64)};
+    TRY(hiplet_file_array_open(NEEDED(o->context), TEXT("counting.bin", "."), NEEDED(&layout),
+                               fs_options(&options, 64), NEEDED(&o->table)));
+    if (mistake("an end with no begin")) TRY(hiplet_file_array_end(o->table));
+    TRY(hiplet_file_array_begin(NEEDED(o->table), INT64_MAX, NEEDED(&handle)));
+    if (mistake("a second begin")) TRY(hiplet_file_array_begin(o->table, 1, &handle));
+    TRY(hiplet_file_array_end(NEEDED(o->table)));
+    return HIPLET_OK;
+}
+
+static hiplet_status use_table(const objects *o) {
+    hiplet_fs_stats stats;
+    const hiplet_view rows = integers(shuffled, N);
+    TRY(hiplet_file_array_walk(NEEDED(o->table), input(rows), VALUE(2, -1, INT64_MAX), true,
+                               result(integer_room(3 * N))));
+    TRY(hiplet_file_array_take(NEEDED(o->table), input(rows), result(integer_room(N))));
+    TRY(hiplet_file_array_search(NEEDED(o->table), input(rows), true, result(integer_room(N))));
+    TRY(hiplet_file_array_stats(NEEDED(o->table), NEEDED(&stats), sizeof stats));
+    return HIPLET_OK;
+}
+
+/* ---- graph ---- */
+
+static const void *graph_options(hiplet_graph_options *options, int64_t vertices) {
+    hiplet_graph_defaults(options, sizeof *options);
+    options->vertices = VALUE(vertices, -2, 1, INT64_MAX);
+    options->drop_repeats = true;
+    return sized(options);
+}
+
+static hiplet_status graph_from_edges(objects *o) {
+    hiplet_graph_options options;
+    TRY(hiplet_graph_from_edges(NEEDED(o->context), input(integers(counting, N)),
+                                input(integers(shuffled, N)), NULL, graph_options(&options, -1),
+                                NEEDED(&o->graph)));
+    return HIPLET_OK;
+}
+
+static hiplet_status graph_from_csr(objects *o) {
+    hiplet_graph_options options;
+    TRY(hiplet_graph_from_csr(NEEDED(o->context), input(integers(counting, N + 1)),
+                              input(integers(shuffled, N)), optional(reals(N)),
+                              graph_options(&options, N), NEEDED(&o->graph)));
+    return HIPLET_OK;
+}
+
+static hiplet_status use_graph(const objects *o) {
+    hiplet_graph_info info;
+    hiplet_pagerank_options options;
+    TRY(hiplet_graph_describe(NEEDED(o->graph), NEEDED(&info), sizeof info));
+    TRY(hiplet_graph_labels(NEEDED(o->graph), result(integer_room(N))));
+    for (int method = HIPLET_PULL; method <= HIPLET_PUSH; method++) {
+        hiplet_pagerank_defaults(&options, sizeof options);
+        options.method = (int32_t)VALUE(method, -1, 3);
+        options.damping = REAL(0.1, 1, NAN);
+        options.tolerance = REAL(1e-3, -1, NAN);
+        options.personalization.values = optional(reals(3));
+        options.personalization.vertices = optional(integers(shuffled, 3));
+        TRY(hiplet_pagerank(NEEDED(o->graph), sized(&options), result(real_room(N)), NULL, 0));
+    }
+    TRY(hiplet_pagerank_batch(NEEDED(o->graph), input(integers(shuffled, 2)), REAL(0.1, 1, NAN),
+                              REAL(1e-2, 0, NAN), result(matrix(integer_room(4), 2)),
+                              result(matrix(real_room(4), 2))));
+    return HIPLET_OK;
+}
+
+/* The only part, whose edges are in the order of their targets already. */
+static hiplet_status graph_in_parts(objects *o) {
+    const hiplet_view targets = integers(counting, N), packed = room(HIPLET_UINT, 64, N),
+                      weights = real_room(N), heaviest = real_room(N),
+                      totals = room(HIPLET_UINT, 64, 3 * N), flows = room(HIPLET_UINT, 64, N);
+    hiplet_graph_options options;
+    hiplet_graph_defaults(&options, sizeof options);
+    options.vertices = VALUE(N, -1, 1, INT64_MAX);
+    TRY(hiplet_arcs_pack(NEEDED(o->context), input(integers(shuffled, N)), input(targets),
+                         optional(hiplet_view_of(rising + 1, HIPLET_FLOAT, 64, N)), sized(&options),
+                         result(packed), result(weights)));
+#define ARCS ((hiplet_arcs){input(packed), optional(weights), VALUE(N, -1, INT64_MAX)})
+    TRY(hiplet_arcs_heaviest(NEEDED(o->context), NEEDED(&ARCS), result(heaviest)));
+    TRY(hiplet_arcs_tally(NEEDED(o->context), NEEDED(&ARCS), input(heaviest), result(totals)));
+
+    const int64_t bounds[] = {VALUE(0, -1), VALUE(N - 1, INT64_MAX)};
+    const hiplet_graph_part part = {ARCS,
+                                    input(totals),
+                                    VALUE(N, -1, INT64_MAX),
+                                    (int32_t)VALUE(0, -1, 1),
+                                    (int32_t)VALUE(1, 0),
+                                    NEEDED(bounds)};
+    hiplet_pagerank_options solve;
+    hiplet_pagerank_defaults(&solve, sizeof solve);
+    solve.iterations = 1;
+    TRY(hiplet_sweeper_create(NEEDED(o->context), NEEDED(&part), sized(&solve), DTYPE(FLOAT64),
+                              NEEDED(&o->sweeper)));
+    while (!hiplet_sweeper_done(o->sweeper)) {
+        TRY(hiplet_sweeper_carry(NEEDED(o->sweeper), result(flows)));
+        TRY(hiplet_sweeper_update(NEEDED(o->sweeper), input(flows)));
+    }
+    TRY(hiplet_sweeper_ranks(NEEDED(o->sweeper), result(real_room(N)), NULL, 0));
+    return HIPLET_OK;
+}
+
+/* ---- cdf ---- */
+
+static const void *sort_options(hiplet_sort_options *options) {
+    hiplet_sort_defaults(options, sizeof *options);
+    options->learned_levels = (int32_t)VALUE(2, -1, INT32_MAX);
+    return sized(options);
+}
+
+static hiplet_status sorting(const objects *o) {
+    hiplet_sort_options options;
+    const hiplet_view few = integers(shuffled, N);
+    TRY(hiplet_argsort(NEEDED(o->context), input(few), sort_options(&options),
+                       result(integer_room(N))));
+    TRY(hiplet_sort_pairs(NEEDED(o->context), input(few), input(reals(N)), sort_options(&options),
+                          result(integer_room(N)), result(real_room(N))));
+    TRY(hiplet_sort(NEEDED(o->context), input(integers(keys, key_count)), sort_options(&options),
+                    result(integer_room(key_count))));
+    return HIPLET_OK;
+}
+
+static hiplet_status partitions(const objects *o) {
+    const hiplet_view few = integers(shuffled, N), two = integers(counting + 5, 2);
+    hiplet_sort_options options;
+    hiplet_sort_defaults(&options, sizeof options);
+    TRY(hiplet_partition(NEEDED(o->context), input(few), input(reals(N)), input(two), input(two),
+                         sized(&options), result(real_room(N)), NEEDED(integer_room(3).data)));
+    TRY(hiplet_distinct(NEEDED(o->context), input(few), input(reals(N)), result(real_room(N)),
+                        NEEDED(KEPT(int64_t))));
+    return HIPLET_OK;
+}
+
+static hiplet_status fit_model(objects *o) {
+    TRY(hiplet_model_fit(NEEDED(o->context), input(integers(keys, 100)), VALUE(N, 1, INT64_MAX),
+                         NEEDED(&o->model)));
+    return HIPLET_OK;
+}
+
+static hiplet_status adopt_model(objects *o) {
+    TRY(hiplet_model_create(NEEDED(o->context), input(integers(counting, N)), optional(reals(N)),
+                            NEEDED(&o->model)));
+    return HIPLET_OK;
+}
+
+static hiplet_status use_model(const objects *o) {
+    hiplet_model_handle handle;
+    const hiplet_view x = integers(shuffled, N);
+    TRY(hiplet_model_describe(NEEDED(o->model), KEPT(int64_t), KEPT(hiplet_dtype)));
+    TRY(hiplet_model_get_handle(NEEDED(o->model), NEEDED(&handle)));
+    TRY(hiplet_model_knots(NEEDED(o->model), result(integer_room(N)), result(real_room(N))));
+    TRY(hiplet_model_cdf(NEEDED(o->model), input(x), result(real_room(N))));
+    TRY(hiplet_model_quantile(NEEDED(o->model), input(reals(N)), result(integer_room(N))));
+    TRY(hiplet_model_slots(NEEDED(o->model), input(x), VALUE(50, 0, INT64_MAX),
+                           result(integer_room(N))));
+    TRY(hiplet_model_occupancy(NEEDED(o->model), input(x), output(room(HIPLET_BOOL, 8, 50)),
+                               NEEDED(KEPT(int64_t))));
+    return HIPLET_OK;
+}
+
+static hiplet_status make_index(objects *o) {
+    TRY(hiplet_index_create(NEEDED(o->context), input(integers(counting, CELLS)),
+                            NEEDED(&o->index)));
+    return HIPLET_OK;
+}
+
+static hiplet_status use_index(const objects *o) {
+    TRY(hiplet_index_describe(NEEDED(o->index), NEEDED(KEPT(hiplet_index_info)),
+                              sizeof(hiplet_index_info)));
+    TRY(hiplet_index_search(NEEDED(o->index), input(reals(N)), false, result(integer_room(N))));
+    return HIPLET_OK;
+}
+
+/* ---- stencil ---- */
+
+static hiplet_status make_stencil(objects *o) {
+    const char *rule = TEXT("next.u = k * (u(-1,0) + u(0,1));", "next.u = u(0,2);");
+    const hiplet_variable field = {TEXT("u", "next"), DTYPE(FLOAT64)};
+    const hiplet_variable param = {TEXT("k", "u"), DTYPE(FLOAT64)};
+    hiplet_stencil_options options;
+    hiplet_stencil_defaults(&options, sizeof options);
+    options.params = NEEDED(&param);
+    options.param_count = (int32_t)VALUE(1, -1, INT32_MAX);
+    options.radius = (int32_t)VALUE(1, -1, INT32_MAX);
+    TRY(hiplet_stencil_create(NEEDED(o->context), NEEDED(&rule), VALUE(1, 0, INT32_MAX),
+                              NEEDED(&field), VALUE(1, 0, INT32_MAX), sized(&options),
+                              NEEDED(&o->stencil)));
+    TRY(hiplet_stencil_compile(NEEDED(o->stencil), TEXT("cpu", "z80"), VALUE(2, 0, 1, 4), NULL,
+                               NULL));
+    return HIPLET_OK;
+}
+
+static hiplet_status use_stencil(const objects *o) {
+    enum { STEPS = 2 };
+    TRY(hiplet_stencil_describe(NEEDED(o->stencil), VALUE(2, 0, 4), NULL,
+                                NEEDED(KEPT(hiplet_stencil_info)), sizeof(hiplet_stencil_info)));
+    const hiplet_points source = {(int32_t)VALUE(0, -1, 1), input(matrix(integers(counting, 4), 2)),
+                                  input(matrix(reals(2 * STEPS), STEPS))};
+    const hiplet_points probe = {0, source.cells, result(matrix(real_room(2 * STEPS), STEPS))};
+    hiplet_run_options options;
+    hiplet_run_defaults(&options, sizeof options);
+    options.boundary[1][1] = (int32_t)VALUE(HIPLET_CONSTANT, -1, 5);
+    options.params = input(reals(STEPS));
+    options.first_step = VALUE(0, -1, INT64_MAX);
+    options.sources = NEEDED(&source);
+    options.source_count = (int32_t)VALUE(1, -1);
+    options.probes = NEEDED(&probe);
+    options.probe_count = 1;
+    options.most_fused = (int32_t)VALUE(0, -1);
+    options.slab_origin = VALUE(0, INT64_MIN, INT64_MAX);
+    options.grid_length = VALUE(SIDE, -1, INT64_MAX);
+    TRY(hiplet_stencil_run(NEEDED(o->stencil), input(matrix(reals(CELLS), SIDE)),
+                           result(matrix(real_room(CELLS), SIDE)), VALUE(STEPS, -1, INT64_MAX),
+                           sized(&options)));
+    return HIPLET_OK;
+}
+
+static hiplet_status make_grid(objects *o) {
+    const int64_t shape[] = {VALUE(SIDE, -1, INT64_MAX), SIDE};
+    const int64_t tile[] = {VALUE(SIDE, 0, INT64_MAX), SIDE}, first[] = {0, 0};
+    TRY(hiplet_grid_create(NEEDED(o->context), DTYPE(FLOAT64), VALUE(2, 0, 4), NEEDED(shape), tile,
+                           NEEDED(&o->grid)));
+    TRY(hiplet_grid_make_similar(NEEDED(o->grid), NEEDED(&o->similar)));
+    TRY(hiplet_grid_write_tile(NEEDED(o->grid), NEEDED(first), input(matrix(reals(CELLS), SIDE))));
+    hiplet_grid_destroy(hiplet_grid_share(o->grid));
+    return HIPLET_OK;
+}
+
+static hiplet_status use_grid(const objects *o) {
+    const int64_t first[] = {VALUE(1, -1, INT64_MAX), 0}, shape[] = {VALUE(2, -1, INT64_MAX), 3};
+    hiplet_view box;
+    TRY(hiplet_grid_box(NEEDED(o->grid), NEEDED(first), NEEDED(shape), NEEDED(&box)));
+    TRY(hiplet_grid_tile_range(NEEDED(o->grid), NEEDED(integer_room(2).data)));
+    const int64_t tile[] = {0, VALUE(0, -1, 1, INT64_MAX)};
+    TRY(hiplet_grid_tile(NEEDED(o->grid), NEEDED(tile), NEEDED(&box)));
+    TRY(hiplet_grid_read_tile(NEEDED(o->grid), NEEDED(tile), VALUE(1, -1, INT32_MAX, INT64_MAX),
+                              rising, result(matrix(real_room(100), SIDE + 2))));
+    return HIPLET_OK;
+}
+
+const scenario scenarios[] = {{"devices", NULL, devices},
+                              {"arrays", make_array, use_array},
+                              {"kernels", make_kernel, use_kernel},
+                              {"generators", NULL, generators},
+                              {"state pools", make_pool, use_pool},
+                              {"file systems", file_system, NULL},
+                              {"file arrays", open_table, use_table},
+                              {"graphs from edges", graph_from_edges, use_graph},
+                              {"graphs from rows", graph_from_csr, use_graph},
+                              {"graphs in parts", graph_in_parts, NULL},
+                              {"sorting", NULL, sorting},
+                              {"partitions", NULL, partitions},
+                              {"fitted models", fit_model, use_model},
+                              {"given models", adopt_model, use_model},
+                              {"indexes", make_index, use_index},
+                              {"stencils", make_stencil, use_stencil},
+                              {"grids", make_grid, use_grid},
+                              {NULL}};
