@@ -5,7 +5,8 @@ using namespace hiplet;
 enum Action { opening, reading, writing, seeking, measuring, flushing, closing };
 
 // One thread works through rows of (action, count, offset, whence), and notes each outcome.
-__global__ void script(FileSystem fs, const u8 *path, const u8 *mode, const i64 *steps, int count, u8 *data, i64 *outcomes) {
+__global__ void script(FileSystem fs, const u8 *path, const u8 *mode, const i64 *steps, int count,
+                       u8 *data, i64 *outcomes) {
     File file = fs.open(reinterpret_cast<const char *>(path), reinterpret_cast<const char *>(mode));
     for (int i = 0; i < count; i++, steps += 4) {
         const Whence whence = Whence(steps[3]);
@@ -26,7 +27,8 @@ __global__ void script(FileSystem fs, const u8 *path, const u8 *mode, const i64 
 __global__ void crowd(FileSystem fs, int threads, int files, int *sums) {
     const int i = int(thread_in_grid()), number = i % files, count = i % 7 + 1;
     if (i >= threads || i % 5 == 0) return;
-    const char name[] = {char('0' + number / 100), char('0' + number / 10 % 10), char('0' + number % 10), 0};
+    const char name[] = {char('0' + number / 100), char('0' + number / 10 % 10),
+                         char('0' + number % 10), 0};
     File file = fs.open(name, "w+b");
     int values[7] = {i, i, i, i, i, i, i}, back[7] = {};
     file.write(values, count, i / files * 28, from_start);
@@ -49,9 +51,11 @@ __global__ void copy(FileSystem fs, u16 *buffer, i64 piece, i64 *moved) {
     moved[blockIdx.x] = to.block_write(own, got, 2 * piece * blockIdx.x, from_start);
 }
 
-__global__ void call(FileSystem fs, int function, int threads, i64 repeats, double *results, i64 *outcomes) {
+__global__ void call(FileSystem fs, int function, int threads, i64 repeats, double *results,
+                     i64 *outcomes) {
     const i64 i = i64(thread_in_grid());
-    for (i64 k = 0; i < threads && k < repeats && outcomes[i] >= 0; k++) outcomes[i] = fs.call(function, i, &results[i]);
+    for (i64 k = 0; i < threads && k < repeats && outcomes[i] >= 0; k++)
+        outcomes[i] = fs.call(function, i, &results[i]);
 }
 
 // Reads the table's last row before and after a host call.
@@ -62,6 +66,7 @@ __global__ void read_around_call(FileSystem fs, FileArray<i64> table, i64 *out) 
 }
 
 // Does by hand what the headers never would.
-__global__ void forge(FileSystem fs, int operation, u32 target, i64 offset, int bytes, i64 *outcome) {
+__global__ void forge(FileSystem fs, int operation, u32 target, i64 offset, int bytes,
+                      i64 *outcome) {
     *outcome = ports::request(fs.handle, {offset, target, u16(operation), u16(bytes)});
 }

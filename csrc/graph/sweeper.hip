@@ -80,7 +80,7 @@ template <class Rank> HIPLET_FN void set_ranks(const hl_sweeper_args &a, Rank ra
         const double ways = greater(a.ways[v], 1), before = share_of(a, v),
                      share = store(a, a.shares, v, rank_of(v) / ways);
         change += fixed(fabs(share - before) * ways);
-        if (!a.ways[v]) dangling += fixed(share);
+        if (a.ways[v] == 0) dangling += fixed(share);
     }
     grid_sum(&a.sums->change, change);
     grid_sum(&a.sums->dangling, dangling);
