@@ -196,6 +196,8 @@ hiplet_status hiplet_file_array_stats(const hiplet_file_array *array, hiplet_fs_
                                       size_t size) {
     HL_REQUIRE(array);
     HL_REQUIRE(stats);
+    hl_call call;
+    HL_TRY(hl_begin(array->context, &call));
     hl_give_struct(stats, size, &array->stats, sizeof array->stats);
-    return HIPLET_OK;
+    return hl_end(&call, HIPLET_OK);
 }
