@@ -137,7 +137,8 @@ def taking(device: hl.Device, draw: Callable[[int, int], Any], cache_bytes: int,
     resident, theirs = rows.cuda(), pinned.cuda()
 
     def fresh_rows() -> None:
-        resident.copy_(rows.copy_(torch.as_tensor(draw(len(table), count))))
+        rows.numpy()[:] = draw(len(table), count)
+        resident.copy_(rows)
 
     def peer() -> Any:
         for some, staged, to in zip(*(whole.chunk(pieces) for whole in (rows, pinned, theirs)), strict=True):

@@ -127,7 +127,7 @@ def batch(device: hl.Device) -> Contest:
 
     src, dst, n = rmat(18, cupy, symmetric=True)
     graph, edges = Graph.from_edges(src, dst, num_vertices=n), np.stack([src.get(), dst.get()]).astype(np.int64)
-    edges, degrees = edges[:, np.lexsort(edges[::-1])], np.bincount(edges[0], minlength=n)
+    edges, degrees = edges.take(np.lexsort(edges[::-1]), axis=1), np.bincount(edges[0], minlength=n)
     sources = np.random.default_rng(1).choice(np.flatnonzero(degrees), 1024, replace=False)
 
     def peer() -> Any:

@@ -72,19 +72,22 @@ template <class Key, class Index> class BlockSort {
     static constexpr int capacity =
         HL_LEAF_CAPACITY(int(sizeof(Key)) + (is_index<Index> ? int(sizeof(Index)) : 0));
 
-    // Calls emit(rank, item) for each of load(0) ... load(count - 1). The keys lie from `least`
-    // to `most`; if those are the wrong way round, they are measured instead.
-    template <class Load, class Emit>
-    HIPLET_FN static void run(int count, Key least, Key most, Load load, Emit emit) {
+    // Calls emit(rank, item) for each of load(0) ... load(count - 1), once prepare(items) has
+    // seen a thread's array of them. The keys lie from `least` to `most`; if those are the wrong
+    // way round, they are measured instead.
+    template <class Load, class Prepare, class Emit>
+    HIPLET_FN static void run(int count, Key least, Key most, Load load, Prepare prepare,
+                              Emit emit) {
         // Two 16-bit counts to a word, which are then turned into where each bin starts.
         __shared__ Pack<u32, 4> words[HL_LEAF_BINS / 8 + 1];
         u32 *const pairs = words[0].at;
         const u16 *const starts = reinterpret_cast<u16 *>(pairs);
 
-        Entry own[per_thread];
+        Entry own[per_thread] = {};
         u32 place[per_thread]; // the bin, above the rank in it
         each_own(count, [&](int k, int i) { own[k] = load(i); });
         for (int i : block_range(HL_LEAF_BINS / 8)) words[i] = {};
+        prepare(own);
         const auto bin_of = is_index<Index> || least > most ? measure(own, count)
                                                             : Binning<Key, Index>({least}, {most});
         __syncthreads();
@@ -100,7 +103,7 @@ template <class Key, class Index> class BlockSort {
         __syncthreads();
 
         if (bin_of.is_exact() || crowded) {
-            if (!bin_of.is_exact() && !is_sorted(count)) bitonic(count);
+            if (!bin_of.is_exact() && !is_sorted(count)) merge_sort(own, count);
             for (int i : block_range(count)) emit(i, get(i));
             return;
         }
@@ -121,8 +124,8 @@ template <class Key, class Index> class BlockSort {
   private:
     static constexpr int per_thread = capacity / sort_threads;
 
-    // Comparing within bins is quadratic. Past this sum of squares for eight bins, a sorting
-    // network is cheaper.
+    // Comparing within bins is quadratic. Past this sum of squares for eight bins, merging
+    // is cheaper.
     static constexpr u32 crowding = 96 * 96;
 
     template <class Visit> HIPLET_FN static void each_own(int count, Visit visit) {
@@ -194,19 +197,48 @@ template <class Key, class Index> class BlockSort {
         return __syncthreads_and(sorted);
     }
 
-    // In the form where every exchange is ascending, so that items past the end can be left out.
-    HIPLET_FN static void bitonic(int count) {
-        const int pairs = (1 << bit_width(count - 1)) / 2;
-        for (int half = 1; half <= pairs; half *= 2)
-            for (int gap = half; gap > 0; gap /= 2) {
-                for (int pair : block_range(pairs)) {
-                    const int i = pair + (pair & -gap), j = i ^ (gap == half ? 2 * gap - 1 : gap);
-                    if (j >= count) continue;
-                    const Entry low = get(i), high = get(j);
-                    if (high < low) put(i, high), put(j, low);
-                }
-                __syncthreads();
+    // Sorts runs of `run_length` in registers, and then merges them pairwise. A thread finds where
+    // its run of the output begins in the two inputs, and merges from there.
+    HIPLET_FN static void merge_sort(Entry (&own)[per_thread], int count) {
+        constexpr int run_length = capacity / HL_SORT_BLOCK;
+        const auto rewrite_runs = [&](auto produce) {
+            for (int run : block_range(divide_up(count, run_length)))
+                produce(run * run_length, own + (serial ? run * run_length : 0));
+            __syncthreads();
+            for (int run : block_range(divide_up(count, run_length))) {
+                HIPLET_UNROLL
+                for (int k = 0; k < run_length; k++)
+                    put(run * run_length + k, own[serial ? run * run_length + k : k]);
             }
+            __syncthreads();
+        };
+
+        rewrite_runs([&](int first, Entry *items) {
+            HIPLET_UNROLL
+            for (int k = 0; k < run_length; k++) {
+                items[k] = get(first + k);
+                HIPLET_UNROLL
+                for (int j = k; j > 0; j--) {
+                    const Entry low = items[j - 1], high = items[j];
+                    if (first + k < count && high < low) items[j - 1] = high, items[j] = low;
+                }
+            }
+        });
+        for (int length = run_length; length < count; length *= 2)
+            rewrite_runs([&](int first, Entry *items) {
+                const int skipped = first % (2 * length), left = first - skipped;
+                const int right = lesser(left + length, count), end = lesser(right + length, count);
+                int i = first_where(greater(left, first - (end - right)), lesser(first, right),
+                                    [&](int at) { return get(right + first - at - 1) < get(at); });
+                int j = right + first - i;
+                HIPLET_UNROLL
+                for (int k = 0; k < run_length; k++) {
+                    const Entry one = get(lesser(i, count - 1)), other = get(lesser(j, count - 1));
+                    const bool from_right = j < end && (i >= right || other < one);
+                    items[k] = from_right ? other : one;
+                    j += from_right, i += !from_right;
+                }
+            });
     }
 };
 

@@ -33,12 +33,20 @@ template <class Key, class Index> struct Sort {
         return (folded(bits, code) ^ Key(code.flip)) - Key(code.rotate);
     }
 
+    // Loading and encoding are apart, so that a thread can have all its loads in flight at once.
     HIPLET_FN static Entry load(const hl_sort_args &a, i64 i) {
-        const Key stored = load_once(static_cast<const Key *>(a.keys) + i);
-        Entry item = {a.raw ? encode(stored, a.code) : stored};
+        Entry item = {load_once(static_cast<const Key *>(a.keys) + i)};
         if constexpr (indexed)
             item.index = a.raw ? Index(i) : load_once(static_cast<const Index *>(a.indices) + i);
         return item;
+    }
+
+    template <int Count>
+    HIPLET_FN static void encode_if_raw(const hl_sort_args &a, Entry (&items)[Count], int count) {
+        if (!a.raw) return;
+        HIPLET_UNROLL
+        for (int k = 0; k < (serial ? count : Count); k++)
+            items[k].key = encode(items[k].key, a.code);
     }
 
     HIPLET_FN static Digit digit_of(Entry item, int split) {
@@ -62,6 +70,7 @@ template <class Key, class Index> struct Sort {
 
         HIPLET_FN void fetch(const hl_sort_args &a, const hl_segment &segment) {
             const u32 *table = a.cells + HL_CELLS_PER_BUCKET * i64(segment.first_bucket);
+            HIPLET_ROLLED
             for (int i : block_range(segment.fan)) {
                 splitters[i] = Digit(a.splitters[segment.first_bucket + i]);
                 reinterpret_cast<Pack<u32, HL_CELLS_PER_BUCKET> *>(cells)[i] =
@@ -72,8 +81,10 @@ template <class Key, class Index> struct Sort {
         HIPLET_FN u32 bucket_of(Entry item, const hl_segment &segment) const {
             const Digit digit = digit_of(item, segment.split);
             const u32 cell = cells[cell_of(digit, segment)];
-            return first_where(cell & 0xffff, cell >> 16,
-                               [&](u32 i) { return digit < splitters[i]; });
+            const u32 first = cell & 0xffff, last = cell >> 16;
+            if (last - first > 1)
+                return first_where(first, last, [&](u32 i) { return digit < splitters[i]; });
+            return first < last && digit >= splitters[first] ? last : first;
         }
     };
 
@@ -116,6 +127,11 @@ template <class Key, class Index> struct Sort {
                 const i64 at = lesser(i64((i + jitter) * stretch), segment.run.count - 1);
                 return Item<Digit, NoIndex>{
                     digit_of(load(a, segment.run.from + at), segment.split)};
+            },
+            [&](auto &items) {
+                HIPLET_UNROLL
+                for (auto &item : items)
+                    if (a.raw) item.key = encode(Key(item.key), a.code);
             },
             [&](int rank, Item<Digit, NoIndex> item) {
                 if (rank && rank % step == 0) splitters[rank / step - 1] = item.key;
@@ -197,6 +213,7 @@ template <class Key, class Index> struct Sort {
                 for (int k = 0; k < batch; k++)
                     items[k] = load(a, segment.run.from + skipped +
                                            lesser(position(first + k * sort_threads), keys - 1));
+                encode_if_raw(a, items, batch);
                 HIPLET_UNROLL
                 for (int k = 0; k < batch; k++)
                     if (position(first + k * sort_threads) < keys)
@@ -273,11 +290,12 @@ template <class Key, class Index> struct Sort {
             return;
         }
 
-        Entry own[per_thread];
+        Entry own[per_thread] = {};
         u32 place[per_thread]; // the bucket above the rank in it, and later the place in the tile
         each_own([&](int k, int i) { own[k] = load(a, tile.from + i); });
         stage.classifier.fetch(a, segment);
         for (int i : block_range(segment.fan)) counts[i] = 0;
+        encode_if_raw(a, own, tile.count);
         __syncthreads();
 
         each_own([&](int k, int) {
@@ -370,6 +388,7 @@ template <class Key, class Index> struct Sort {
         Leaf::run(
             int(run.count), Key(run.least), Key(run.most),
             [&](int i) { return load(a, run.from + i); },
+            [&](auto &items) { encode_if_raw(a, items, int(run.count)); },
             [&](int rank, Entry item) { write_out(a, run.to + rank, item); });
     }
 };

@@ -5,7 +5,12 @@
 static const char TABLE[] = "fs/table.hip";
 
 /* A launch's share of a walk, so that it ends within a second or so. */
-enum { LOOKUPS_PER_LAUNCH = 1 << 27, STEPS_PER_LAUNCH = 1 << 16, SERIAL_WALKERS = 1024 };
+enum {
+    LOOKUPS_PER_LAUNCH = 1 << 27,
+    STEPS_PER_LAUNCH = 1 << 16,
+    SERIAL_WALKERS = 1024,
+    WAVES_PER_PORT_IF_CACHED = 2
+};
 
 static hl_table_args arguments_for(const hiplet_file_array *array, int64_t count) {
     return (hl_table_args){array->handle, array->layout.dtype.code, array->layout.swapped,
@@ -16,7 +21,14 @@ static void launch(hl_call *call, const char *name, const hl_table_args *a) {
     const int64_t blocks = call->device->serial        ? hl_divide_up(a->count, SERIAL_WALKERS)
                            : hl_is_host(call->context) ? hl_blocks_for(call, a->count)
                                                        : hl_divide_up(a->count, HL_TABLE_BLOCK);
-    hl_launch(call, hl_builtin(call, TABLE, name), blocks, HL_TABLE_BLOCK, 0, a);
+    /* Waves beyond the ports would only fight over them. */
+    const int64_t most =
+        !a->table.resident
+            ? hl_divide_up((int64_t)a->table.system.port_count * call->device->info.wave_size,
+                           HL_TABLE_BLOCK) *
+                  (a->table.line_count ? WAVES_PER_PORT_IF_CACHED : 1)
+            : blocks;
+    hl_launch(call, hl_builtin(call, TABLE, name), hl_min(blocks, most), HL_TABLE_BLOCK, 0, a);
 }
 
 /* Compiling while the server's threads spin would waste their cores. */

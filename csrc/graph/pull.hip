@@ -14,22 +14,28 @@ template <class T, bool Weighted> class Sweep {
 
     HIPLET_FN void run() {
         for (u32 v : block_range(a.hot)) dynamic_shared<T>()[v] = from[v];
+        __shared__ u32 tasks_taken;
+        if (threadIdx.x == 0) tasks_taken = 0;
         __syncthreads();
 
-        // Waves take tasks in turn, the heaviest classes first.
-        const u32 waves = gridDim.x * (blockDim.x / wave_size);
-        u32 task = threadIdx.x / wave_size * gridDim.x + blockIdx.x;
-        for (; task < g.pieces; task += waves) sum_piece(task);
-        task -= u32(g.pieces);
+        // Tasks are dealt out to the blocks, the heaviest classes first, and a wave takes its
+        // block's next as soon as it is free.
+        const auto next_task = [&] {
+            return Lanes::all().broadcast(lane() ? 0 : block_add(&tasks_taken, 1)) * gridDim.x +
+                   blockIdx.x;
+        };
+        u32 task = next_task(), before = u32(g.pieces);
+        for (; task < before; task = next_task()) sum_piece(task);
         for (int c = 1; c < HL_CLASSES; c++) {
             const int lanes = lesser(64 >> c, wave_size),
                       rows = serial ? serial_rows : wave_size / lanes;
             const u32 first = g.class_starts[c], last = g.class_starts[c + 1],
                       tasks = divide_up(last - first, rows);
-            for (; task < tasks; task += waves)
+            for (; task - before < tasks; task = next_task())
                 for (int k = 0; k < (serial ? rows : 1); k++)
-                    sum_row(first + task * rows + k + (lane() >> (__ffs(lanes) - 1)), last, lanes);
-            task -= tasks;
+                    sum_row(first + (task - before) * rows + k + (lane() >> (__ffs(lanes) - 1)),
+                            last, lanes);
+            before += tasks;
         }
         if (a.last_source < g.vertices) return;
 
@@ -37,9 +43,14 @@ template <class T, bool Weighted> class Sweep {
         if (!is_last_block(&a.state->arrivals)) return;
         for (u32 hub : block_range(g.class_starts[1])) {
             double sum = 0;
-            for (i64 piece = first_piece(hub); piece < first_piece(hub + 1); piece++)
-                sum += load_fresh(&a.piece_sums[piece]);
-            update(hub, sum);
+            const i64 first = first_piece(hub), last = first_piece(hub + 1);
+            for (i64 piece = first; piece < last; piece += batch) {
+                HIPLET_UNROLL
+                for (int k = 0; k < batch; k++)
+                    sum +=
+                        load_fresh(&a.piece_sums[lesser(piece + k, last - 1)]) * (piece + k < last);
+            }
+            update(hub, vertex(hub), sum);
         }
         report();
         if (threadIdx.x == 0) conclude();
@@ -48,6 +59,14 @@ template <class T, bool Weighted> class Sweep {
   private:
     static constexpr int serial_rows = 64; // keeps two cores' writes on different cache lines
 
+    static constexpr int batch = HL_EDGES_PER_LANE;
+
+    // What an update needs, which is loaded before its gather rather than waited for after.
+    struct Vertex {
+        u32 degree;
+        T share;
+    };
+
     const hl_pull_args &a;
     const hl_graph &g;
     const T *from;
@@ -55,6 +74,7 @@ template <class T, bool Weighted> class Sweep {
     const double escaping;
     u64 change = 0, dangling = 0;
 
+    HIPLET_FN Vertex vertex(u32 v) const { return {load_once(g.out_degrees + v), from[v]}; }
     HIPLET_FN i64 first_piece(u32 hub) const { return g.in.offsets[hub] / HL_PIECE_EDGES + hub; }
 
     // The sum over `count` arcs from `first`, shared among `lanes` lanes. Each issues all its
@@ -68,7 +88,7 @@ template <class T, bool Weighted> class Sweep {
                 sum += Weighted ? from[sources[i]] * g.in.chances[first + i] : from[sources[i]];
             return sum;
         }
-        constexpr int batch = HL_EDGES_PER_LANE;
+
         for (int i = lane() & (lanes - 1); i < count; i += batch * lanes) {
             u32 source[batch];
             T share[batch];
@@ -101,6 +121,7 @@ template <class T, bool Weighted> class Sweep {
 
     HIPLET_FN void sum_row(u32 row, u32 last, int lanes) {
         const i64 first = load_once(g.in.offsets + lesser(row, last));
+        const Vertex old = a.last_source < g.vertices ? Vertex{} : vertex(lesser(row, last - 1));
         double sum =
             gather(first, int(load_once(g.in.offsets + lesser(row + 1, last)) - first), lanes);
         if (row >= last || lane() & (lanes - 1)) return;
@@ -108,20 +129,19 @@ template <class T, bool Weighted> class Sweep {
         if (a.last_source < g.vertices)
             a.row_sums[row] = sum;
         else
-            update(row, sum);
+            update(row, old, sum);
     }
 
     // The rank is by definition the stored share times the degree, so its rounding is counted once.
-    HIPLET_FN void update(u32 v, double arriving) {
-        const u32 degree = load_once(g.out_degrees + v);
-        const double ways = Weighted ? 1 : greater(degree, 1);
+    HIPLET_FN void update(u32 v, Vertex old, double arriving) {
+        const double ways = Weighted ? 1 : greater(old.degree, 1);
         const double rank = fma(a.damping, arriving,
                                 fma(escaping, a.escape ? a.escape[v] : a.even,
                                     (1 - a.damping) * (a.restart ? a.restart[v] : a.even)));
         const T share = T(rank / ways);
         to[v] = share;
-        change += u64(i64(fabs(double(share) - double(from[v])) * ways * HL_UNIT));
-        if (!degree) dangling += u64(i64(share * HL_UNIT));
+        change += u64(i64(fabs(double(share) - double(old.share)) * ways * HL_UNIT));
+        if (!old.degree) dangling += u64(i64(share * HL_UNIT));
     }
 
     HIPLET_FN void report() {

@@ -18,17 +18,23 @@ template <class T, class Convert> HIPLET_FN Values<T> each_word(Words words, Con
 }
 
 // A distribution is a standard form, and how its parameters reshape that.
-template <class T> struct Bits {
+struct Distribution {
+    template <class T> HIPLET_FN bool leaves_standard(T, T) const { return false; }
+};
+
+template <class T> struct Bits : Distribution {
     HIPLET_FN Values<T> standard(Words words) const {
         return each_word<T>(words, [](T bits) { return bits; });
     }
     HIPLET_FN T shape(T x, T, T) const { return x; }
 };
 
-template <class T> struct Uniform {
+template <class T> struct Uniform : Distribution {
     HIPLET_FN Values<T> standard(Words words) const {
         return each_word<T>(words, [](auto bits) { return distribution::unit(bits); });
     }
+    HIPLET_FN bool leaves_standard(T low, T high) const { return low == 0 && high == 1; }
+
     // Rounding could reach `high` itself.
     HIPLET_FN T shape(T x, T low, T high) const {
         const T value = exact::fma(high - low, x, low);
@@ -36,14 +42,14 @@ template <class T> struct Uniform {
     }
 };
 
-template <class T> struct Exponential {
+template <class T> struct Exponential : Distribution {
     HIPLET_FN Values<T> standard(Words words) const {
         return each_word<T>(words, [](auto bits) { return distribution::exponential(bits); });
     }
     HIPLET_FN T shape(T x, T scale, T) const { return scale * x; }
 };
 
-template <class T> struct Normal {
+template <class T> struct Normal : Distribution {
     HIPLET_FN Values<T> standard(Words words) const {
         const u32 *w = words.at;
         if constexpr (sizeof(T) == 4) {
@@ -78,25 +84,32 @@ struct Tabled : Bits<i64> {
 };
 
 // Value i depends on position + i alone, wherever the call happens to begin in a block.
-template <class T, class Distribution> HIPLET_FN void fill(const hl_fill_args &a, Distribution d) {
+template <class T, class Form> HIPLET_FN void fill(const hl_fill_args &a, Form d) {
     constexpr int width = 16 / sizeof(T);
     const i64 head = lesser(i64((0 - a.position) % width), a.count);
     const i64 blocks = a.first.array || a.second.array ? 0 : (a.count - head) / width;
     const u64 first_block = domain::bulk + (a.position + head) / width;
     const T first = T(a.first.value.real), second = T(a.second.value.real);
     T *const out = static_cast<T *>(a.out);
-    const bool aligned = !serial && u64(out + head) % 16 == 0;
-
-    for (i64 block : grid_range(blocks)) {
-        Values<T> values = d.standard(philox(a.seed, a.stream, first_block + block));
-        T *to = out + head + block * width;
+    const auto fill_blocks = [&](auto write) {
+        for (i64 block : grid_range(blocks))
+            write(out + head + block * width,
+                  d.standard(philox(a.seed, a.stream, first_block + block)));
+    };
+    const auto shaped = [&](Values<T> values) {
         HIPLET_UNROLL
-        for (int k = 0; k < width; k++) {
-            values.at[k] = d.shape(values.at[k], first, second);
-            if (!aligned) to[k] = values.at[k];
-        }
-        if (aligned) *reinterpret_cast<Values<T> *>(to) = values;
-    }
+        for (T &value : values.at) value = d.shape(value, first, second);
+        return values;
+    };
+    if (serial || u64(out + head) % 16)
+        fill_blocks([&](T *to, Values<T> values) {
+            HIPLET_UNROLL
+            for (T value : shaped(values).at) *to++ = value;
+        });
+    else if (d.leaves_standard(first, second))
+        fill_blocks([&](T *to, Values<T> values) { store_pack(to, values); });
+    else
+        fill_blocks([&](T *to, Values<T> values) { store_pack(to, shaped(values)); });
 
     for (i64 i : grid_range(a.count - blocks * width)) {
         if (i >= head) i += blocks * width;
@@ -112,8 +125,8 @@ template <class T, class Distribution> HIPLET_FN void fill(const hl_fill_args &a
     }
 }
 
-#define FILL(name, T, Distribution) \
-    HL_KERNEL(name, hl_fill_args, HL_BLOCK, 1) { fill<T>(a, Distribution<T>()); }
+#define FILL(name, T, Form) \
+    HL_KERNEL(name, hl_fill_args, HL_BLOCK, 1) { fill<T>(a, Form<T>()); }
 
 FILL(bits32, u32, Bits)
 FILL(bits64, u64, Bits)

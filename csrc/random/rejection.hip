@@ -26,7 +26,7 @@ HIPLET_FN void store(const hl_fill_args &a, i64 i, i64 value) {
 
 template <class Draw> HIPLET_FN void fill(const hl_fill_args &a, Draw draw) {
     const auto fill_one = [&](i64 i, hl_number first, hl_number second) {
-        Stream stream(a.seed, a.position + i, domain::rejection | a.stream << 32);
+        Stream stream(a.seed, a.position + i, domain::rejection | a.stream << 32, true);
         store(a, i, draw(stream, first, second));
     };
     // Apart, so that what follows from scalar parameters is worked out once.

@@ -90,8 +90,10 @@ static void widen(hl_reach *reach, const offsets *read, const hl_plan *plan, int
         reach->below[axis] = (int)hl_max(reach->below[axis], below[axis]);
         reach->above[axis] = (int)hl_max(reach->above[axis], above[axis]);
     }
-    if (below[HL_LANES] || above[HL_LANES])
+    if (below[HL_ROWS] || above[HL_ROWS] || below[HL_LANES] || above[HL_LANES]) {
         reach->sideways = (int)hl_max(reach->sideways, above[HL_PLANES]);
+        reach->sideways_below = (int)hl_max(reach->sideways_below, below[HL_PLANES]);
+    }
 }
 
 static hiplet_status check_read(token name, const offsets *read, int ndim, int radius) {
@@ -150,6 +152,57 @@ static hiplet_status scan(const hiplet_stencil *stencil, const char *text, bool 
     return HIPLET_OK;
 }
 
+/* The field that `next` begins a whole statement of copying from, as in `next.a = b(0,0);`. */
+static int copied_field(const hiplet_stencil *stencil, token next) {
+    const token equals = after(after(after(next))), name = after(equals);
+    token end = after(name);
+    if (!is(equals, "=")) return -1;
+    if (is(end, "(")) do
+            end = after(end);
+        while (is(end, "0") || is(end, ","));
+    return is(is(end, ")") ? after(end) : end, ";") ? field_named(stencil, name) : -1;
+}
+
+static bool mentions(const char *text, const char *word) {
+    token at = next_token(text);
+    while (at.length && !is(at, word)) at = after(at);
+    return at.length;
+}
+
+/* Only where the text leaves no doubt: no macro, no jump, and no field's name that could be
+ * another variable's. */
+static void find_follower(const hiplet_stencil *stencil, hl_analysis *analysis) {
+    const char *rule = stencil->rules[0];
+    int sources[HL_FIELDS] = {0}, uses[HL_FIELDS] = {0}, depth = 0;
+    analysis->follower = -1;
+    if (stencil->stages > 1 || strchr(rule, '#') || strchr(stencil->helpers, '#') ||
+        mentions(rule, "return") || mentions(rule, "goto"))
+        return;
+    token before = {";", 1};
+    for (token at = next_token(rule); at.length; before = at, at = after(at)) {
+        depth += (strchr("([{", *at.text) != NULL) - (strchr(")]}", *at.text) != NULL);
+        const bool is_field = field_named(stencil, at) >= 0 && !is(before, ".");
+        if (is_field &&
+            (isalpha((unsigned char)*before.text) || is(after(at), "=") || is(after(at), "{")))
+            return;
+        if (!is(at, "next")) continue;
+        if (!is(after(at), ".")) return;
+        const int field = field_named(stencil, after(after(at)));
+        uses[field]++;
+        sources[field] = !depth && strchr(";}", *before.text) ? copied_field(stencil, at) : -1;
+    }
+    for (int f = 0; f < stencil->field_count; f++) {
+        const hl_reach own_cell = {.assigned = true};
+        const int source = sources[f];
+        if (uses[f] != 1 || source < 0 || source == f || !analysis->changes[source] ||
+            !hl_same_dtype(stencil->fields[f].dtype, stencil->fields[source].dtype) ||
+            memcmp(&analysis->reach[0][f], &own_cell, sizeof own_cell) != 0)
+            continue;
+        analysis->follower = f;
+        analysis->leader = source;
+    }
+}
+
 hiplet_status hl_analyse(const hiplet_stencil *stencil, const hl_plan *plan,
                          hl_analysis *analysis) {
     *analysis = (hl_analysis){0};
@@ -168,6 +221,7 @@ hiplet_status hl_analyse(const hiplet_stencil *stencil, const hl_plan *plan,
             analysis->above[axis] += (int)above;
         }
     }
+    find_follower(stencil, analysis);
     return HIPLET_OK;
 }
 

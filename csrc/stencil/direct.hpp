@@ -8,11 +8,14 @@
 
 namespace hiplet::stencil {
 
-// Where a thread's cells and their surroundings lie along one axis, boundary included.
-template <class Plan, int Axis, int Cells> class Lookup {
+// Where a thread's cells and their surroundings lie along one axis, boundary included unless
+// they are known to be `Clear` of it.
+template <class Plan, int Axis, int Cells, bool Clear = false> class Lookup {
     using R = Rules<Plan>;
-    static constexpr int below = R::reach(false, Axis), above = R::reach(true, Axis);
-    static constexpr bool tabled = below + above <= 16;
+    static constexpr int unit = Axis == HL_LANES ? Cells : 1;
+    static constexpr int below = divide_up(R::reach(false, Axis), unit) * unit,
+                         above = R::reach(true, Axis);
+    static constexpr bool tabled = !Clear && below + above <= 16;
 
   public:
     struct Entry {
@@ -26,16 +29,23 @@ template <class Plan, int Axis, int Cells> class Lookup {
         for (int i = 0; i < below + Cells + above; i++) table[i] = find(i - below);
     }
 
+    HIPLET_FN static bool is_clear(const hl_step_args &a, i64 first) {
+        const i64 from = first - below, to = first + Cells + above;
+        return lesser(from, from + a.origin[Axis]) >= 0 &&
+               to <= lesser(a.extent[Axis], a.shape[Axis] - a.origin[Axis]);
+    }
+
     HIPLET_FN Entry operator[](int i) const { return tabled ? table[i + below] : find(i); }
 
   private:
     // Measured from the thread's first cell. Its other cells get the same answer, unless the box
     // holds a seam of the grid between them, and the planner then gives threads one cell each.
     HIPLET_FN Entry find(int i) const {
-        const bool inside = R::confine(a, Axis, R::in_grid(a, Axis, first), i);
         const i64 stride = Axis == HL_LANES  ? 1
                            : Axis == HL_ROWS ? a.extent[2]
                                              : a.extent[1] * a.extent[2];
+        if (Clear) return {(first + i) * stride, true};
+        const bool inside = R::confine(a, Axis, R::in_grid(a, Axis, first), i);
         return {modulo(first + i, a.extent[Axis]) * stride, inside};
     }
 
@@ -44,12 +54,18 @@ template <class Plan, int Axis, int Cells> class Lookup {
     Entry table[tabled ? below + Cells + above : 1];
 };
 
-template <class Plan, int Stage> HIPLET_FN void update_cells(const hl_step_args &a, Place first) {
+template <class Plan, int Stage, bool Clear>
+HIPLET_FN void update_cells(const hl_step_args &a, Place first) {
     using R = Rules<Plan>;
     constexpr int width = Plan::width, planes = Plan::planes;
-    const Lookup<Plan, HL_PLANES, planes> zs(a, first[0]);
-    const Lookup<Plan, HL_ROWS, 1> ys(a, first[1]);
+    const Lookup<Plan, HL_PLANES, planes, Clear> zs(a, first[0]);
+    const Lookup<Plan, HL_ROWS, 1, Clear> ys(a, first[1]);
     const Lookup<Plan, HL_LANES, width> xs(a, first[2]);
+
+    // Unless a face folds them, the cells beside a thread's are whole packs too.
+    constexpr auto keeps_packs = [](int mode) { return mode == HL_CONSTANT || mode == HL_WRAP; };
+    constexpr bool packs_beside = Plan::ndim > 1 && keeps_packs(Plan::boundary(HL_LANES, 0)) &&
+                                  keeps_packs(Plan::boundary(HL_LANES, 1));
 
     // No store comes between the loads, so the compiler knows that the repeated ones agree.
     typename Plan::Cell cells[planes][width];
@@ -62,21 +78,23 @@ template <class Plan, int Stage> HIPLET_FN void update_cells(const hl_step_args 
                 using T = typename R::template Type<f>;
                 const auto plane = zs[z + d[0]];
                 const auto row = ys[d[1]];
-                const auto cell = xs[x + d[2]];
-                const T *from = static_cast<const T *>(a.in[f]) + plane.offset + row.offset;
-                const bool packed = Plan::aligned && x + d[2] >= 0 && x + d[2] < width;
-                Pack<T, width> own;
-                if (packed) own = *reinterpret_cast<const Pack<T, width> *>(from + first[2]);
-                const T value = packed ? own.at[x + d[2]] : from[cell.offset];
-                const bool inside = (!d[0] || plane.inside) && (!d[1] || row.inside) &&
-                                    (!d[2] || packed || cell.inside);
+                const int element = (x + d[2]) & (width - 1), pack = x + d[2] - element;
+                const bool packed = Plan::aligned && (!pack || packs_beside);
+                const auto cell = packed && !pack ? decltype(xs[0]){first[2], true}
+                                                  : xs[packed ? pack : x + d[2]];
+                const T *from = R::template input<f>(a) + plane.offset + row.offset + cell.offset;
+                Pack<T, width> cells;
+                if (packed) cells = load_pack<Pack<T, width>>(from);
+                const T value = packed ? cells.at[element] : *from;
+                const bool inside =
+                    (!d[0] || plane.inside) && (!d[1] || row.inside) && (!d[2] || cell.inside);
                 return inside ? value : R::template halo<f>(a);
             };
             const Place at = {{first[0] + z, first[1], first[2] + x}};
             const Place position = {
                 {R::in_grid(a, 0, at[0]), R::in_grid(a, 1, at[1]), R::in_grid(a, 2, at[2])}};
             cells[z][x] = R::template update<Stage>(
-                a, position, at[0] < a.extent[0] && at[2] < a.extent[2], read);
+                a, a.step, position, at[0] < a.extent[0] && at[2] < a.extent[2], read);
         }
     }
 
@@ -85,16 +103,16 @@ template <class Plan, int Stage> HIPLET_FN void update_cells(const hl_step_args 
             using T = typename R::template Type<f>;
             HIPLET_UNROLL
             for (int z = 0; z < planes; z++) {
-                if (first[0] + z >= a.extent[0]) break;
-                T *to = static_cast<T *>(a.out[f]) +
-                        flat(a.extent, {{first[0] + z, first[1], first[2]}});
+                if (!a.out[f] || (!Clear && first[0] + z >= a.extent[0])) break;
+                T *to =
+                    R::template output<f>(a) + flat(a.extent, {{first[0] + z, first[1], first[2]}});
                 Pack<T, width> own;
                 HIPLET_UNROLL
                 for (int x = 0; x < width; x++) {
                     own.at[x] = Plan::template of<f>(cells[z][x]);
                     if (!Plan::aligned && first[2] + x < a.extent[2]) to[x] = own.at[x];
                 }
-                if (Plan::aligned) *reinterpret_cast<Pack<T, width> *>(to) = own;
+                if (Plan::aligned) store_pack(to, own);
             }
         });
 }
@@ -102,14 +120,22 @@ template <class Plan, int Stage> HIPLET_FN void update_cells(const hl_step_args 
 // A block takes `rows` rows, and as many lanes as that leaves it threads for.
 template <class Plan, int Stage> HIPLET_FN void direct(const hl_step_args &a) {
     constexpr int lanes = HL_DIRECT_BLOCK / Plan::rows;
+    constexpr bool worth_two_bodies =
+        Plan::width > 1 && Plan::ndim > 1 && Plan::radius * Plan::ndim > 2;
     const u32 across = u32(a.units[2]), bands = u32(a.units[1]);
     for (u32 unit = blockIdx.x; unit < a.units[0] * bands * across; unit += gridDim.x)
         for (int thread : block_range<int>(HL_DIRECT_BLOCK)) {
             const Place first = {{i64(unit / across / bands) * Plan::planes,
                                   i64(unit / across % bands) * Plan::rows + thread / lanes,
                                   (i64(unit % across) * lanes + thread % lanes) * Plan::width}};
-            if (first[1] < a.extent[1] && first[2] < a.extent[2])
-                update_cells<Plan, Stage>(a, first);
+            if (first[1] >= a.extent[1] || first[2] >= a.extent[2]) continue;
+            if constexpr (worth_two_bodies)
+                if (Lookup<Plan, HL_PLANES, Plan::planes>::is_clear(a, first[0]) &&
+                    Lookup<Plan, HL_ROWS, 1>::is_clear(a, first[1])) {
+                    update_cells<Plan, Stage, true>(a, first);
+                    continue;
+                }
+            update_cells<Plan, Stage, false>(a, first);
         }
 }
 

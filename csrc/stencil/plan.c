@@ -5,8 +5,12 @@
 #include <stdlib.h>
 
 enum {
-    STRIP_REGISTERS = 124,  /* for the windows of a 2-D strip, leaving three blocks resident */
-    BAND_REGISTERS = 150,   /* of a 3-D one, leaving two */
+    STRIP_REGISTERS = 100, /* for the windows of a 2-D strip, leaving three blocks resident */
+    DEEP_REGISTERS = 128,  /* leaving two, which pays if it lets a strip reach DEEP_STEPS */
+    DEEP_STEPS = 8,
+    BAND_REGISTERS = 64, /* of a 3-D strip, leaving two */
+    BAND_TIERS = 8,
+    SHEET_BYTES = 46 << 10,
     MOST_LEVELS = 12,       /* past this the overlap costs more than the traffic saved */
     MOST_STRIP_READS = 160, /* in all levels: bounds the code's size and the time to compile it */
     LARGEST_STRIP_RADIUS = 4,
@@ -19,40 +23,71 @@ static int span(const hl_analysis *analysis, int axis) {
     return analysis->below[axis] + analysis->above[axis];
 }
 
-/* Registers that a strip's levels hold from one plane to the next. */
+/* Registers that a step's windows hold from one plane to the next. */
 static int window_registers(const hl_job *job, const hl_plan *plan) {
     const hiplet_stencil *stencil = job->stencil;
     int registers = 0;
-    for (int step = 0; step < plan->steps; step++)
-        for (int stage = 0; stage < stencil->stages; stage++) {
-            const hl_reach *reach = job->analysis.reach[stage];
-            const int rows = plan->rows + (plan->steps - step) * span(&job->analysis, HL_ROWS);
-            int64_t lag = 0;
-            for (int f = 0; f < stencil->field_count; f++)
-                lag = hl_max(lag, reach[f].above[HL_PLANES]);
-            for (int f = 0; f < stencil->field_count; f++) {
-                const int sides = reach[f].below[HL_LANES] + reach[f].above[HL_LANES];
-                const int cells = (reach[f].below[HL_PLANES] + (int)lag) * plan->width +
-                                  sides * reach[f].sideways;
-                registers += cells * rows * (stencil->fields[f].dtype.bits > 32 ? 2 : 1);
-            }
+    for (int stage = 0; stage < stencil->stages; stage++) {
+        const hl_reach *reach = job->analysis.reach[stage];
+        int lag = 0;
+        for (int f = 0; f < stencil->field_count; f++)
+            lag = (int)hl_max(lag, reach[f].above[HL_PLANES]);
+        for (int f = 0; f < stencil->field_count; f++) {
+            const hl_reach *r = &reach[f];
+            const int own = plan->rows * plan->width;
+            const int around = (plan->rows + r->below[HL_ROWS] + r->above[HL_ROWS]) *
+                                   (plan->width + r->below[HL_LANES] + r->above[HL_LANES]) -
+                               own;
+            const int cells =
+                (r->below[HL_PLANES] + lag) * own + (r->sideways + r->sideways_below) * around;
+            registers += cells * (stencil->fields[f].dtype.bits > 32 ? 2 : 1);
         }
+    }
     return registers;
+}
+
+/* At most what team.hpp takes. */
+static int64_t sheet_bytes(const hl_job *job, const hl_plan *plan) {
+    const hiplet_stencil *stencil = job->stencil;
+    int64_t cell_bytes = 0;
+    for (int f = 0; f < stencil->field_count; f++) {
+        int shown = 0;
+        for (int stage = 0; stage < stencil->stages; stage++) {
+            const hl_reach *r = &job->analysis.reach[stage][f];
+            shown |=
+                r->below[HL_ROWS] | r->above[HL_ROWS] | r->below[HL_LANES] | r->above[HL_LANES];
+        }
+        if (shown) cell_bytes += hl_dtype_bytes(stencil->fields[f].dtype);
+    }
+    return cell_bytes * plan->width * (HL_TIER_LANES + 1) *
+           (2 * plan->tiers * plan->rows + 3 * stencil->radius);
 }
 
 static bool strip_pays(const hl_job *job, const hl_plan *plan) {
     const hl_analysis *analysis = &job->analysis;
-    const int overlap =
-        (int)(hl_round_up((int64_t)plan->steps * analysis->below[HL_LANES], plan->width) +
-              hl_round_up((int64_t)plan->steps * analysis->above[HL_LANES], plan->width));
-    return (int64_t)plan->steps * analysis->reads <= MOST_STRIP_READS &&
-           overlap <= 32 * plan->width / 4 && plan->steps * span(analysis, HL_ROWS) <= plan->rows &&
-           window_registers(job, plan) <= (plan->ndim == 3 ? BAND_REGISTERS : STRIP_REGISTERS);
+    const int64_t steps = plan->steps;
+    const int64_t overlap = hl_round_up(steps * analysis->below[HL_LANES], plan->width) +
+                            hl_round_up(steps * analysis->above[HL_LANES], plan->width);
+    if (steps * analysis->reads > MOST_STRIP_READS || overlap > 32 * plan->width / 4 ||
+        steps * analysis->above[HL_PLANES] >
+            hl_min(job->a.shape[HL_PLANES], 31 - job->stencil->radius))
+        return false;
+    if (plan->ndim < 3)
+        return steps * window_registers(job, plan) <=
+               (steps == DEEP_STEPS ? DEEP_REGISTERS : STRIP_REGISTERS);
+    return steps * window_registers(job, plan) <= BAND_REGISTERS &&
+           steps * span(analysis, HL_ROWS) <= plan->tiers * plan->rows / 5 &&
+           sheet_bytes(job, plan) <= SHEET_BYTES;
 }
 
-/* A remainder goes in powers of two, so that any number of steps needs few kernels. */
-static int within(const hl_job *job, int steps, int64_t left) {
-    if (job->most_fused) steps = (int)hl_min(steps, job->most_fused);
+static int capped(const hl_job *job, int steps) {
+    return job->most_fused ? (int)hl_min(steps, job->most_fused) : steps;
+}
+
+/* Each number of steps is a kernel to compile. One that divides the run is worth being a little
+ * shallower; a remainder goes in powers of two. */
+static int within(int steps, int64_t left) {
+    if (left % steps && steps >= 10 && left % (steps - 2) == 0) return steps - 2;
     return left >= steps ? steps : 1 << (63 - __builtin_clzll((uint64_t)left));
 }
 
@@ -64,19 +99,24 @@ static bool plan_strip(const hl_job *job, hl_plan *plan, int64_t left) {
 
     plan->method = HL_STRIP;
     plan->width = plan->ndim == 3 ? 2 : 4;
-    plan->planes = plan->ndim == 2 ? 3 : 1; /* loaded ahead */
-    plan->resident = plan->ndim == 3 ? 2 : 3;
-    for (plan->rows = plan->ndim == 3 ? 8 : 1; plan->rows; plan->rows /= 2)
+    plan->tiers = plan->ndim == 3 ? BAND_TIERS : 1;
+    plan->planes = (int[]){1, 3, 2}[plan->ndim - 1]; /* loaded ahead */
+    for (plan->rows = plan->ndim == 3 ? 4 : 1; plan->rows; plan->rows /= 2)
         for (plan->steps = (int)hl_max(MOST_LEVELS / stencil->stages, 1);
-             plan->steps * stencil->stages > 1 && plan->steps; plan->steps--)
+             plan->steps * stencil->stages > 1; plan->steps--)
             if (strip_pays(job, plan) && (plan->steps < 4 || plan->steps % 2 == 0)) {
-                plan->steps = within(job, plan->steps, left);
+                plan->steps = within(capped(job, plan->steps), left);
+                plan->resident =
+                    plan->ndim == 3 || plan->steps * window_registers(job, plan) > STRIP_REGISTERS
+                        ? 2
+                        : 3;
                 return plan->steps * stencil->stages > 1;
             }
     return false;
 }
 
-static bool plan_tile(const hl_job *job, hl_plan *plan, int64_t left) {
+/* A tile's kernel takes any number of steps up to its plan's. */
+static bool plan_tile(const hl_job *job, hl_plan *plan) {
     static const int deepest[] = {8, 8, 2}, widest[] = {8192, 512, 256};
     const hl_analysis *analysis = &job->analysis;
     const int64_t reach = hl_max(hl_max(span(analysis, 0), span(analysis, 1)), span(analysis, 2));
@@ -86,11 +126,9 @@ static bool plan_tile(const hl_job *job, hl_plan *plan, int64_t left) {
         cell_bytes += hl_dtype_bytes(job->stencil->fields[f].dtype) * (1 + analysis->changes[f]);
 
     plan->method = HL_TILE;
-    plan->steps = within(job,
-                         (int)hl_max((int64_t)2 * deepest[plan->ndim - 1] /
-                                         hl_max(reach, (int64_t)2 * job->stencil->stages),
-                                     1),
-                         left);
+    plan->steps = capped(job, (int)hl_max((int64_t)2 * deepest[plan->ndim - 1] /
+                                              hl_max(reach, (int64_t)2 * job->stencil->stages),
+                                          1));
     plan->width = widest[plan->ndim - 1];
     plan->rows = plan->ndim == 3 ? 16 : 1;
     const int64_t planes =
@@ -110,16 +148,17 @@ static void plan_direct(const hl_job *job, hl_plan *plan) {
     plan->width = light ? 4 : 1;
     plan->planes = light && plan->ndim > 1 ? 4 : 1;
     plan->rows = plan->ndim == 3 ? 8 : 1;
+    plan->tiers = 0;
     plan->resident = 2;
 }
 
 hl_plan hl_plan_steps(const hl_job *job, bool serial, int64_t steps, uintptr_t addresses) {
     hl_plan plan = job->base;
-    if (!(serial ? plan_tile : plan_strip)(job, &plan, steps)) plan_direct(job, &plan);
+    if (!(serial ? plan_tile(job, &plan) : plan_strip(job, &plan, steps))) plan_direct(job, &plan);
     const char *tune = getenv("HL_TUNE"); /*TUNE*/
     if (tune && *tune)
-        sscanf(tune, "%d,%d,%d,%d,%d,%d", &plan.method, &plan.steps, &plan.planes, &plan.rows,
-               &plan.width, &plan.resident); /*TUNE*/
+        sscanf(tune, "%d,%d,%d,%d,%d,%d,%d", &plan.method, &plan.steps, &plan.planes, &plan.rows,
+               &plan.width, &plan.resident, &plan.tiers); /*TUNE*/
     plan.aligned =
         plan.method != HL_TILE && addresses % 16 == 0 && job->a.extent[HL_LANES] % plan.width == 0;
     return plan;

@@ -51,6 +51,9 @@ HIPLET_FN i64 fold(int mode, i64 i, i64 n) {
 template <class Plan> struct Rules {
     using Cell = typename Plan::Cell;
     template <int F> using Type = decltype(Plan::template type<F>());
+    // Rules read narrow integers as the int that C would make of them, which is also how they stay
+    // in registers: narrowing them in between costs as much as a light rule does.
+    template <int F> using Value = decltype(+Type<F>());
     static constexpr int levels = Plan::steps * Plan::stages;
 
     // The farthest that any field is read in levels first .. last - 1, added up.
@@ -75,10 +78,17 @@ template <class Plan> struct Rules {
         return count;
     }
 
+    template <int F> HIPLET_FN static const Type<F> *input(const hl_step_args &a) {
+        return static_cast<const Type<F> *>(a.in[F]);
+    }
+    template <int F> HIPLET_FN static Type<F> *output(const hl_step_args &a) {
+        return static_cast<Type<F> *>(a.out[F]);
+    }
+
     template <class T> HIPLET_FN static T unpack(u64 bits) {
         return bit_cast<Pack<T, 8 / sizeof(T)>>(bits).at[0];
     }
-    template <int F> HIPLET_FN static Type<F> halo(const hl_step_args &a) {
+    template <int F> HIPLET_FN static Value<F> halo(const hl_step_args &a) {
         return unpack<Type<F>>(a.halo[F]);
     }
 
@@ -105,7 +115,7 @@ template <class Plan> struct Rules {
         const Read &read;
         hl_stray_read *stray; // null for a cell whose value will be thrown away
 
-        template <class... Offsets> HIPLET_FN Type<F> operator()(Offsets... offsets) const {
+        template <class... Offsets> HIPLET_FN Value<F> operator()(Offsets... offsets) const {
             static_assert(sizeof...(offsets) == Plan::ndim,
                           "a field takes one offset for each axis of the grid");
             const int given[] = {int(offsets)...};
@@ -114,12 +124,12 @@ template <class Plan> struct Rules {
             constexpr hl_reach r = Plan::reach(Stage, F);
             if (d[0] >= -r.below[0] && d[0] <= r.above[0] && d[1] >= -r.below[1] &&
                 d[1] <= r.above[1] && d[2] >= -r.below[2] && d[2] <= r.above[2] &&
-                (!d[2] || d[0] <= r.sideways))
+                ((!d[1] && !d[2]) || (d[0] <= r.sideways && d[0] >= -r.sideways_below)))
                 return read(Number<F>(), d);
             if (stray && !atomicExch(&stray->happened, 1)) *stray = {1, F, {d[0], d[1], d[2]}};
             return *this;
         }
-        HIPLET_FN operator Type<F>() const { return read(Number<F>(), Offset{}); }
+        HIPLET_FN operator Value<F>() const { return read(Number<F>(), Offset{}); }
     };
 
     template <int Stage, class Read> struct Surroundings {
@@ -148,17 +158,15 @@ template <class Plan> struct Rules {
         HIPLET_FN u64 item() const { return flat(a.shape, position); }
     };
 
-    // A cell after level `Level` of this launch.
-    template <int Level, class Read>
-    HIPLET_FN static Cell update(const hl_step_args &a, Place position, bool counts,
+    // A cell after one sub-step.
+    template <int Stage, class Read>
+    HIPLET_FN static Cell update(const hl_step_args &a, i64 step, Place position, bool counts,
                                  const Read &read) {
-        constexpr int stage = Level % Plan::stages;
         Cell next;
         HL_EACH(f, Plan::fields, Plan::template of<f>(next) = read(Number<f>(), Offset{}););
         if (counts || !on_host) // where dividing rubbish by zero would trap
-            Plan::template apply<stage>(
-                Surroundings<stage, Read>{a, read, a.step + Level / Plan::stages, position, counts},
-                next);
+            Plan::template apply<Stage>(Surroundings<Stage, Read>{a, read, step, position, counts},
+                                        next);
         return next;
     }
 

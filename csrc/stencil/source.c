@@ -13,12 +13,17 @@ static const char *c_type(hiplet_dtype dtype) {
 }
 
 static void write_fields(FILE *out, const hiplet_stencil *stencil) {
-    fputs("struct hl_Cell {", out);
-    for (int i = 0; i < stencil->field_count; i++)
-        fprintf(out, " %s %s;", c_type(stencil->fields[i].dtype), stencil->fields[i].name);
-    fputs(" };\ntemplate <int, class At> HIPLET_FN void hl_apply(const At &, hl_Cell &);\n"
-          "struct hl_Plan {\nusing Cell = hl_Cell;\n"
-          "template <int F> HIPLET_FN static auto &of(Cell &cell) {\n",
+    for (int promoted = 0; promoted < 2; promoted++) {
+        fputs(promoted ? "struct hl_Promoted {" : "struct hl_Cell {", out);
+        for (const hl_variable *field = stencil->fields;
+             field < stencil->fields + stencil->field_count; field++)
+            fprintf(out, " %s %s;",
+                    promoted && field->dtype.bits < 32 ? "int" : c_type(field->dtype), field->name);
+        fputs(" };\n", out);
+    }
+    fputs("template <int, class At> HIPLET_FN void hl_apply(const At &, hl_Cell &);\n"
+          "struct hl_Plan {\nusing Cell = hl_Cell;\nusing Promoted = hl_Promoted;\n"
+          "template <int F, class Any> HIPLET_FN static auto &of(Any &cell) {\n",
           out);
     for (int i = 0; i < stencil->field_count; i++)
         fprintf(out, "if constexpr (F == %d) return cell.%s;\n", i, stencil->fields[i].name);
@@ -31,9 +36,9 @@ static void write_geometry(FILE *out, const hiplet_stencil *stencil, const hl_pl
                            const hl_analysis *analysis) {
     fprintf(out,
             "static constexpr int ndim = %d, fields = %d, stages = %d, radius = %d, steps = %d;\n"
-            "static constexpr int planes = %d, rows = %d, width = %d, aligned = %d;\n",
+            "static constexpr int planes = %d, rows = %d, width = %d, tiers = %d, aligned = %d;\n",
             plan->ndim, stencil->field_count, stencil->stages, stencil->radius, plan->steps,
-            plan->planes, plan->rows, plan->width, plan->aligned);
+            plan->planes, plan->rows, plan->width, plan->tiers, plan->aligned);
     fputs("HIPLET_FN static constexpr int boundary(int axis, int side) { return ", out);
     for (int axis = 0; axis < 3; axis++)
         fprintf(out, "axis == %d ? (side ? %d : %d) : ", axis, plan->boundary[axis][1],
@@ -42,11 +47,11 @@ static void write_geometry(FILE *out, const hiplet_stencil *stencil, const hl_pl
     for (int stage = 0; stage < stencil->stages; stage++)
         for (int field = 0; field < stencil->field_count; field++) {
             const hl_reach *r = &analysis->reach[stage][field];
-            fprintf(
-                out,
-                "if (stage == %d && field == %d) return {{%d, %d, %d}, {%d, %d, %d}, %d, %d};\n",
-                stage, field, r->below[0], r->below[1], r->below[2], r->above[0], r->above[1],
-                r->above[2], r->sideways, r->assigned);
+            fprintf(out,
+                    "if (stage == %d && field == %d) return {{%d, %d, %d}, {%d, %d, %d}, %d, %d, "
+                    "%d};\n",
+                    stage, field, r->below[0], r->below[1], r->below[2], r->above[0], r->above[1],
+                    r->above[2], r->sideways, r->sideways_below, r->assigned);
         }
     fputs("return {};\n}\n", out);
 }
@@ -85,16 +90,16 @@ static void write_rules(FILE *out, const hiplet_stencil *stencil, const hl_plan 
 
 static void write_kernels(FILE *out, const hiplet_stencil *stencil, const hl_plan *plan) {
     static const char kernel[] =
-        "HL_KERNEL(hl_%s%d, hl_step_args, %s, %d) { hiplet::stencil::%s<hl_Plan%s>(a); }\n";
+        "HL_KERNEL(hl_%s%d, hl_step_args, %d, %d) { hiplet::stencil::%s<hl_Plan%s>(a); }\n";
     if (plan->method == HL_STRIP)
-        fprintf(out, kernel, "step", 0, "HL_STRIP_BLOCK", plan->resident, "strips", "");
-    if (plan->method == HL_TILE) fprintf(out, kernel, "step", 0, "HL_TILE_BLOCK", 1, "tiles", "");
+        fprintf(out, kernel, "step", 0, hl_strip_threads(plan), plan->resident, "strips", "");
+    if (plan->method == HL_TILE) fprintf(out, kernel, "step", 0, HL_TILE_BLOCK, 1, "tiles", "");
     if (plan->method != HL_DIRECT) return;
-    fprintf(out, kernel, "points", 0, "HL_DIRECT_BLOCK", 1, "points", "");
+    fprintf(out, kernel, "points", 0, HL_DIRECT_BLOCK, 1, "points", "");
     for (int stage = 0; stage < stencil->stages; stage++) {
         char argument[16];
         snprintf(argument, sizeof argument, ", %d", stage);
-        fprintf(out, kernel, "step", stage, "HL_DIRECT_BLOCK", plan->resident, "direct", argument);
+        fprintf(out, kernel, "step", stage, HL_DIRECT_BLOCK, plan->resident, "direct", argument);
     }
 }
 

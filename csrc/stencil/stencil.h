@@ -22,9 +22,9 @@ typedef struct hl_plan {
     uint64_t varying; /* a bit for each parameter that has a value for each step */
     int32_t ndim, boundary[3][2];
     int32_t method, steps;
-    int32_t planes, rows, width; /* what they mean is the kernel's affair */
-    int32_t aligned;             /* whether `width` cells can move as one */
-    int32_t resident;            /* blocks that a multiprocessor should hold */
+    int32_t planes, rows, width, tiers; /* what they mean is the kernel's affair */
+    int32_t aligned;                    /* whether `width` cells can move as one */
+    int32_t resident;                   /* blocks that a multiprocessor should hold */
 } hl_plan;
 
 typedef struct hl_compiled {
@@ -49,11 +49,19 @@ typedef struct hl_analysis {
     int below[3], above[3]; /* of a whole step */
     int reads;              /* in a step: a measure of its weight */
     bool changes[HL_FIELDS], draws;
+
+    /* A field that each step only overwrites with what `leader` was, and that is read only in its
+     * own cell, as in leapfrog schemes; or -1. Swapping their buffers saves writing it. */
+    int follower, leader;
 } hl_analysis;
 
 /* For `plan`'s dimensions and boundaries. With no dimensions, only checks the rules. */
 hiplet_status hl_analyse(const hiplet_stencil *, const hl_plan *, hl_analysis *);
 void hl_find_promotion(hiplet_stencil *);
+
+static inline int hl_strip_threads(const hl_plan *plan) {
+    return plan->ndim == 3 ? plan->tiers * HL_TIER_LANES : HL_STRIP_BLOCK;
+}
 
 /* A grid's axis as the kernels number it. */
 static inline int hl_kernel_axis(int ndim, int axis) { return axis == ndim - 1 ? HL_LANES : axis; }

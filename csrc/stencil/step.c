@@ -1,13 +1,15 @@
 /* Steps a box that is on the device. */
 #include "stencil/stencil.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Strips are cut into segments that fill the device this many times over: enough to even out
- * the tail, and few enough that priming each one's levels stays cheap. */
-enum { STRIP_WAVES = 4, PATCH_BLOCKS_PER_PROCESSOR = 2 };
+/* The last teams of a launch leave the device idle for about this share of a segment's time. */
+static const double TAIL = 0.5;
+
+enum { PATCH_BLOCKS_PER_PROCESSOR = 2, STRIPS_PER_LAUNCH = 1 << 21 };
 
 /* How much work is queued between two looks at the progress callback. */
 static const int64_t CELL_STEPS_PER_REPORT = INT64_C(1) << 35, LAUNCHES_PER_REPORT = 1024;
@@ -45,29 +47,39 @@ static int64_t cut(hl_step_args *a, int64_t planes, int64_t rows, int64_t cells)
 static void launch_strips(hl_job *job, const hl_plan *plan) {
     hl_step_args *a = &job->a;
     const int *below = job->analysis.below, *above = job->analysis.above;
-    const int64_t steps = plan->steps, wave_size = job->call->device->info.wave_size,
-                  waves = HL_STRIP_BLOCK / wave_size;
+    const int threads = hl_strip_threads(plan),
+              lanes = plan->ndim == 3 ? HL_TIER_LANES : job->call->device->info.wave_size;
+    const int64_t steps = plan->steps, width = plan->width, teams = threads / lanes / plan->tiers;
     void *kernel = kernel_for(job, plan, "step", 0);
     const int64_t columns =
-        cut(a, a->extent[0], plan->rows,
-            wave_size * plan->width - hl_round_up(steps * below[HL_LANES], plan->width) -
-                hl_round_up(steps * above[HL_LANES], plan->width));
+        cut(a, a->extent[0],
+            (int64_t)plan->tiers * plan->rows - steps * (below[HL_ROWS] + above[HL_ROWS]),
+            lanes * width - hl_round_up(steps * below[HL_LANES], width) -
+                hl_round_up(steps * above[HL_LANES], width));
 
-    /* The first and last segments are short, because they need boundary logic throughout. */
-    const int64_t resident = waves * hl_resident_blocks(job->call, kernel, HL_STRIP_BLOCK, 0);
+    /* The first and last segments are short, because they need boundary logic throughout. The
+     * others balance the planes spent priming each against the launch's tail. */
     a->margin = hl_max(steps * hl_max(below[HL_PLANES], above[HL_PLANES]), 1);
-    const int64_t inner = a->extent[0] - 2 * a->margin;
-    const int tune = getenv("HL_WAVES") ? atoi(getenv("HL_WAVES")) : STRIP_WAVES; /*TUNE*/
-    a->segment =
-        hl_max(hl_divide_up(hl_max(inner, 1), hl_max(tune * resident / columns, 1)), 2 * a->margin);
-    a->segment = hl_min(a->segment, INT32_MAX / 2);
+    const int64_t inner = a->extent[0] - 2 * a->margin,
+                  resident = teams * hl_resident_blocks(job->call, kernel, threads, 0);
+    const double tail = getenv("HL_WAVES") ? atof(getenv("HL_WAVES")) : TAIL; /*TUNE*/
+    const double planes_each = (double)hl_max(inner, 1) * (double)columns / (double)resident;
+    const int64_t best = (int64_t)sqrt(planes_each * 2 * (double)a->margin / tail) + 1;
+    const int64_t segments = hl_divide_up(inner, hl_min(best, INT32_MAX / 2));
+    a->segment = inner > 0 ? hl_divide_up(inner, segments) : 0;
     a->units[0] = inner > 0 ? hl_divide_up(inner, a->segment) + 2 : 1;
-    hl_launch(job->call, kernel, hl_divide_up(a->units[0] * columns, waves), HL_STRIP_BLOCK, 0, a);
+    const int64_t units = a->units[0] * columns;
+    for (int64_t done = 0; done < units; done += STRIPS_PER_LAUNCH) {
+        a->first_unit = (hl_u32)done;
+        hl_launch(job->call, kernel, hl_divide_up(hl_min(units - done, STRIPS_PER_LAUNCH), teams),
+                  threads, 0, a);
+    }
 }
 
-static void launch_tiles(hl_job *job, const hl_plan *plan) {
+static void launch_tiles(hl_job *job, const hl_plan *plan, int steps) {
     hl_call *call = job->call;
     hl_step_args a = job->a;
+    a.tile_steps = steps;
     const int64_t all = cut(&a, plan->planes, plan->rows, plan->width),
                   size[] = {plan->planes, plan->rows, plan->width};
     if (!a.tiles) a.tile_count = all;
@@ -95,8 +107,25 @@ typedef struct buffers {
     void *next, *later;
 } buffers;
 
-static void turn(hl_job *job, buffers *fields, int stage) {
+/* Between a run's first step and its last, the two fields are in buffers of our own. */
+static void swap_follower(hl_job *job, buffers *fields) {
+    const int follower = job->analysis.follower, leader = job->analysis.leader;
+    job->a.in[leader] = fields[leader].now;
+    job->a.in[follower] = job->a.out[leader] = (void *)fields[follower].now;
+    job->a.out[follower] = NULL;
+    fields[leader].now = job->a.in[follower];
+    fields[follower].now = job->a.in[leader];
+}
+
+static bool swaps(const hl_job *job, int field) {
+    return job->analysis.follower >= 0 &&
+           (field == job->analysis.follower || field == job->analysis.leader);
+}
+
+static void turn(hl_job *job, buffers *fields, int stage, bool swapping) {
+    if (swapping) swap_follower(job, fields);
     for (int f = 0; f < job->stencil->field_count; f++) {
+        if (swapping && swaps(job, f)) continue;
         buffers *field = &fields[f];
         job->a.in[f] = field->now;
         job->a.out[f] = (void *)field->now;
@@ -107,29 +136,31 @@ static void turn(hl_job *job, buffers *fields, int stage) {
     }
 }
 
-static void launch(hl_job *job, const hl_plan *plan, buffers *fields) {
+/* `patches` is the plan for the tiles that sources and probes touch. */
+static void launch(hl_job *job, const hl_plan *plan, const hl_plan *patches, int steps,
+                   buffers *fields, bool swapping) {
     hl_step_args *a = &job->a;
     const bool has_points = a->source_count + a->probe_count > 0;
     if (plan->method == HL_DIRECT) {
         const int64_t blocks =
             cut(a, plan->planes, plan->rows, (int64_t)HL_DIRECT_BLOCK / plan->rows * plan->width);
         for (int stage = 0; stage < job->stencil->stages; stage++) {
-            turn(job, fields, stage);
+            turn(job, fields, stage, swapping);
             hl_launch(job->call, kernel_for(job, plan, "step", stage), blocks, HL_DIRECT_BLOCK, 0,
                       a);
         }
+        if (swapping) a->out[job->analysis.follower] = (void *)fields[job->analysis.follower].now;
         if (has_points)
             hl_launch(job->call, kernel_for(job, plan, "points", 0), 1, HL_DIRECT_BLOCK, 0, a);
         return;
     }
-    turn(job, fields, -1);
+    turn(job, fields, -1, false);
     if (plan->method == HL_TILE) {
-        launch_tiles(job, plan);
+        launch_tiles(job, plan, steps);
         return;
     }
     launch_strips(job, plan);
-    const hl_plan patches = hl_plan_patches(job, plan->steps);
-    if (has_points && a->tile_count) launch_tiles(job, &patches);
+    if (has_points && a->tile_count) launch_tiles(job, patches, steps);
 }
 
 static int64_t count_writes(const hl_job *job, int field, int64_t steps, uintptr_t addresses) {
@@ -138,8 +169,10 @@ static int64_t count_writes(const hl_job *job, int field, int64_t steps, uintptr
         in_a_step += job->analysis.reach[stage][field].assigned;
     while (steps && in_a_step) {
         const hl_plan plan = hl_plan_steps(job, job->call->device->serial, steps, addresses);
-        writes += steps / plan.steps * (plan.method == HL_DIRECT ? in_a_step : 1);
-        steps %= plan.steps;
+        const int64_t each = hl_min(plan.steps, steps);
+        if (!writes && plan.method == HL_DIRECT && swaps(job, field)) return hl_min(steps, 2);
+        writes += steps / each * (plan.method == HL_DIRECT ? in_a_step : 1);
+        steps %= each;
     }
     return writes;
 }
@@ -171,16 +204,18 @@ void hl_step_box(hl_job *job, hl_box *box, int64_t steps, bool report) {
     a->tiles = NULL;
     if (plan.method == HL_STRIP) hl_find_patches(job, &patches, points);
 
+    const bool can_swap = plan.method == HL_DIRECT && job->analysis.follower >= 0;
     const int64_t launches_per_report =
         hl_max(hl_min(CELL_STEPS_PER_REPORT / cells / plan.steps, LAUNCHES_PER_REPORT), 1);
     for (int64_t done = 0, launches = 1; done < steps && !call->status; launches++) {
         if (steps - done < plan.steps)
             plan = hl_plan_steps(job, call->device->serial, steps - done, addresses);
         if (report) hl_progress(call, (double)done / (double)steps);
-        launch(job, &plan, fields);
+        const int now = (int)hl_min(plan.steps, steps - done);
+        launch(job, &plan, &patches, now, fields, can_swap && done > 0 && done + 1 < steps);
         if (launches % launches_per_report == 0 && report) hl_wait(call);
-        a->step += plan.steps;
-        done += plan.steps;
+        a->step += now;
+        done += now;
     }
     for (int f = 0; f < count; f++)
         if (box->out[f] && fields[f].now != box->out[f])

@@ -10,6 +10,7 @@ enum {
     HL_FIELDS = 16,
     HL_PARAMS = 64,
     HL_STRIP_BLOCK = 128,
+    HL_TIER_LANES = 32,
     HL_DIRECT_BLOCK = 256,
     HL_TILE_BLOCK = 512
 };
@@ -20,7 +21,7 @@ enum { HL_OUTER_STRIPS = 3 };
 /* How far a sub-step reads a field below and above a cell. */
 typedef struct hl_reach {
     int below[3], above[3];
-    int sideways; /* the highest plane in which it reads along the lanes */
+    int sideways, sideways_below; /* how far up and down the planes it reads other rows or lanes */
     int assigned;
 } hl_reach;
 
@@ -48,12 +49,14 @@ typedef struct hl_step_args {
     hl_stray_read *stray;
 
     hl_i64 units[3];        /* of work along each axis */
+    hl_u32 first_unit;      /* of this launch of strips */
     hl_i64 segment, margin; /* planes in a strip's inner segments, and in its first and last */
 
     const hl_point *sources, *probes; /* sources are sorted by cell */
     hl_i64 source_count, probe_count;
     const hl_i64 *tiles; /* null: all of them */
     hl_i64 tile_count;
+    int tile_steps; /* at most the plan's */
     char *tile_memory;
     hl_i64 tile_bytes; /* for each block */
 } hl_step_args;

@@ -1,281 +1,353 @@
-// Many steps in registers. A wave streams down a strip of the grid, `width` cells a lane and
-// `rows` rows at once. Each level keeps the last few planes of its input, takes side neighbours
-// by shuffle, and hands each plane that it finishes to the next level. Strips overlap by what the
-// levels spoil at their sides, so waves never wait for each other.
+// Many steps in registers. A team of threads streams down a strip of the grid. Each level keeps
+// the last few planes of its input, takes the cells around them from the rest of the team, and
+// hands each plane that it finishes to the next level. Strips overlap by what the levels spoil at
+// their rims, so teams never wait for each other.
 //
 // The windows below look enormous. Every index into them is constant, so the compiler keeps only
 // the elements that the rule reads.
 #ifndef HL_STENCIL_STRIP_HPP
 #define HL_STENCIL_STRIP_HPP
 
-#include "stencil/rule.hpp"
+#include "stencil/faces.hpp"
+#include "stencil/team.hpp"
 
 namespace hiplet::stencil {
 
 // `Outer` strips come near a face, and pay for boundary logic. The rest don't.
 template <class Plan, bool Outer> class Strip {
     using R = Rules<Plan>;
-    using Cell = typename Plan::Cell;
-    static constexpr int width = Plan::width, radius = Plan::radius,
-                         ahead = Outer ? 1 : Plan::planes;
+    using T = Team<Plan>;
+    using Cell = typename Plan::Promoted;
+    template <int Axis> using Trail = typename Faces<Plan>::template Trail<Axis>;
+    static constexpr int rows = Plan::rows, width = Plan::width, ahead = Outer ? 1 : Plan::planes;
 
   public:
     static constexpr int lead = R::reach(false, HL_PLANES), lag = R::reach(true, HL_PLANES);
-    static constexpr int top = R::reach(false, HL_ROWS),
-                         height = top + Plan::rows + R::reach(true, HL_ROWS);
-    static constexpr int left = divide_up(R::reach(false, HL_LANES), width) * width;
-    static constexpr int useful =
-        wave_size * width - left - divide_up(R::reach(true, HL_LANES), width) * width;
 
     // Produces `planes` planes from `first`, which is in the box's coordinates.
-    HIPLET_FN Strip(const hl_step_args &a, Place first, int planes) : a(a) {
-        corner = {{first[0] - lead, first[1] - top, first[2] - left + lane() * width}};
-        if (Outer) locate_near_faces();
+    HIPLET_FN Strip(const hl_step_args &a, Place first, int planes)
+        : a(a), corner{{first[0] - lead, first[1] - T::top + T::first_row(),
+                        first[2] - T::left + T::first_cell()}},
+          downward(a, corner[0]), among_rows(a, corner[1] - Plan::radius),
+          among_cells(a, corner[2] - Plan::radius) {
+        locate();
 
         const int count = lead + planes + lag;
-        Level<0> levels = {};
+        Step<> steps[Plan::steps];
         Plane coming[ahead];
         HIPLET_UNROLL
-        for (int k = 0; k < ahead; k++) coming[k] = load(lesser(k, count - 1));
+        for (int k = 0; k < ahead; k++) coming[k] = load(k + 1 < count);
         HIPLET_ROLLED
         for (int round = 0; round < count; round += ahead) {
             HIPLET_UNROLL
             for (int k = 0; k < ahead; k++) {
                 const int i = round + k;
                 Plane plane = coming[k];
-                coming[k] = load(lesser(i + ahead, count - 1));
-                levels.push(*this, plane, i, i < count);
+                coming[k] = load(i + ahead + 1 < count);
+                if (Outer) downward.advance(a);
+                overwrite_halo(plane, 0, -1);
+                HIPLET_UNROLL
+                for (int step = 0; step < Plan::steps; step++)
+                    steps[step].push(*this, plane, step * Plan::stages, i, i < count);
                 if (i >= lead + lag && i < count) store(plane, i - lag);
+
+                if (T::is_block && R::levels % 2) __syncthreads();
             }
         }
     }
 
   private:
     struct Plane {
-        Cell at[height][width];
-    };
-
-    // How many cells lie between one and each face, as far as a rule could notice.
-    struct Room {
-        int below, above;
+        Cell at[rows][width];
     };
 
     const hl_step_args &a;
-    Place corner; // of this lane's first plane, row and cell
-    i64 row_at[height], cell_at[width];
-    Room row_room[height], cell_room[width];
+    Place corner; // of this thread's first plane, row and cell
+    i64 loading;  // the next plane, in the box
+    i64 row_offsets[rows], cell_offsets[width];
+    Trail<HL_PLANES> downward;
+    Trail<HL_ROWS> among_rows;
+    Trail<HL_LANES> among_cells;
 
-    HIPLET_FN Room room(int axis, i64 at) const {
-        const i64 position = R::in_grid(a, axis, at);
-        return {int(lesser(position, radius)), int(lesser(a.shape[axis] - 1 - position, radius))};
+    HIPLET_FN i64 in_box(int axis, i64 at) const { return Outer ? modulo(at, a.extent[axis]) : at; }
+
+    HIPLET_FN void locate() {
+        loading = in_box(HL_PLANES, corner[0]);
+        HIPLET_UNROLL
+        for (int y = 0; y < rows; y++)
+            row_offsets[y] = T::is_block ? in_box(HL_ROWS, corner[1] + y) * a.extent[2] : 0;
+        HIPLET_UNROLL
+        for (int x = 0; x < width; x++) cell_offsets[x] = in_box(HL_LANES, corner[2] + x);
+        for (int y = 0; Outer && y < rows + 2 * Plan::radius; y++) among_rows.advance(a);
+        for (int x = 0; Outer && x < width + 2 * Plan::radius; x++) among_cells.advance(a);
     }
 
-    // Loads wrap round the box whatever the boundary: beyond any other face, they go unread.
-    HIPLET_FN void locate_near_faces() {
-        HIPLET_UNROLL
-        for (int y = 0; y < height; y++) {
-            row_at[y] = Plan::ndim < 3 ? 0 : modulo(corner[1] + y, a.extent[1]);
-            row_room[y] = room(HL_ROWS, corner[1] + y);
-        }
-        HIPLET_UNROLL
-        for (int x = 0; x < width; x++) {
-            cell_at[x] = modulo(corner[2] + x, a.extent[2]);
-            cell_room[x] = room(HL_LANES, corner[2] + x);
-        }
+    // Of a cell in the plane `behind` the latest.
+    HIPLET_FN Triple<Spot> spots(int behind, int y, int x) const {
+        return {{downward.spot(behind), among_rows.spot(rows - 1 - y + Plan::radius),
+                 among_cells.spot(width - 1 - x + Plan::radius)}};
     }
 
-    HIPLET_FN Plane load(int i) const {
+    HIPLET_FN bool in_halo(int behind, int y, int x) const {
+        const Triple<Spot> all = spots(behind, y, x);
+        return Outer && (all[0].in_halo | all[1].in_halo | all[2].in_halo);
+    }
+
+    // The planner sees to it that the grid has more planes than the levels lag.
+    HIPLET_FN Place position(int i, int behind, int y, int x) const {
+        const i64 z = Outer ? downward.position - behind : a.origin[0] + corner[0] + i - behind;
+        return {{Outer && z < 0 ? z + a.shape[0] : z,
+                 R::template in_grid<Outer>(a, HL_ROWS, corner[1] + y),
+                 R::template in_grid<Outer>(a, HL_LANES, corner[2] + x)}};
+    }
+
+    // The last plane is loaded over and over, which costs less than a branch.
+    HIPLET_FN Plane load(bool moves_on) {
         Plane plane;
-        const i64 z = Outer ? modulo(corner[0] + i, a.extent[0]) : corner[0] + i;
-        HL_EACH(
-            f, Plan::fields, using T = typename R::template Type<f>;
-            HIPLET_UNROLL for (int y = 0; y < height; y++) {
-                const T *row = static_cast<const T *>(a.in[f]) +
-                               flat(a.extent, {{z, Outer ? row_at[y] : corner[1] + y, 0}});
-                Pack<T, width> cells;
-                if (Plan::aligned)
-                    cells = *reinterpret_cast<const Pack<T, width> *>(
-                        row + (Outer ? cell_at[0] : corner[2]));
-                HIPLET_UNROLL
-                for (int x = 0; x < width; x++)
-                    Plan::template of<f>(plane.at[y][x]) =
-                        Plan::aligned ? cells.at[x] : row[Outer ? cell_at[x] : corner[2] + x];
-            });
+        HL_EACH(f, Plan::fields, this->template load<f>(plane););
+        loading += moves_on;
+        if (Outer && loading == a.extent[0]) loading = 0;
         return plane;
     }
 
-    HIPLET_FN void store(Plane &plane, int i) const {
-        if (u32(lane() * width - left) >= u32(useful)) return;
-        HL_EACH(
-            f, Plan::fields, if constexpr (R::assignments(f) > 0) {
-                using T = typename R::template Type<f>;
-                HIPLET_UNROLL
-                for (int y = top; y < top + Plan::rows; y++) {
-                    T *to = static_cast<T *>(a.out[f]) +
-                            flat(a.extent, {{corner[0] + i, corner[1] + y, corner[2]}});
-                    const auto inside = [&](int x) {
-                        return !Outer ||
-                               (corner[1] + y < a.extent[1] && corner[2] + x < a.extent[2]);
-                    };
-                    Pack<T, width> cells;
-                    HIPLET_UNROLL
-                    for (int x = 0; x < width; x++) {
-                        cells.at[x] = Plan::template of<f>(plane.at[y][x]);
-                        if (!Plan::aligned && inside(x)) to[x] = cells.at[x];
-                    }
-                    if (Plan::aligned && inside(0)) *reinterpret_cast<Pack<T, width> *>(to) = cells;
-                }
-            });
-    }
-
-    // Reads past a face as a choice among registers: one for each distance that the cell could
-    // be from it. The grid is longer than the radius, so one fold is enough.
-    template <int Axis, int F, class Read>
-    HIPLET_FN auto near_faces(Offset d, const Triple<Room> &rooms, const Read &read) const {
-        if constexpr (Axis == 3) {
-            return read(d);
-        } else {
-            auto value = near_faces<Axis + 1, F>(d, rooms, read);
-            const bool up = d[Axis] > 0;
-            const int mode = up ? Plan::boundary(Axis, 1) : Plan::boundary(Axis, 0),
-                      length = up ? d[Axis] : -d[Axis];
+    template <int F> HIPLET_FN void load(Plane &plane) const {
+        using Row = typename T::template Row<F>;
+        const auto *from = R::template input<F>(a) + loading * (a.extent[1] * a.extent[2]);
+        HIPLET_UNROLL
+        for (int y = 0; y < rows; y++) {
+            Row cells;
+            if (Plan::aligned)
+                cells = *reinterpret_cast<const Row *>(from + row_offsets[y] + cell_offsets[0]);
             HIPLET_UNROLL
-            for (int cells = 0; cells < radius; cells++) {
-                if (cells >= length || mode == HL_WRAP) continue;
-                const int folded =
-                    mode == HL_NEAREST ? cells : 2 * cells - length + (mode == HL_REFLECT);
-                d[Axis] = up ? folded : -folded;
-                const auto instead = mode == HL_CONSTANT ? R::template halo<F>(a)
-                                                         : near_faces<Axis + 1, F>(d, rooms, read);
-                value = (up ? rooms[Axis].above : rooms[Axis].below) == cells ? instead : value;
-            }
-            return value;
+            for (int x = 0; x < width; x++)
+                Plan::template of<F>(plane.at[y][x]) =
+                    Plan::aligned ? cells.at[x] : from[row_offsets[y] + cell_offsets[x]];
         }
     }
 
-    struct End {
-        HIPLET_FN void push(const Strip &, Plane &, int, bool) {}
-    };
+    HIPLET_FN void store(Plane &plane, int i) const {
+        if (u32(T::first_cell() - T::left) >= u32(T::useful_breadth)) return;
+        HL_EACH(f, Plan::fields,
+                if constexpr (R::assignments(f) > 0) this->template store<f>(plane, i););
+    }
 
-    template <int L> struct Level {
-        // What this level reads, and what it and those before it have spoilt.
-        static constexpr int below = R::reach(false, HL_PLANES, L, L + 1),
-                             above = R::reach(true, HL_PLANES, L, L + 1);
-        static constexpr int side =
-            greater(R::reach(false, HL_LANES, L, L + 1), R::reach(true, HL_LANES, L, L + 1));
-        static constexpr int lead = R::reach(false, HL_PLANES, 0, L + 1),
-                             lag = R::reach(true, HL_PLANES, 0, L + 1);
-        static constexpr int first_row = R::reach(false, HL_ROWS, 0, L + 1),
-                             last_row = height - R::reach(true, HL_ROWS, 0, L + 1);
-        static constexpr int first_cell = R::reach(false, HL_LANES, 0, L + 1);
-        static constexpr int last_cell = wave_size * width - R::reach(true, HL_LANES, 0, L + 1);
-
-        Cell window[below + 1 + above][height][side + width + side];
-        Choose<(L + 1 < R::levels), Level<L + 1>, End> next;
-
-        HIPLET_FN void slide(const Plane &plane) {
+    template <int F> HIPLET_FN void store(Plane &plane, int i) const {
+        HIPLET_UNROLL
+        for (int y = 0; y < rows; y++) {
+            if (u32(T::first_row() + y - T::top) >= u32(T::useful_height)) continue;
+            if (Outer && corner[1] + y >= a.extent[1]) continue;
+            auto *to = R::template output<F>(a) + (corner[0] + i) * (a.extent[1] * a.extent[2]) +
+                       row_offsets[y] + corner[2];
+            const auto inside = [&](int x) { return !Outer || corner[2] + x < a.extent[2]; };
+            typename T::template Row<F> cells;
             HIPLET_UNROLL
-            for (int y = 0; y < height; y++) {
+            for (int x = 0; x < width; x++) {
+                cells.at[x] = Plan::template of<F>(plane.at[y][x]);
+                if (!Plan::aligned && inside(x)) to[x] = cells.at[x];
+            }
+            if (Plan::aligned && inside(0)) store_pack(to, cells);
+        }
+    }
+
+    // In the fields that a sub-step has assigned, or with -1 in all.
+    HIPLET_FN void overwrite_halo(Plane &plane, int behind, int stage) const {
+        if constexpr (Outer) {
+            HIPLET_UNROLL
+            for (int i = 0; i < rows * width; i++) {
+                Cell &cell = plane.at[i / width][i % width];
+                const bool outside = in_halo(behind, i / width, i % width);
+                HL_EACH(f, Plan::fields, auto &value = Plan::template of<f>(cell);
+                        if (stage < 0 || Plan::reach(stage, f).assigned) value =
+                            outside ? R::template halo<f>(a) : value;);
+            }
+        }
+    }
+
+    // The input of one sub-step, around this thread's cells.
+    template <int Stage> struct Window {
+        HIPLET_FN static constexpr int reach(bool above, int axis) {
+            return R::reach(above, axis, Stage, Stage + 1);
+        }
+        static constexpr int below = reach(false, HL_PLANES), above = reach(true, HL_PLANES);
+        static constexpr int top = reach(false, HL_ROWS),
+                             height = top + rows + reach(true, HL_ROWS);
+        static constexpr int left = reach(false, HL_LANES),
+                             breadth = left + width + reach(true, HL_LANES);
+
+        Cell cells[below + 1 + above][height][breadth];
+
+        template <int F> HIPLET_FN auto &at(int z, int y, int x) {
+            return Plan::template of<F>(cells[below + z][top + y][left + x]);
+        }
+
+        // Calls visit(z, y, x) for a field's cells that go from one plane's turn to the next.
+        template <int F, class Visit> HIPLET_FN static void each_kept(Visit visit) {
+            constexpr hl_reach r = Plan::reach(Stage, F);
+            HIPLET_UNROLL
+            for (int z = -r.below[HL_PLANES]; z <= above; z++) {
+                const bool with_neighbours = z >= -r.sideways_below && z < r.sideways;
                 HIPLET_UNROLL
-                for (int x = 0; x < side + width + side; x++) {
+                for (int y = with_neighbours ? -top : 0;
+                     y < (with_neighbours ? height - top : rows); y++) {
                     HIPLET_UNROLL
-                    for (int z = 0; z < below + above; z++) window[z][y][x] = window[z + 1][y][x];
-                    if (x >= side && x < side + width)
-                        window[below + above][y][x] = plane.at[y][x - side];
+                    for (int x = with_neighbours ? -left : 0;
+                         x < (with_neighbours ? breadth - left : width); x++)
+                        visit(z, y, x);
+                }
+            }
+        }
+
+        // Zeroing all the cells would become a loop, and keep them out of registers.
+        template <int F> HIPLET_FN void clear() {
+            each_kept<F>([&](int z, int y, int x) {
+                at<F>(z, y, x) = at<F>(lesser(z + 1, above), y, x) = 0;
+            });
+        }
+        HIPLET_FN Window() { HL_EACH(f, Plan::fields, this->template clear<f>();); }
+
+        template <int F> HIPLET_FN void slide(const Plane &plane) {
+            each_kept<F>([&](int z, int y, int x) {
+                at<F>(z, y, x) =
+                    z < above ? at<F>(z + 1, y, x) : Plan::template of<F>(plane.at[y][x]);
+            });
+        }
+
+        template <int F> HIPLET_FN void show(int level) {
+            constexpr hl_reach r = Plan::reach(Stage, F);
+            if constexpr (r.below[HL_ROWS] + r.above[HL_ROWS] + r.below[HL_LANES] +
+                              r.above[HL_LANES] >
+                          0) {
+                HIPLET_UNROLL
+                for (int y = 0; y < rows; y++) {
+                    typename T::template Row<F> row;
+                    HIPLET_UNROLL
+                    for (int x = 0; x < width; x++) row.at[x] = at<F>(r.sideways, y, x);
+                    T::template sheet<F>(level, y, 0) = row;
                 }
             }
         }
 
         // As late as the rule allows, so that the neighbours take up registers briefly.
-        template <int F> HIPLET_FN void fetch_sides() {
-            constexpr hl_reach reach = Plan::reach(L % Plan::stages, F);
+        template <int F> HIPLET_FN void fetch_neighbours(int level) {
+            constexpr hl_reach r = Plan::reach(Stage, F);
             HIPLET_UNROLL
-            for (int y = first_row - reach.below[HL_ROWS]; y < last_row + reach.above[HL_ROWS];
-                 y++) {
-                Cell *row = window[below + reach.sideways][y] + side;
+            for (int y = -r.below[HL_ROWS]; y < rows + r.above[HL_ROWS]; y++) {
                 HIPLET_UNROLL
-                for (int x = -reach.below[HL_LANES]; x < width + reach.above[HL_LANES]; x++) {
-                    const int lanes = (x + side * width) / width - side;
-                    if (lanes)
-                        Plan::template of<F>(row[x]) = Lanes::all().shuffle(
-                            Plan::template of<F>(row[x - lanes * width]), lane() + lanes);
+                for (int x = -r.below[HL_LANES]; x < width + r.above[HL_LANES]; x++) {
+                    const int across = (x + left * width) / width - left, own = x - across * width;
+                    if (!across && y >= 0 && y < rows) continue;
+                    if constexpr (T::is_block)
+                        at<F>(r.sideways, y, x) = T::template sheet<F>(level, y, across).at[own];
+                    else
+                        at<F>(r.sideways, y, x) =
+                            Lanes::all().shuffle(at<F>(r.sideways, y, own), lane() + across);
                 }
             }
         }
 
-        // Takes this level's input for the strip's plane i, and leaves the last level's output.
-        HIPLET_FN void push(const Strip &strip, Plane &plane, int i, bool wanted) {
-            const hl_step_args &a = strip.a;
-            slide(plane);
-            HL_EACH(f, Plan::fields, this->template fetch_sides<f>(););
-            const i64 z = strip.corner[0] + i - lag;
-            const Room plane_room = Outer ? strip.room(HL_PLANES, z) : Room{};
-            HIPLET_UNROLL
-            for (int y = first_row; y < last_row; y++) {
-                HIPLET_UNROLL
-                for (int x = 0; x < width; x++) {
-                    const auto read = [&](auto field, Offset offset)
-                        __attribute__((always_inline)) {
-                        constexpr int f = decltype(field)::value;
-                        const auto plain = [&](Offset d) {
-                            return Plan::template of<f>(
-                                window[below + d[0]][y + d[1]][side + x + d[2]]);
-                        };
-                        if constexpr (Outer)
-                            return strip.template near_faces<0, f>(
-                                offset, {{plane_room, strip.row_room[y], strip.cell_room[x]}},
-                                plain);
-                        else
-                            return plain(offset);
-                    };
-                    const Place position = {
-                        {R::template in_grid<Outer>(a, HL_PLANES, z),
-                         R::template in_grid<Outer>(a, HL_ROWS, strip.corner[1] + y),
-                         R::template in_grid<Outer>(a, HL_LANES, strip.corner[2] + x)}};
-                    const int cell = lane() * width + x;
-                    const bool counts =
-                        wanted && i >= lead + lag && cell >= first_cell && cell < last_cell;
-                    plane.at[y][x] = R::template update<L>(a, position, counts, read);
-                }
+        // Takes a plane, and leaves the one that it completes. `sound(y, x)` says whether a
+        // cell's inputs were all real.
+        template <class Sound>
+        HIPLET_FN void advance(const Strip &strip, Plane &plane, int level, int i, int behind,
+                               Sound sound) {
+            HL_EACH(f, Plan::fields, this->template slide<f>(plane););
+            if constexpr (T::is_block) {
+                HL_EACH(f, Plan::fields, this->template show<f>(level););
+                __syncthreads();
             }
-            next.push(strip, plane, i, wanted);
+            HL_EACH(f, Plan::fields, this->template fetch_neighbours<f>(level););
+            HIPLET_UNROLL
+            for (int k = 0; k < rows * width; k++) {
+                const int y = k / width, x = k % width;
+                const auto read = [&](auto field, Offset offset) __attribute__((always_inline)) {
+                    constexpr int f = decltype(field)::value;
+                    const auto plain = [&](Offset d) {
+                        return this->template at<f>(d[0], y + d[1], x + d[2]);
+                    };
+                    if constexpr (Outer)
+                        return Faces<Plan>::template read<f>(strip.a, strip.spots(behind, y, x),
+                                                             offset, plain);
+                    else
+                        return plain(offset);
+                };
+                const auto next = R::template update<Stage>(
+                    strip.a, strip.a.step + level / Plan::stages, strip.position(i, behind, y, x),
+                    sound(y, x) && !strip.in_halo(behind, y, x), read);
+                HL_EACH(f, Plan::fields,
+                        Plan::template of<f>(plane.at[y][x]) =
+                            Plan::reach(Stage, f).assigned ? Plan::template of<f>(next)
+                                                           : this->template at<f>(0, y, x););
+            }
+            strip.overwrite_halo(plane, behind, Stage);
+        }
+    };
+
+    // What levels 0 to `level` have spoilt. Levels are numbers that unrolling makes constant, not
+    // template arguments, which would have the compiler instantiate the rule for each.
+    template <bool Above, int Axis> HIPLET_FN static int spoilt(int level) {
+        int sum = 0;
+        HL_EACH(stage, Plan::stages, constexpr int one = R::reach(Above, Axis, stage, stage + 1);
+                sum += (level + Plan::stages - stage) / Plan::stages * one;);
+        return sum;
+    }
+
+    struct End {
+        HIPLET_FN void push(const Strip &, Plane &, int, int, bool) {}
+    };
+
+    // The windows of one step.
+    template <int Stage = 0> struct Step {
+        Window<Stage> window;
+        Choose<(Stage + 1 < Plan::stages), Step<Stage + 1>, End> next;
+
+        HIPLET_FN void push(const Strip &strip, Plane &plane, int level, int i, bool wanted) {
+            const int behind = spoilt<true, HL_PLANES>(level);
+            const auto sound = [&](int y, int x) {
+                const int row = T::first_row() + y, cell = T::first_cell() + x;
+                return wanted && i >= spoilt<false, HL_PLANES>(level) + behind &&
+                       row >= spoilt<false, HL_ROWS>(level) &&
+                       row < T::height - spoilt<true, HL_ROWS>(level) &&
+                       cell >= spoilt<false, HL_LANES>(level) &&
+                       cell < T::breadth - spoilt<true, HL_LANES>(level);
+            };
+            window.advance(strip, plane, level, i, behind, sound);
+            next.push(strip, plane, level + 1, i, wanted);
         }
     };
 };
 
-// A wave for each segment of each strip. The outer ones take longest, so they go first.
+// A team for each segment of each strip. The outer ones take longest, so they go first.
 template <class Plan> HIPLET_FN void strips(const hl_step_args &a) {
     using Inner = Strip<Plan, false>;
-    const i64 segments = a.units[0], bands = a.units[1], across = a.units[2];
-    const i64 outer = lesser(across, HL_OUTER_STRIPS), outer_units = outer * bands * segments;
-    constexpr int waves = HL_STRIP_BLOCK / wave_size;
-    for (i64 unit = blockIdx.x * i64(waves) + threadIdx.x / wave_size;
-         unit < across * bands * segments; unit += gridDim.x * i64(waves)) {
-        const bool early = unit < outer_units;
-        const i64 number = early ? unit : unit - outer_units,
-                  choices = early ? outer : across - outer;
-        const i64 strip =
-            ((early ? 0 : outer) + number / bands % choices + 2 * across - 2) % across;
-        const i64 segment = (number / bands / choices + segments - 1) % segments;
-        const auto start = [&](i64 s) {
-            return s == 0          ? 0
-                   : s == segments ? a.extent[0]
-                                   : lesser(a.margin + (s - 1) * a.segment, a.extent[0] - a.margin);
-        };
-        const Place first = {{start(segment), number % bands * Plan::rows, strip * Inner::useful}};
-        const int planes = int(start(segment + 1) - first[0]);
+    using T = Team<Plan>;
+    const u32 segments = u32(a.units[0]), bands = u32(a.units[1]), across = u32(a.units[2]);
+    const u32 outer = lesser(across, HL_OUTER_STRIPS), outer_units = outer * bands * segments;
+    const u32 unit = a.first_unit + blockIdx.x * T::in_block + T::number();
+    if (unit >= across * bands * segments) return;
 
-        const auto leaves = [&](int axis, i64 from, i64 count) {
-            return lesser(from, from + a.origin[axis]) < 0 ||
-                   from + count > lesser(a.extent[axis], a.shape[axis] - a.origin[axis]);
-        };
-        if (leaves(HL_PLANES, first[0] - Inner::lead, Inner::lead + planes + Inner::lag) ||
-            leaves(HL_ROWS, first[1] - Inner::top, Inner::height) ||
-            leaves(HL_LANES, first[2] - Inner::left, wave_size * Plan::width))
-            Strip<Plan, true>(a, first, planes);
-        else
-            Inner(a, first, planes);
-    }
+    const bool early = unit < outer_units;
+    const u32 number = early ? unit : unit - outer_units, choices = early ? outer : across - outer;
+    const i64 strip = ((early ? 0 : outer) + number / bands % choices + 2 * across - 2) % across;
+    const i64 segment = (number / bands / choices + segments - 1) % segments;
+    const auto start = [&](i64 s) {
+        return s == 0          ? 0
+               : s == segments ? a.extent[0]
+                               : lesser(a.margin + (s - 1) * a.segment, a.extent[0] - a.margin);
+    };
+    const Place first = {
+        {start(segment), i64(number % bands) * T::useful_height, strip * T::useful_breadth}};
+    const int planes = int(start(segment + 1) - first[0]);
+
+    const auto leaves = [&](int axis, i64 from, i64 count) {
+        return lesser(from, from + a.origin[axis]) < 0 ||
+               from + count > lesser(a.extent[axis], a.shape[axis] - a.origin[axis]);
+    };
+    if (leaves(HL_PLANES, first[0] - Inner::lead, Inner::lead + planes + Inner::lag) ||
+        leaves(HL_ROWS, first[1] - T::top, T::height) ||
+        leaves(HL_LANES, first[2] - T::left, T::breadth))
+        Strip<Plan, true>(a, first, planes);
+    else
+        Inner(a, first, planes);
 }
 
 } // namespace hiplet::stencil

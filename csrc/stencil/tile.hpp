@@ -26,7 +26,9 @@ template <class Plan> class Tile {
                   number / a.units[2] % a.units[1] * Plan::rows,
                   number % a.units[2] * Plan::width}};
         HL_EACH(f, Plan::fields, this->template load<f>(););
-        HL_EACH(level, R::levels, __syncthreads(); this->template advance<level>(););
+        HIPLET_ROLLED
+        for (; step < a.tile_steps; step++)
+            HL_EACH(stage, Plan::stages, __syncthreads(); this->template advance<stage>(););
         __syncthreads();
         HL_EACH(f, Plan::fields, if constexpr (R::assignments(f) > 0) this->template store<f>(););
         __syncthreads();
@@ -62,26 +64,35 @@ template <class Plan> class Tile {
     const hl_step_args &a;
     char *memory;
     Place first;
+    int step = 0;
 
-    // The cells that the levels from `Level` on need. Past a face, only wrapped ones exist.
-    template <int Level> HIPLET_FN Region needed() const {
+    // The cells needed by `steps` steps, less the sub-steps before `Stage` of the first. Past a
+    // face, only wrapped ones exist.
+    template <int Stage> HIPLET_FN Region needed(int steps) const {
         Region region;
         HL_EACH(axis, 3,
-                constexpr int size = axis == HL_PLANES ? Plan::planes
-                                     : axis == HL_ROWS ? Plan::rows
-                                                       : Plan::width;
-                constexpr int down = R::reach(false, axis, Level), up = R::reach(true, axis, Level);
-                i64 &from = region.from[axis], &to = region.to[axis]; from = first[axis] - down;
-                to = lesser(first[axis] + size, a.extent[axis]) + up;
-                if (Plan::boundary(axis, 0) != HL_WRAP) from = greater(from, -a.origin[axis]);
-                if (Plan::boundary(axis, 1) != HL_WRAP) to =
-                    lesser(to, a.shape[axis] - a.origin[axis]););
+                this->template span<Stage, axis>(steps, region.from[axis], region.to[axis]););
         return region;
     }
 
-    // A field's value before `Level`. Each field has two copies, and changes over when assigned.
-    template <int F, int Level> HIPLET_FN Type<F> *cell(Place at) const {
-        constexpr int copy = R::assignments(F, Level) % 2;
+    template <int Stage, int Axis> HIPLET_FN void span(int steps, i64 &from, i64 &to) const {
+        constexpr int size = Axis == HL_PLANES ? Plan::planes
+                             : Axis == HL_ROWS ? Plan::rows
+                                               : Plan::width;
+        constexpr int down = R::reach(false, Axis, 0, Plan::stages),
+                      done_down = R::reach(false, Axis, 0, Stage);
+        constexpr int up = R::reach(true, Axis, 0, Plan::stages),
+                      done_up = R::reach(true, Axis, 0, Stage);
+        from = first[Axis] - (steps * down - done_down);
+        to = lesser(first[Axis] + size, a.extent[Axis]) + (steps * up - done_up);
+        if (Plan::boundary(Axis, 0) != HL_WRAP) from = greater(from, -a.origin[Axis]);
+        if (Plan::boundary(Axis, 1) != HL_WRAP) to = lesser(to, a.shape[Axis] - a.origin[Axis]);
+    }
+
+    // A field's value before a sub-step. Each field has two copies, and changes over when assigned.
+    template <int F, int Stage> HIPLET_FN Type<F> *cell(Place at) const {
+        constexpr int each_step = R::assignments(F), so_far = R::assignments(F, Stage);
+        const int copy = (step * each_step + so_far) % 2;
         constexpr int middle =
             R::reach(false, 0) * plane + R::reach(false, 1) * row + R::reach(false, 2);
         i64 offset = 0;
@@ -91,19 +102,17 @@ template <class Plan> class Tile {
     }
 
     template <int F> HIPLET_FN void load() const {
-        needed<0>().each_run([&](Place at, int most) {
+        needed<0>(a.tile_steps).each_run([&](Place at, int most) {
             const Place source = {{modulo(at[0], a.extent[0]), modulo(at[1], a.extent[1]),
                                    modulo(at[2], a.extent[2])}};
-            return copy(cell<F, 0>(at),
-                        static_cast<const Type<F> *>(a.in[F]) + flat(a.extent, source),
+            return copy(cell<F, 0>(at), R::template input<F>(a) + flat(a.extent, source),
                         int(lesser(a.extent[2] - source[2], most)));
         });
     }
 
     template <int F> HIPLET_FN void store() const {
-        needed<R::levels>().each_run([&](Place at, int most) {
-            return copy(static_cast<Type<F> *>(a.out[F]) + flat(a.extent, at),
-                        cell<F, R::levels>(at), most);
+        needed<0>(0).each_run([&](Place at, int most) {
+            return copy(R::template output<F>(a) + flat(a.extent, at), cell<F, 0>(at), most);
         });
     }
 
@@ -113,7 +122,7 @@ template <class Plan> class Tile {
         return count;
     }
 
-    template <int Level, bool NearFace>
+    template <int Stage, bool NearFace>
     HIPLET_FN void update(Place at, Place position, int x) const {
         position[2] += x;
         const auto read = [&](auto field, Offset d) __attribute__((always_inline)) {
@@ -122,50 +131,50 @@ template <class Plan> class Tile {
                 !(R::confine(a, 0, position[0], d[0]) && R::confine(a, 1, position[1], d[1]) &&
                   R::confine(a, 2, position[2], d[2])))
                 return R::template halo<f>(a);
-            return this->template cell<f, Level>(at)[d[0] * plane + d[1] * row + d[2] + x];
+            return +this->template cell<f, Stage>(at)[d[0] * plane + d[1] * row + d[2] + x];
         };
-        auto next = R::template update<Level>(a, position, true, read);
+        auto next = R::template update<Stage>(a, a.step + step, position, true, read);
         HL_EACH(f, Plan::fields,
-                if constexpr (Plan::reach(Level % Plan::stages, f).assigned) this
-                    ->template cell<f, Level + 1>(at)[x] = Plan::template of<f>(next););
+                if constexpr (Plan::reach(Stage, f).assigned) this->template cell<f, Stage + 1>(
+                    at)[x] = Plan::template of<f>(next););
     }
 
     // How many cells from `position` on read nothing past a face, unless it wraps.
-    template <int Level, int Axis> HIPLET_FN i64 clear_run(i64 position) const {
+    template <int Stage, int Axis> HIPLET_FN i64 clear_run(i64 position) const {
         constexpr int down =
-            Plan::boundary(Axis, 0) == HL_WRAP ? 0 : R::reach(false, Axis, Level, Level + 1);
+            Plan::boundary(Axis, 0) == HL_WRAP ? 0 : R::reach(false, Axis, Stage, Stage + 1);
         constexpr int up =
-            Plan::boundary(Axis, 1) == HL_WRAP ? 0 : R::reach(true, Axis, Level, Level + 1);
+            Plan::boundary(Axis, 1) == HL_WRAP ? 0 : R::reach(true, Axis, Stage, Stage + 1);
         return position < down ? 0 : a.shape[Axis] - up - position;
     }
 
-    template <int Level> HIPLET_FN void advance() const {
-        const Region region = needed<Level + 1>();
+    template <int Stage> HIPLET_FN void advance() const {
+        const Region region = needed<Stage + 1>(a.tile_steps - step);
         region.each_run([&](Place at, int most) {
             const Place position = {
                 {R::in_grid(a, 0, at[0]), R::in_grid(a, 1, at[1]), R::in_grid(a, 2, at[2])}};
-            const int run = int(lesser(clear_run<Level, 2>(position[2]), most));
-            if (!serial || run <= 0 || clear_run<Level, 0>(position[0]) <= 0 ||
-                clear_run<Level, 1>(position[1]) <= 0) {
-                update<Level, true>(at, position, 0);
+            const int run = int(lesser(clear_run<Stage, 2>(position[2]), most));
+            if (!serial || run <= 0 || clear_run<Stage, 0>(position[0]) <= 0 ||
+                clear_run<Stage, 1>(position[1]) <= 0) {
+                update<Stage, true>(at, position, 0);
                 return 1;
             }
             HIPLET_INDEPENDENT
-            for (int x = 0; x < run; x++) update<Level, false>(at, position, x);
+            for (int x = 0; x < run; x++) update<Stage, false>(at, position, x);
             return run;
         });
 
-        if ((Level + 1) % Plan::stages || a.source_count + a.probe_count == 0) return;
+        if (Stage + 1 < Plan::stages || a.source_count + a.probe_count == 0) return;
         const auto within = [this](Region where) {
             return [this, where](auto field, Place at) {
-                return where.holds(at) ? this->template cell<decltype(field)::value, Level + 1>(at)
+                return where.holds(at) ? this->template cell<decltype(field)::value, Stage + 1>(at)
                                        : nullptr;
             };
         };
         __syncthreads();
-        R::inject(a, a.step + Level / Plan::stages, within(region));
+        R::inject(a, a.step + step, within(region));
         __syncthreads();
-        R::record(a, a.step + Level / Plan::stages, within(needed<R::levels>()));
+        R::record(a, a.step + step, within(needed<0>(0)));
     }
 };
 

@@ -22,8 +22,9 @@ template <class Bits> HIPLET_FN auto exponential(Bits bits) {
 
 // Box and Muller.
 template <class Bits> HIPLET_FN auto normal_pair(Bits for_radius, Bits for_angle) {
-    const auto radius = exact::sqrt(-2 * exact::log(tail_unit(for_radius)));
-    using T = decltype(+radius);
+    using T = decltype(tail_unit(for_radius));
+    const T radius =
+        exact::moderate_sqrt(exact::fma(T(-2), exact::log(tail_unit(for_radius)), T(0x1p-100)));
     const auto direction = exact::sincos<T>(for_angle);
     return Pack<T, 2>{{radius * direction.cos, radius * direction.sin}};
 }
@@ -37,7 +38,9 @@ template <class Source> HIPLET_FN u64 below(Source &source, u64 range) {
     }
 }
 
-// Marsaglia and Tsang (2000), for a shape of at least 1.
+// Marsaglia and Tsang (2000), for a shape of at least 1. Their squeeze sends one trial in
+// twelve on to the logarithms, and so nearly every wave. This one is the first term of the exact
+// test's series, and sends little more than the trials that fail.
 template <class Source> HIPLET_FN double large_gamma(Source &source, double shape) {
     const double d = shape - 1.0 / 3, c = 1 / (3 * exact::sqrt(d));
     for (;;) {
@@ -47,7 +50,7 @@ template <class Source> HIPLET_FN double large_gamma(Source &source, double shap
         const double x = normal_pair(for_radius, for_angle).at[0], square = x * x, t = c * x;
         if (t <= -1) continue;
         const double root = 1 + t;
-        if (u < exact::fma(-0.0331 * square, square, 1) ||
+        if ((1 - u) * lesser(root, 1) > 0.75 * d * (t * t) * (t * t) ||
             exact::log(u) <
                 exact::fma(d, exact::fma(-t * t, 3 + t, 3 * exact::log1p_minus(t)), square / 2))
             return d * (root * root * root);

@@ -15,11 +15,25 @@ HIPLET_FN double fma(double a, double b, double c) { return ::fma(a, b, c); }
 HIPLET_FN float sqrt(float x) { return ::sqrtf(x); }
 HIPLET_FN double sqrt(double x) { return ::sqrt(x); }
 
-// The series are Taylor's. ln 2 comes in two parts, the first exact under any exponent.
+// For x from 2^-100 to 2^100, where NVIDIA's correctly rounded root needs no special cases.
+HIPLET_FN double moderate_sqrt(double x) { return ::sqrt(x); }
+HIPLET_FN float moderate_sqrt(float x) {
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+    float inverse;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    const float root = __fmul_rn(x, inverse);
+    return fma(fma(-root, root, x), __fmul_rn(inverse, 0.5f), root);
+#else
+    return ::sqrtf(x);
+#endif
+}
+
+// The series are Taylor's, but for Log. ln 2 comes in two parts, the first exact under any
+// exponent.
 template <class T> struct Format;
 template <> struct Format<float> {
     using Bits = i32;
-    static constexpr int fraction = 23, bias = 127, log_terms = 4, exp_terms = 8, turn_terms = 5;
+    static constexpr int fraction = 23, bias = 127, log_terms = 8, exp_terms = 8, turn_terms = 5;
     static constexpr Bits root_half = 0x3f3504f3;
     static constexpr float ln2_high = 0.693359375f, ln2_low = -2.1219444005469057e-4f;
 };
@@ -39,6 +53,13 @@ struct Series {
 };
 struct Atanh {
     HIPLET_FN static constexpr double term(int k) { return 2.0 / (2 * k + 3); }
+};
+struct Log { // (log(1 + f) - f) / f^2, fitted for the least greatest error in a float logarithm
+    HIPLET_FN static constexpr double term(int k) {
+        constexpr double terms[] = {-0.499999911, 0.333339512, -0.250017554, 0.199620724,
+                                    -0.165705085, 0.149179742, -0.143075183, 0.0873483643};
+        return terms[k];
+    }
 };
 struct Exp : Series {
     HIPLET_FN static constexpr double term(int k) { return 1 / factorial(k); }
@@ -60,10 +81,11 @@ template <class Terms, int Count, int K = 0, class T> HIPLET_FN T horner(T x) {
         return fma(horner<Terms, Count, K + 1>(x), x, term);
 }
 
-// log(1 + f) - f for 1 + f within a factor of root 2 of 1, by way of 2 atanh(f / (2 + f)).
-template <class T> HIPLET_FN T log_remainder(T f) {
-    const T s = f / (2 + f), square = s * s;
-    return s * fma(square, horner<Atanh, Format<T>::log_terms>(square), -f);
+// log(1 + f) - f for 1 + f within a factor of root 2 of 1.
+HIPLET_FN float log_remainder(float f) { return f * f * horner<Log, Format<float>::log_terms>(f); }
+HIPLET_FN double log_remainder(double f) { // by way of 2 atanh(f / (2 + f))
+    const double s = f / (2 + f), square = s * s;
+    return s * fma(square, horner<Atanh, Format<double>::log_terms>(square), -f);
 }
 
 // For a positive, normal, finite x.

@@ -66,6 +66,9 @@ HIPLET_FN void sync_lanes(hl_u64) {
 }
 HIPLET_FN void pause() { __builtin_amdgcn_s_sleep(2); }
 
+template <class Words> HIPLET_FN Words load_words(const Words *from) { return *from; }
+template <class Words> HIPLET_FN void store_words(Words *to, Words words) { *to = words; }
+
 template <class T> HIPLET_FN T load_once(const T *from) { return __builtin_nontemporal_load(from); }
 
 HIPLET_FN void *dynamic_shared() {

@@ -59,6 +59,28 @@ HIPLET_FN void pause() { __nanosleep(100); }
 
 template <class T> HIPLET_FN T load_once(const T *from) { return __ldcs(from); }
 
+// Left to itself, the compiler takes a vector apart wherever it sees its elements used singly.
+template <class Words> HIPLET_FN Words load_words(const Words *from) {
+    Words words;
+    hl_u32 *w = words.at;
+    if constexpr (sizeof words == 8)
+        asm("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(w[0]), "=r"(w[1]) : "l"(from));
+    else
+        asm("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+            : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
+            : "l"(from));
+    return words;
+}
+
+template <class Words> HIPLET_FN void store_words(Words *to, Words words) {
+    const hl_u32 *w = words.at;
+    if constexpr (sizeof words == 8)
+        asm volatile("st.global.v2.u32 [%0], {%1, %2};" ::"l"(to), "r"(w[0]), "r"(w[1]));
+    else
+        asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(w[0]), "r"(w[1]),
+                     "r"(w[2]), "r"(w[3]));
+}
+
 HIPLET_FN void *dynamic_shared() {
     extern __shared__ __align__(16) char hiplet_shared[];
     return hiplet_shared;

@@ -38,11 +38,12 @@ HIPLET_FN Words philox(u64 seed, u64 subsequence, u64 block) {
 #else
     HIPLET_UNROLL
     for (int round = 0; round < 10; round++, k0 += 0x9E3779B9, k1 += 0xBB67AE85) {
-        const u64 even = u64(c0) * 0xD2511F53, odd = u64(c2) * 0xCD9E8D57;
-        c0 = u32(odd >> 32) ^ c1 ^ k0;
-        c2 = u32(even >> 32) ^ c3 ^ k1;
-        c1 = u32(odd);
-        c3 = u32(even);
+        const u32 even_high = __umulhi(c0, 0xD2511F53), even_low = c0 * 0xD2511F53;
+        const u32 odd_high = __umulhi(c2, 0xCD9E8D57), odd_low = c2 * 0xCD9E8D57;
+        c0 = odd_high ^ c1 ^ k0;
+        c2 = even_high ^ c3 ^ k1;
+        c1 = odd_low;
+        c3 = even_low;
     }
     return {{c0, c1, c2, c3}};
 #endif

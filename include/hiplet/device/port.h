@@ -97,7 +97,7 @@ class Port {
 
     // With few ports, every lane polls, which saves a trip across the bus. With many, their polls
     // would crowd it.
-    static constexpr u32 few_ports = 64, polls_per_check = 64;
+    static constexpr u32 few_ports = 64, polls_per_check = 64, longest_naps = on_host ? 1 : 16;
 
     hiplet_file_system_handle system;
     int slot, slots;
@@ -143,7 +143,8 @@ class Port {
                 store_fresh(cancelled(), 1);
                 failed = true;
             }
-            if (on_host || system.port_count > few_ports) pause();
+            if (on_host || system.port_count > few_ports)
+                for (u32 naps = lesser(polls, longest_naps); naps; naps--) pause();
         }
         return 0;
     }

@@ -20,17 +20,21 @@ namespace hiplet {
 // Names and parameters are NumPy's; parameters are not checked. T is float or double.
 class Stream {
   public:
-    HIPLET_FN Stream(u64 seed, u64 subsequence, u64 block)
-        : seed_(seed), subsequence_(subsequence), block_(block) {}
+    // A stream that `stays_near` never leaves its run of 2^32 blocks, which lets the compiler
+    // take some of Philox's work out of loops.
+    HIPLET_FN Stream(u64 seed, u64 subsequence, u64 block, bool stays_near = false)
+        : seed_(seed), subsequence_(subsequence), low_(u32(block)), high_(u32(block >> 32)),
+          stays_near_(stays_near) {}
 
     // What rocrand_init and curand_init need to carry on from here.
     HIPLET_FN u64 seed() const { return seed_; }
     HIPLET_FN u64 subsequence() const { return subsequence_; }
-    HIPLET_FN u64 offset() const { return 4 * block_ - left_; }
+    HIPLET_FN u64 offset() const { return 4 * block() - left_; }
 
     HIPLET_FN u32 bits() {
         if (!left_) {
-            words_ = philox(seed_, subsequence_, block_++);
+            words_ = philox(seed_, subsequence_, block());
+            high_ += ++low_ == 0 && !stays_near_;
             left_ = 4;
         }
         // Shifted along, not indexed, which would push the words out of registers.
@@ -94,7 +98,11 @@ class Stream {
             return bits64();
     }
 
-    u64 seed_, subsequence_, block_;
+    HIPLET_FN u64 block() const { return u64(high_) << 32 | low_; }
+
+    u64 seed_, subsequence_;
+    u32 low_, high_;
+    bool stays_near_;
     Words words_ = {};
     u32 left_ = 0;
 };
@@ -108,7 +116,7 @@ struct Generator {
 
     // The same for a given seed, launch and item, whichever thread asks. Good for 2^32 words.
     HIPLET_FN Stream stream(u64 item) const {
-        return {handle.seed, item, domain::kernel | u64(handle.launch) << 30};
+        return {handle.seed, item, domain::kernel | u64(handle.launch) << 30, true};
     }
 };
 
