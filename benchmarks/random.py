@@ -16,6 +16,7 @@ SUM_OF_DRAWS = """
 #include <hiplet/device/random.h>
 
 __device__ float add_four(float sum, hiplet::Stream &stream) {
+    HIPLET_UNROLL
     for (int k = 0; k < 4; k++) sum += stream.uniform<float>();
     return sum;
 }

@@ -24,6 +24,17 @@ namespace hiplet {
 
 using Words = Pack<u32, 4>;
 
+// NVIDIA's compiler would otherwise spend a second instruction on it.
+HIPLET_FN u64 wide_product(u32 a, u32 b) {
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+    u64 product;
+    asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+#else
+    return u64(a) * b;
+#endif
+}
+
 // The words at offsets 4 * block ... 4 * block + 3, as rocRAND and cuRAND number them.
 HIPLET_FN Words philox(u64 seed, u64 subsequence, u64 block) {
     u32 c0 = u32(block), c1 = u32(block >> 32), c2 = u32(subsequence), c3 = u32(subsequence >> 32);
@@ -38,12 +49,11 @@ HIPLET_FN Words philox(u64 seed, u64 subsequence, u64 block) {
 #else
     HIPLET_UNROLL
     for (int round = 0; round < 10; round++, k0 += 0x9E3779B9, k1 += 0xBB67AE85) {
-        const u32 even_high = __umulhi(c0, 0xD2511F53), even_low = c0 * 0xD2511F53;
-        const u32 odd_high = __umulhi(c2, 0xCD9E8D57), odd_low = c2 * 0xCD9E8D57;
-        c0 = odd_high ^ c1 ^ k0;
-        c2 = even_high ^ c3 ^ k1;
-        c1 = odd_low;
-        c3 = even_low;
+        const u64 even = wide_product(c0, 0xD2511F53), odd = wide_product(c2, 0xCD9E8D57);
+        c0 = u32(odd >> 32) ^ c1 ^ k0;
+        c2 = u32(even >> 32) ^ c3 ^ k1;
+        c1 = u32(odd);
+        c3 = u32(even);
     }
     return {{c0, c1, c2, c3}};
 #endif
