@@ -40,7 +40,7 @@ def test_grids_as_people_save_them(read, contents, options):
         ("0,1,2\n1.5,-2,3\n", {}, "line 1: it may number the columns"),
         ("1 2 3\n4 5 6\n", {"shape": (3, 2)}, "don't make a grid"),
         ("1 2\n3 300\n", {"dtype": "uint8"}, "line 2: '300' is not from 0 to 255"),
-        ("a,b\n", {"header": True}, "no cells"),
+        ("a,b,c\n", {"header": True}, "no cells"),
     ],
 )
 def test_damaged_or_ambiguous_grids(read, contents, options, message):

@@ -108,6 +108,7 @@ def test_binary_formats(read):
         ("k\n1\n2,000\n3\n", {}, "line 3: '2,000' is not a plain number"),
         ("1.5\n2,5\n", {"decimal": ","}, r"line 1: '1.5' .*decimal='\.'"),
         ("NA\n1\n2\n", {}, "line 1: 'NA' is not"),
+        ("#DIV/0!\n1\n2\n", {}, "line 1: '#DIV/0!' is not"),
         ("12x\n1\n2\n", {}, "line 1: '12x' is not"),
         ("k\n1\n#N/A\n2\n", {}, "line 3: '#N/A' is not"),
         ("1\n1_000\n", {}, "line 2: '1_000' is not"),

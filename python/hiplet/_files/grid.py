@@ -20,8 +20,9 @@ def _from_text(table: Table, dtype: np.dtype[Any]) -> NDArray[Any]:
     first, span = table.columns[0], table.columns[-1] - table.columns[0] + 1
     layout = table.layout
     # A data frame with no names heads its columns 0, 1, 2 and so on, which looks like a row.
-    counting = span > 2 and layout.sample[0].fields == list(map(str, range(span)))
-    if counting and table.dialect.header is None and "." in "".join(layout.sample[-1].fields):
+    undecided = table.dialect.header is None and not layout.has_header and span > 2
+    counting = undecided and layout.sample[0].fields == list(map(str, range(span)))
+    if counting and "." in "".join(layout.sample[-1].fields):
         raise Refusal("it may number the columns", layout.sample[0].line, header=[True, False])
     (cells,) = table.read([Column(first, kinds.of_dtype(dtype), span)])
     return cells.astype(dtype, copy=False).reshape(-1, span) if span > 1 else cells.astype(dtype)

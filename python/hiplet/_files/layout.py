@@ -98,7 +98,7 @@ def _is_number(text: str) -> bool:
 
 
 def _is_word(text: str) -> bool:
-    return not _is_number(text) and not _NO_VALUE.match(text)
+    return not (_is_number(text) or _NO_VALUE.match(text) or _SPREADSHEET_ERROR.match(text))
 
 
 def _first_lines(lines: Lines, dialect: Dialect) -> tuple[list[tuple[int, str]], str]:
