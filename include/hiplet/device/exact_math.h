@@ -12,8 +12,24 @@ constexpr double pi = 3.14159265358979323846;
 
 HIPLET_FN float fma(float a, float b, float c) { return ::fmaf(a, b, c); }
 HIPLET_FN double fma(double a, double b, double c) { return ::fma(a, b, c); }
-HIPLET_FN float sqrt(float x) { return ::sqrtf(x); }
 HIPLET_FN double sqrt(double x) { return ::sqrt(x); }
+
+// The root of x, from one that may be an ulp out, for any x but those between 0 and 2^-96.
+HIPLET_FN float round_root(float x, float near) {
+    const float below = bit_cast<float>(bit_cast<u32>(near) - 1),
+                above = bit_cast<float>(bit_cast<u32>(near) + 1);
+    return fma(-above, near, x) > 0 ? above : fma(-below, near, x) <= 0 ? below : near;
+}
+
+HIPLET_FN float sqrt(float x) {
+#ifdef __HIP__ // hipRTC's sqrtf is the bare instruction
+    const bool tiny = x < 0x1p-96f;
+    const float scaled = tiny ? x * 0x1p64f : x;
+    return round_root(scaled, ::sqrtf(scaled)) * (tiny ? 0x1p-32f : 1);
+#else
+    return ::sqrtf(x);
+#endif
+}
 
 // For x from 2^-100 to 2^100, where NVIDIA's correctly rounded root needs no special cases.
 HIPLET_FN double moderate_sqrt(double x) { return ::sqrt(x); }
@@ -24,7 +40,7 @@ HIPLET_FN float moderate_sqrt(float x) {
     const float root = __fmul_rn(x, inverse);
     return fma(fma(-root, root, x), __fmul_rn(inverse, 0.5f), root);
 #else
-    return ::sqrtf(x);
+    return sqrt(x);
 #endif
 }
 
