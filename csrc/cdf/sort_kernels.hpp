@@ -26,7 +26,7 @@ template <class Key, class Index> struct Sort {
 
     HIPLET_FN static Key encode(Key bits, const hl_key_code &code) {
         if (indexed && code.fold) { // for stability, both zeros must be one key, and all NaNs
-            constexpr Key infinity = sizeof(Key) == 4 ? 0x7f800000 : 0x7ffull << 52;
+            constexpr Key infinity = Key(sizeof(Key) == 4 ? 0x7f800000 : 0x7ffull << 52);
             const Key magnitude = bits & Key(code.fold);
             bits = magnitude > infinity ? Key(code.fold) : magnitude ? bits : 0;
         }
@@ -91,7 +91,7 @@ template <class Key, class Index> struct Sort {
     // Queues a run as a segment of the next level. The fan is even over the levels still to come,
     // with a little more now, because buckets that come out too large can't be made up for later.
     HIPLET_FN static void add_segment(const hl_sort_args &a, hl_run run, int split) {
-        const float leaves = float(run.count) / (Leaf::capacity * HL_LEAF_FILL / 100);
+        const float leaves = float(run.count) / (Leaf::capacity * HL_LEAF_FILL / 100.0f);
         const float widest = run.count == a.total ? HL_MAX_FAN / 2 : HL_MAX_FAN;
         const float wanted = leaves <= widest ? leaves : 1.2f * sqrtf(leaves);
         const int fan = greater(int(lesser(wanted + 1, HL_MAX_FAN)),

@@ -299,7 +299,7 @@ hiplet_status hl_server_start(hl_call *call, const hl_service *service, int64_t 
         return HIPLET_ERROR_INVALID_VALUE;
     }
     /* A power of two, so that the pool has the same few sizes of pinned memory to offer. */
-    const int64_t waves = hl_divide_up(hl_max(threads, 1), 32), cores = call->device->host_threads;
+    const int64_t waves = (hl_max(threads, 1) - 1) / 32 + 1, cores = call->device->host_threads;
     int ports = 2;
     while (ports < hl_min(waves, hl_is_host(call->context) ? 16 * cores : MOST_PORTS) &&
            ports < MOST_PORTS)
