@@ -36,7 +36,9 @@ def cache_bytes(request):
 @pytest.fixture
 def saved(tmp_path):
     def save(values, name="table.npy"):
-        np.save(tmp_path / name, values) if name.endswith(".npy") else values.tofile(tmp_path / name)
+        np.save(tmp_path / name, values) if name.endswith(".npy") else values.tofile(
+            tmp_path / name
+        )
         return tmp_path / name
 
     return save
@@ -52,7 +54,9 @@ def test_walk(device, saved, cache_bytes, dtype):
     table = FileArray(saved(values), cache_bytes=cache_bytes, device=device)
     assert_array_equal(table.walk(starts, 9), reference.walk(values, starts, 9))
     paths = table.walk(starts[:6].reshape(2, 3), 2, paths=True)
-    assert_array_equal(paths.reshape(6, 3).T, [reference.walk(values, starts[:6], k) for k in range(3)])
+    assert_array_equal(
+        paths.reshape(6, 3).T, [reference.walk(values, starts[:6], k) for k in range(3)]
+    )
 
 
 def test_many_walkers_through_a_file_eight_times_the_cache(real_device, saved):
@@ -70,7 +74,9 @@ def test_more_steps_than_one_launch_takes(real_device, saved):
 
 @pytest.mark.parametrize("bad", [-3, 10])
 def test_a_lost_walker_is_named(device, saved, cache_bytes, bad):
-    table = FileArray(saved(np.array([0, 2, 3, bad, 4, 5, 6, 7, 8, 9])), cache_bytes=cache_bytes, device=device)
+    table = FileArray(
+        saved(np.array([0, 2, 3, bad, 4, 5, 6, 7, 8, 9])), cache_bytes=cache_bytes, device=device
+    )
     with pytest.raises(ValueError, match=f"walker 2 met the offset {bad}"):
         table.walk([0, 4, 1], 5)
     assert table.walk(1, 2) == 3
@@ -78,7 +84,13 @@ def test_a_lost_walker_is_named(device, saved, cache_bytes, bad):
 
 @pytest.mark.parametrize(
     ("dtype", "row"),
-    [(np.uint8, ()), (np.float32, (3,)), (">f8", (64,)), (np.uint8, (7, 143)), ([("a", "i2"), ("b", "f8")], (2,))],
+    [
+        (np.uint8, ()),
+        (np.float32, (3,)),
+        (">f8", (64,)),
+        (np.uint8, (7, 143)),
+        ([("a", "i2"), ("b", "f8")], (2,)),
+    ],
     ids=str,
 )
 def test_take(device, saved, cache_bytes, dtype, row):
@@ -106,7 +118,11 @@ def test_the_cache_is_right_under_contention(gpu, saved):
     assert 0.1 < table.stats.hit_rate < 1
 
 
-@given(st.lists(st.floats(width=32), max_size=40), st.lists(st.floats(), min_size=1, max_size=9), st.sampled_from(["left", "right"]))
+@given(
+    st.lists(st.floats(width=32), max_size=40),
+    st.lists(st.floats(), min_size=1, max_size=9),
+    st.sampled_from(["left", "right"]),
+)
 def test_searchsorted(device, tmp_path_factory, keys, queries, side):
     path, ordered = tmp_path_factory.mktemp("search") / "keys", np.sort(np.array(keys, np.float32))
     ordered.tofile(path)

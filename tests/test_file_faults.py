@@ -41,8 +41,19 @@ def held():
 
 @pytest.mark.parametrize("size", [0, 799_990], ids=["whole pages", "within a page"])
 def test_truncation_during_a_run_with_faulthandler_on(device, tmp_path, size):
-    command = [sys.executable, "-X", "faulthandler", "-c", TRUNCATING, device, tmp_path / "t", str(size)]
-    run = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=120)
+    command = [
+        sys.executable,
+        "-X",
+        "faulthandler",
+        "-c",
+        TRUNCATING,
+        device,
+        tmp_path / "t",
+        str(size),
+    ]
+    run = subprocess.run(
+        command, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=120
+    )
     assert (run.returncode, run.stderr) == (0, "")
     assert "was cut short" in run.stdout
     assert run.stdout.endswith("99999\n")
@@ -104,10 +115,17 @@ def test_files_left_open_are_closed_and_no_thread_stays(device, tmp_path):
 
 @pytest.mark.parametrize(
     ("request_", "error"),
-    [((99, 0, 0, 0), errno.EINVAL), ((4, 7, 0, 8), errno.EBADF), ((4, 0, 0, 65535), errno.EINVAL), ((1, 0, 0, 8), errno.EBADF)],
+    [
+        ((99, 0, 0, 0), errno.EINVAL),
+        ((4, 7, 0, 8), errno.EBADF),
+        ((4, 0, 0, 65535), errno.EINVAL),
+        ((1, 0, 0, 8), errno.EBADF),
+    ],
     ids=["operation", "file", "size", "no table"],
 )
 def test_the_server_validates_requests(device, tmp_path, request_, error):
     outcome = np.zeros(1, np.int64)
-    kernel("forge", device).launch(1, 1, FileSystem(tmp_path, raise_errors=False), *request_, outcome)
+    kernel("forge", device).launch(
+        1, 1, FileSystem(tmp_path, raise_errors=False), *request_, outcome
+    )
     assert outcome == -error

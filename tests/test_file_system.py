@@ -5,7 +5,21 @@ import gc
 
 import numpy as np
 import pytest
-from file_kernels import CLOSE, CURRENT, END, FLUSH, OPEN, READ, SEEK, SIZE, START, WRITE, call, kernel, script
+from file_kernels import (
+    CLOSE,
+    CURRENT,
+    END,
+    FLUSH,
+    OPEN,
+    READ,
+    SEEK,
+    SIZE,
+    START,
+    WRITE,
+    call,
+    kernel,
+    script,
+)
 from numpy.testing import assert_array_equal
 
 import hiplet as hl
@@ -24,14 +38,28 @@ def test_modes_act_as_pythons_do(device, tmp_path, mode):
         written = file.write(b"ab") if file.writable() else -errno.EBADF
         file.seek(1)
         got = file.read(4) if file.readable() else b""
-        assert outcomes == [written, len(got) if file.readable() else -errno.EBADF, file.seek(0, 2), 0]
+        assert outcomes == [
+            written,
+            len(got) if file.readable() else -errno.EBADF,
+            file.seek(0, 2),
+            0,
+        ]
     assert moved[2:] == got.ljust(4, b"\0")
     assert (tmp_path / "ours").read_bytes() == (tmp_path / "theirs").read_bytes()
 
 
 def test_positions(device, tmp_path):
     (tmp_path / "f").write_bytes(b"0123456789")
-    steps = [(READ, 2), (READ, 1, 3, CURRENT), (SEEK, 0, 0), (READ, 4, -2, END), (READ, 1), (SEEK, 0, -1, START), (CLOSE,), (READ, 1)]
+    steps = [
+        (READ, 2),
+        (READ, 1, 3, CURRENT),
+        (SEEK, 0, 0),
+        (READ, 4, -2, END),
+        (READ, 1),
+        (SEEK, 0, -1, START),
+        (CLOSE,),
+        (READ, 1),
+    ]
     outcomes, moved = script(device, FileSystem(tmp_path), "f", "r", *steps)
     assert outcomes == [2, 1, 6, 2, 0, -errno.EINVAL, 0, -errno.EBADF]
     assert moved == b"01589\0\0\0\0"
@@ -39,18 +67,25 @@ def test_positions(device, tmp_path):
 
 def test_a_long_transfer_at_byte_5_gib(device, tmp_path):
     data, system = np.random.default_rng(0).bytes(100_001), FileSystem(tmp_path, writable=True)
-    outcomes, _ = script(device, system, "f", "w", (WRITE, len(data), 5 * 2**30, START), (FLUSH,), data=data)
+    outcomes, _ = script(
+        device, system, "f", "w", (WRITE, len(data), 5 * 2**30, START), (FLUSH,), data=data
+    )
     assert outcomes == [len(data), 0]
     with open(tmp_path / "f", "rb") as file:
         file.seek(5 * 2**30)
         assert file.read() == data
-    assert script(device, system, "f", "r", (READ, len(data), 5 * 2**30, START)) == ([len(data)], data)
+    assert script(device, system, "f", "r", (READ, len(data), 5 * 2**30, START)) == (
+        [len(data)],
+        data,
+    )
 
 
 def test_far_more_threads_and_files_than_ports_and_descriptors(device, tmp_path):
     threads, files = 100_001 if device.startswith(("cuda", "rocm")) else 3001, 301
     sums, i = np.zeros(threads, np.int32), np.arange(threads)
-    kernel("crowd", device)(threads, FileSystem(tmp_path, writable=True), threads, files, sums, block=80)
+    kernel("crowd", device)(
+        threads, FileSystem(tmp_path, writable=True), threads, files, sums, block=80
+    )
     assert_array_equal(sums, np.where(i % 5, i * (i % 7 + 1), 0))
     assert np.fromfile(tmp_path / "006", np.int32)[:8].tolist() == [6] * 7 + [307]
 
@@ -72,7 +107,13 @@ def test_no_way_out_of_the_root(device, tmp_path):
     (root / "link").symlink_to(tmp_path / "outside")
     (root / "folder_link").symlink_to(tmp_path)
     system = FileSystem(root, writable=True)
-    for path in ("../outside", "inner/../../outside", tmp_path / "outside", "link", "folder_link/outside"):
+    for path in (
+        "../outside",
+        "inner/../../outside",
+        tmp_path / "outside",
+        "link",
+        "folder_link/outside",
+    ):
         with pytest.raises(PermissionError, match=str(path)):
             script(device, system, path, "w", (OPEN,))
     assert (tmp_path / "outside").read_text() == "kept"
@@ -81,11 +122,20 @@ def test_no_way_out_of_the_root(device, tmp_path):
 
 @pytest.mark.parametrize(
     ("path", "mode", "error"),
-    [("missing", "r", errno.ENOENT), ("new", "w", errno.EROFS), (".", "r", errno.EISDIR), ("f", "x", errno.EINVAL), ("n" * 600, "r", errno.ENAMETOOLONG)],
+    [
+        ("missing", "r", errno.ENOENT),
+        ("new", "w", errno.EROFS),
+        (".", "r", errno.EISDIR),
+        ("f", "x", errno.EINVAL),
+        ("n" * 600, "r", errno.ENAMETOOLONG),
+    ],
     ids=["missing", "read-only", "folder", "mode", "long"],
 )
 def test_failures_reach_the_kernel_and_the_caller(device, tmp_path, path, mode, error):
-    assert script(device, FileSystem(tmp_path, raise_errors=False), path, mode, (OPEN,), (READ, 1))[0] == [-error] * 2
+    assert (
+        script(device, FileSystem(tmp_path, raise_errors=False), path, mode, (OPEN,), (READ, 1))[0]
+        == [-error] * 2
+    )
     with pytest.raises(OSError, match="could not open") as caught:
         script(device, FileSystem(tmp_path), path, mode, (OPEN,))
     assert caught.value.errno == error
@@ -95,13 +145,22 @@ def test_failures_reach_the_kernel_and_the_caller(device, tmp_path, path, mode, 
 def test_host_calls(device, tmp_path):
     system = FileSystem(tmp_path)
     system.register(print)
-    assert_array_equal(call(device, system, system.register(np.sqrt, np.int64, float), 150), np.sqrt(np.arange(150)))
+    assert_array_equal(
+        call(device, system, system.register(np.sqrt, np.int64, float), 150),
+        np.sqrt(np.arange(150)),
+    )
 
 
 def test_an_exception_reaches_the_kernel_and_the_caller(device, tmp_path):
     system, outcomes = FileSystem(tmp_path), hl.zeros(3, np.int64, device=device)
     with pytest.raises(ZeroDivisionError):
-        call(device, system, system.register(lambda i: 1 / int(i - 1), np.int64, float), 3, outcomes=outcomes)
+        call(
+            device,
+            system,
+            system.register(lambda i: 1 / int(i - 1), np.int64, float),
+            3,
+            outcomes=outcomes,
+        )
     assert outcomes.numpy().tolist() == [8, -errno.EIO, 8]
     with pytest.raises(hl.Error, match="host function 9"):
         call(device, system, 9, 1)

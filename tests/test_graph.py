@@ -21,7 +21,11 @@ def assert_is(graph, src, dst, weights=None):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     ("choices", "kept"),
-    [({}, range(7)), ({"repeats": "first"}, [0, 2, 3, 4, 5, 6]), ({"self_loops": "drop"}, [0, 1, 2, 4, 5, 6])],
+    [
+        ({}, range(7)),
+        ({"repeats": "first"}, [0, 2, 3, 4, 5, 6]),
+        ({"self_loops": "drop"}, [0, 1, 2, 4, 5, 6]),
+    ],
 )
 def test_repeats_and_self_loops(device, weighted, choices, kept):
     graph = Graph.from_edges(SRC, DST, WEIGHTS if weighted else None, device=device, **choices)
@@ -36,7 +40,9 @@ def test_an_undirected_self_loop_is_one_arc(device):
 @pytest.mark.parametrize("dtype", [np.uint8, np.int32, np.uint32, ">i8", np.uint64])
 def test_csr_and_scipy(real_device, dtype):
     offsets = np.array([0, 3, 4, 6, 7, 7], dtype)
-    assert_is(Graph.from_csr(offsets, DST.astype(dtype), WEIGHTS, device=real_device), SRC, DST, WEIGHTS)
+    assert_is(
+        Graph.from_csr(offsets, DST.astype(dtype), WEIGHTS, device=real_device), SRC, DST, WEIGHTS
+    )
     matrix = sparse.coo_array((WEIGHTS.astype(dtype).astype(np.float32), (SRC, DST)), (5, 5))
     assert_is(Graph.from_scipy(matrix, device=real_device), SRC, DST, WEIGHTS)
 

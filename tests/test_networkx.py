@@ -12,7 +12,9 @@ import pytest
 def test_dispatch():
     graph = nx.MultiDiGraph([("a", 1), ("a", 1), ("a", (2, 3)), (1, "a")])
     ours = nx.pagerank(graph, personalization={"a": 1, 1: 3}, backend="hiplet")
-    assert ours == pytest.approx(nx.pagerank(graph, personalization={"a": 1, 1: 3}, tol=1e-9, max_iter=999), abs=1e-6)
+    assert ours == pytest.approx(
+        nx.pagerank(graph, personalization={"a": 1, 1: 3}, tol=1e-9, max_iter=999), abs=1e-6
+    )
 
 
 def test_networkx_passes_its_own_tests(tmp_path):
@@ -20,7 +22,10 @@ def test_networkx_passes_its_own_tests(tmp_path):
     settings = {"NETWORKX_TEST_BACKEND": "hiplet", "NETWORKX_FALLBACK_TO_NX": "True"}
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "--pyargs", module, "-p", "no:cacheprovider"],
-        cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True,
+        cwd=tmp_path,
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
     )
     assert run.returncode == 0, run.stdout
     assert re.search(r"\d+ passed in", run.stdout), run.stdout

@@ -56,7 +56,9 @@ def test_the_tolerance_does_not_grow_with_the_vertices(device, method):
 def test_the_bound_holds_on_a_skewed_graph(device, method, dtype, tol, weighted):
     src, dst, n = skewed()
     weights = np.random.default_rng(1).lognormal(0, 3, len(src)) if weighted else None
-    result = pagerank(Graph.from_edges(src, dst, weights, n, device=device), method=method, dtype=dtype)
+    result = pagerank(
+        Graph.from_edges(src, dst, weights, n, device=device), method=method, dtype=dtype
+    )
     assert result.ranks.dtype == dtype
     assert_within_bound(result, reference.pagerank(src, dst, n, weights), tol)
 
@@ -73,7 +75,10 @@ def test_any_small_graph_and_options(device, data):
         "dangling": data.draw(spread),
     }
     src, dst, weights = ([edge[i] for edge in edges] for i in range(3))
-    graph, method = Graph.from_edges(src, dst, weights, n, device=device), data.draw(st.sampled_from(["pull", "push"]))
+    graph, method = (
+        Graph.from_edges(src, dst, weights, n, device=device),
+        data.draw(st.sampled_from(["pull", "push"])),
+    )
     expected = reference.pagerank(src, dst, n, weights, **settings)
     assert_within_bound(pagerank(graph, tol=1e-9, method=method, **settings), expected, 1e-9)
 
@@ -90,14 +95,18 @@ def test_a_graph_whose_ranks_outgrow_the_cache(gpu):
     n = 2**23
     src, dst = np.random.default_rng(0).integers(0, n, (2, 3 * n))
     result = pagerank(Graph.from_edges(src, dst, None, n, device=gpu), damping=0.3, iterations=4)
-    assert_allclose(result.ranks, reference.pagerank(src, dst, n, damping=0.3, sweeps=4), rtol=1e-12)
+    assert_allclose(
+        result.ranks, reference.pagerank(src, dst, n, damping=0.3, sweeps=4), rtol=1e-12
+    )
 
 
 @pytest.mark.parametrize("weighted", [False, True])
 def test_push_gives_the_same_bits_on_every_device_and_crossover(device, weighted):
     src, dst, n = skewed(400, 3000)
     weights = np.random.default_rng(1).random(len(src)) if weighted else None
-    solve = lambda where, **more: pagerank(Graph.from_edges(src, dst, weights, n, device=where), method="push", **more)  # noqa: E731
+    solve = lambda where, **more: pagerank(
+        Graph.from_edges(src, dst, weights, n, device=where), method="push", **more
+    )  # noqa: E731
     expected = solve("cpu")
     for crossover in (0, 250, 10**6):
         result = solve(device, crossover=crossover)
@@ -113,9 +122,13 @@ def test_auto_pushes_while_the_work_stays_local(real_device):
     assert pagerank(ring).stats["method"] == "pull"
 
     src, dst = np.random.default_rng(0).integers(0, n, (2, 8 * n))
-    result = pagerank(Graph.from_edges(src, dst, None, n, device=real_device), personalization={int(src[0]): 1})
+    result = pagerank(
+        Graph.from_edges(src, dst, None, n, device=real_device), personalization={int(src[0]): 1}
+    )
     assert {one["method"] for one in result.stats["rounds"]} == {"push", "pull"}
-    assert_within_bound(result, reference.pagerank(src, dst, n, personalization=np.arange(n) == src[0]), 1e-6)
+    assert_within_bound(
+        result, reference.pagerank(src, dst, n, personalization=np.arange(n) == src[0]), 1e-6
+    )
 
 
 @pytest.mark.parametrize("sweeps", [0, 1, 2, 7])
@@ -137,7 +150,9 @@ def test_a_warm_start_saves_sweeps(real_device):
 def test_failing_to_converge_keeps_the_partial_result(real_device, method):
     src, dst, n = skewed()
     with pytest.raises(hl.ConvergenceError, match="after 3 iterations") as caught:
-        pagerank(Graph.from_edges(src, dst, None, n, device=real_device), method=method, max_iterations=3)
+        pagerank(
+            Graph.from_edges(src, dst, None, n, device=real_device), method=method, max_iterations=3
+        )
     assert_within_bound(caught.value.result, reference.pagerank(src, dst, n), 2.1)
 
 
@@ -184,20 +199,32 @@ def test_a_batch_is_within_its_threshold(device, weighted):
     for source, vertices, scores in zip(sources, best.vertices, best.scores, strict=True):
         expected = reference.pagerank(src, dst, n, weights, personalization=np.arange(n) == source)
         assert_allclose(scores, np.sort(expected)[::-1][:6], atol=1e-8 * (len(src) + n))
-        assert_allclose(scores[vertices >= 0], expected[vertices[vertices >= 0]], atol=1e-8 * (len(src) + n))
+        assert_allclose(
+            scores[vertices >= 0], expected[vertices[vertices >= 0]], atol=1e-8 * (len(src) + n)
+        )
     assert best.vertices[1].tolist() == [299] + [-1] * 5
 
 
 def test_a_batch_of_thousands_gives_the_same_bits_as_the_cpu_one_by_one(real_device):
     src, dst, n = skewed()
-    best = pagerank_batch(Graph.from_edges(src, dst, None, n, device=real_device), range(n), threshold=1e-4)
+    best = pagerank_batch(
+        Graph.from_edges(src, dst, None, n, device=real_device), range(n), threshold=1e-4
+    )
     graph = Graph.from_edges(src, dst, None, n, device="cpu")
     for source in range(0, n, 97):
-        assert_array_equal(best.scores[source], pagerank_batch(graph, [source], threshold=1e-4).scores[0])
+        assert_array_equal(
+            best.scores[source], pagerank_batch(graph, [source], threshold=1e-4).scores[0]
+        )
 
 
 def test_against_networkx(real_device, method):
     theirs = nx.les_miserables_graph()
-    expected = nx.pagerank(theirs, personalization={"Valjean": 2, "Javert": 1}, tol=1e-13, max_iter=999)
-    result = pagerank(Graph.from_networkx(theirs, device=real_device), method=method, personalization={"Valjean": 2, "Javert": 1})
+    expected = nx.pagerank(
+        theirs, personalization={"Valjean": 2, "Javert": 1}, tol=1e-13, max_iter=999
+    )
+    result = pagerank(
+        Graph.from_networkx(theirs, device=real_device),
+        method=method,
+        personalization={"Valjean": 2, "Javert": 1},
+    )
     assert_within_bound(result, [expected[label] for label in result.graph.ids], 1e-6)
