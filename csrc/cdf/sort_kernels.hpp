@@ -15,6 +15,8 @@ template <class Key, class Index> struct Sort {
     using Digit = Choose<(sizeof(Index) > sizeof(Key)), Index, Key>;
     using Sample = BlockSort<Digit, NoIndex>;
 
+    // A third block of wider items would spill their registers.
+    static constexpr int resident = sizeof(Key) == 4 && !indexed ? 3 : 2;
     static constexpr int top_bit = 8 * sizeof(Key) - 1;
 
     HIPLET_FN static Key folded(Key bits, const hl_key_code &code) {
@@ -39,6 +41,19 @@ template <class Key, class Index> struct Sort {
         if constexpr (indexed)
             item.index = a.raw ? Index(i) : load_once(static_cast<const Index *>(a.indices) + i);
         return item;
+    }
+
+    // So few blocks are resident that memory would idle while they compute. Each has L2 fetch the
+    // items of one that will start a little later.
+    template <class Work>
+    HIPLET_FN static void prefetch_ahead(const hl_sort_args &a, const Work *works) {
+        constexpr int distance = 256, line_items = 128 / sizeof(Key);
+        if (on_host || blockIdx.x + distance >= gridDim.x) return;
+        const Work &later = works[blockIdx.x + distance];
+        const i64 at = later.from + threadIdx.x * line_items;
+        if (threadIdx.x * line_items >= later.count) return;
+        native::prefetch(static_cast<const Key *>(a.keys) + at);
+        if (indexed && !a.raw) native::prefetch(static_cast<const Index *>(a.indices) + at);
     }
 
     template <int Count>
@@ -293,6 +308,7 @@ template <class Key, class Index> struct Sort {
         Entry own[per_thread] = {};
         u32 place[per_thread]; // the bucket above the rank in it, and later the place in the tile
         each_own([&](int k, int i) { own[k] = load(a, tile.from + i); });
+        prefetch_ahead(a, a.tiles);
         stage.classifier.fetch(a, segment);
         for (int i : block_range(segment.fan)) counts[i] = 0;
         encode_if_raw(a, own, tile.count);
@@ -307,11 +323,13 @@ template <class Key, class Index> struct Sort {
         // The atomics' results are not needed until the keys are grouped.
         i64 reserved[buckets_per_thread];
         u32 sizes[buckets_per_thread];
+        hl_bucket buckets[buckets_per_thread];
         const auto each_bucket = [&](auto visit) {
             each_slot<buckets_per_thread, sort_threads>(segment.fan, visit);
         };
         each_bucket([&](int k, int i) {
             sizes[k] = counts[i];
+            buckets[k] = a.buckets[segment.first_bucket + i];
             reserved[k] =
                 sizes[k] ? i64(atomicAdd(&a.counts[segment.first_bucket + i], u64(sizes[k]))) : 0;
         });
@@ -327,7 +345,7 @@ template <class Key, class Index> struct Sort {
             bucket_at[place[k]] = u16(bucket);
         });
         each_bucket([&](int k, int i) {
-            const hl_bucket bucket = a.buckets[segment.first_bucket + i];
+            const hl_bucket &bucket = buckets[k];
             offsets[i] =
                 (reserved[k] + sizes[k] <= bucket.room ? bucket.start + reserved[k] : a.room) -
                 counts[i];
@@ -388,7 +406,10 @@ template <class Key, class Index> struct Sort {
         Leaf::run(
             int(run.count), Key(run.least), Key(run.most),
             [&](int i) { return load(a, run.from + i); },
-            [&](auto &items) { encode_if_raw(a, items, int(run.count)); },
+            [&](auto &items) {
+                prefetch_ahead(a, a.leaves);
+                encode_if_raw(a, items, int(run.count));
+            },
             [&](int rank, Entry item) { write_out(a, run.to + rank, item); });
     }
 };
@@ -404,8 +425,8 @@ template <class Key, class Index> struct Sort {
     HL_SORT_KERNEL(learn, 1) \
     HL_SORT_KERNEL(count, 2) \
     HL_SORT_KERNEL(lay_out, 1) \
-    HL_SORT_KERNEL(scatter, Kernels::indexed ? 2 : 3) \
+    HL_SORT_KERNEL(scatter, Kernels::resident) \
     HL_SORT_KERNEL(settle, 1) \
-    HL_SORT_KERNEL(finish, Kernels::indexed ? 2 : 3)
+    HL_SORT_KERNEL(finish, Kernels::resident)
 
 #endif

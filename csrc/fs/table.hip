@@ -58,10 +58,9 @@ HL_KERNEL(walk, hl_table_args, HL_TABLE_BLOCK, 1) {
             for (int k = 0; k < count; k++) {
                 trace(a, first + k, step, at[k]);
                 if (is_row(a, at[k])) at[k] = i64(number_at(a, at[k]));
-#ifdef HIPLET_CPU_WAVE
-                __builtin_prefetch(reinterpret_cast<const void *>(u64(a.table.resident) +
-                                                                  u64(at[k]) * a.table.row_bytes));
-#endif
+                if (serial)
+                    native::prefetch(reinterpret_cast<const void *>(
+                        u64(a.table.resident) + u64(at[k]) * a.table.row_bytes));
             }
         for (int k = 0; k < count; k++) arrive(a, first + k, at[k]);
     }
@@ -94,9 +93,7 @@ HIPLET_FN void copy_rows(bool has, char *to, const char *from, i64 bytes) {
         if (has) ports::copy_fresh(to, from, bytes);
     } else {
         const Lanes all = Lanes::all();
-        for (Lanes left = all.where(has); left.mask; left.mask &= left.mask - 1)
-            ports::copy_fresh(all.shuffle(to, left.leader()), all.shuffle(from, left.leader()),
-                              bytes, lane(), wave_size);
+        ports::copy_together(all.where(has), to, from, bytes);
         __threadfence();
         all.sync();
     }

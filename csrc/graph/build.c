@@ -141,6 +141,17 @@ static hiplet_status find_labels(hl_call *call, hl_build_args a, hiplet_graph *g
     return call->status;
 }
 
+/* A search for each end of each edge costs more than the rest of the build. */
+static hiplet_status tabulate_labels(hl_call *call, hl_build_args *a) {
+    uint64_t least = 0, greatest = 0;
+    HL_TRY(hl_download(call, &least, a->labels, sizeof least));
+    HL_TRY(hl_download(call, &greatest, a->labels + a->graph.vertices - 1, sizeof greatest));
+    if (greatest - least > (uint64_t)a->edges * 4) return HIPLET_OK;
+    a->numbers = hl_scratch(call, hl_u32, (int64_t)(greatest - least + 1));
+    hl_launch_over(call, BUILD, "number_labels", a->graph.vertices, a);
+    return call->status;
+}
+
 /* Any copies of the input are given back before the sorts need the room. */
 static hiplet_status pack(hl_call *call, const edge_list *edges, hiplet_graph *graph,
                           hl_build_args *a) {
@@ -166,6 +177,7 @@ static hiplet_status pack(hl_call *call, const edge_list *edges, hiplet_graph *g
     a->labels = graph->labels;
     a->shift = shift_for(a->graph.vertices);
     a->keys = keys;
+    if (a->labels && a->edges) HL_TRY(tabulate_labels(call, a));
     hl_launch_over(call, BUILD, "pack_edges", hl_max(a->edges, a->graph.vertices + 1), a);
     HL_TRY(take_census(call, a, &census));
     hl_release_scratch(call, mark);

@@ -45,9 +45,14 @@ HL_KERNEL(keep_distinct, hl_build_args, HL_BLOCK, 1) {
         a.degrees[blockIdx.x] = before, atomicAdd(&a.census->arcs, before);
 }
 
+HL_KERNEL(number_labels, hl_build_args, HL_BLOCK, 1) {
+    for (i64 v : grid_range(a.graph.vertices)) a.numbers[a.labels[v] - a.labels[0]] = u32(v);
+}
+
 HL_KERNEL(pack_edges, hl_build_args, HL_BLOCK, 1) {
     const i64 n = a.graph.vertices;
     const auto vertex = [&](i64 label) {
+        if (a.numbers) return i64(a.numbers[label - a.labels[0]]);
         return a.labels ? first_where(i64(0), n, [&](i64 v) { return a.labels[v] >= label; })
                         : label;
     };

@@ -48,6 +48,7 @@ typedef struct hl_build_args {
     hl_column sources, targets, offsets, weights;
     hl_i64 edges, count;
     const hl_i64 *labels;
+    hl_u32 *numbers; /* of the labels, from the least on, if they lie close enough for a table */
     int undirected, drop_self_loops, shift, by_target;
     hl_u64 *keys, *other_keys, *degrees;
     double *strengths;

@@ -2,15 +2,16 @@
 
 import math
 import os
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
-from ._array import Output, operand
+from ._array import Operand, Output, operand
 from ._device import Device, DeviceLike, choose
 from ._native import check, create, encode, ffi, integer, lib, options, text
-from ._view import ShapeLike, as_shape, exactly, numpy_dtype
+from ._view import Shape, ShapeLike, as_shape, exactly, numpy_dtype
 
 _POINTERS = (lib.HIPLET_PARAMETER_CONST_POINTER, lib.HIPLET_PARAMETER_POINTER)
 _HANDLES = {
@@ -47,24 +48,42 @@ class Handle:
         raise NotImplementedError
 
 
-def _three(lengths: ShapeLike, name: str) -> tuple[int, ...]:
+def _three(lengths: ShapeLike, name: str) -> Shape:
     given = as_shape(lengths, name)
     if not 1 <= len(given) <= 3:
         raise ValueError(f"{name} must have 1 to 3 lengths, not {len(given)}")
     return (*given, 1, 1)[:3]
 
 
-def _value(argument: Any, parameter: Any, name: str) -> bytes:
-    if parameter.kind == lib.HIPLET_PARAMETER_STRUCT:
-        if not isinstance(argument, bytes | np.generic | np.ndarray):
-            raise TypeError(
-                f"{name} must be a NumPy record or bytes, not {type(argument).__name__}"
-            )
-        return argument if isinstance(argument, bytes) else argument.tobytes()
-    dtype = numpy_dtype(parameter.dtype)
-    if not isinstance(argument, int | float | np.generic):
-        raise TypeError(f"{name} must be a {dtype} scalar, not {type(argument).__name__}")
-    return exactly(argument, dtype, name).tobytes()
+class _Parameter:
+    """One of a kernel's parameters, which checks an argument and converts it."""
+
+    def __init__(self, described: Any, name: str) -> None:
+        self.kind: int = described.kind
+        self.dtype = numpy_dtype(described.dtype)
+        self.name = name
+
+    def accept(self, argument: Any, device: DeviceLike) -> Handle | Operand | Output | bytes:
+        if self.kind in _HANDLES:
+            if not isinstance(argument, Handle) or argument._parameter_kind != self.kind:
+                raise self._wants(f"a {_HANDLES[self.kind]}", argument)
+            return argument
+        if self.kind in _POINTERS:
+            if not hasattr(argument, "__dlpack_device__"):
+                raise self._wants("an array", argument)
+            if self.kind == lib.HIPLET_PARAMETER_CONST_POINTER:
+                return operand(argument, device)
+            return Output(argument, device, f"{self.name}, whose pointer is not const,")
+        if self.kind == lib.HIPLET_PARAMETER_STRUCT:
+            if not isinstance(argument, bytes | np.generic | np.ndarray):
+                raise self._wants("a NumPy record or bytes", argument)
+            return argument if isinstance(argument, bytes) else argument.tobytes()
+        if not isinstance(argument, (int, float, np.generic)):
+            raise self._wants(f"a {self.dtype} scalar", argument)
+        return exactly(argument, self.dtype, self.name).tobytes()
+
+    def _wants(self, wanted: str, argument: Any) -> TypeError:
+        return TypeError(f"{self.name} must be {wanted}, not {type(argument).__name__}")
 
 
 class Kernel:
@@ -83,7 +102,11 @@ class Kernel:
         self._named = device
         self._compiled: dict[Device, Any] = {}
         self.device = choose(device)
-        self._for(self.device)
+        first, count = ffi.new("hiplet_parameter **"), ffi.new("int *")
+        check(lib.hiplet_kernel_parameters(self._for(self.device), first, count))
+        self._parameters = [
+            _Parameter(first[0][i], f"argument {i + 1} of {name}") for i in range(count[0])
+        ]
 
     def _for(self, device: Device) -> Any:
         if device not in self._compiled:
@@ -96,8 +119,9 @@ class Kernel:
         self, n_threads: int, *arguments: Any, block: int = 256, device: DeviceLike = None
     ) -> None:
         """Runs whole blocks of at least `n_threads` threads in all."""
-        blocks = -(-integer(n_threads, "n_threads") // integer(block, "block", 1, 1024))
-        self.launch(blocks, block, *arguments, device=device)
+        block = integer(block, "block", 1, 1024)
+        blocks = -(-integer(n_threads, "n_threads") // block)
+        self._launch((blocks, 1, 1), (block, 1, 1), arguments, 0, device)
 
     def launch(
         self,
@@ -108,60 +132,35 @@ class Kernel:
         device: DeviceLike = None,
     ) -> None:
         """Runs the kernel and waits for it. A non-const pointer's array is updated in place."""
-        grid, block = _three(grid, "grid"), _three(block, "block")
-        device = device or self._named
-        parameters = self._parameters(self._for(self.device))
-        if len(arguments) != len(parameters):
-            raise TypeError(f"{self.name} takes {len(parameters)} arguments, not {len(arguments)}")
-        names = [f"argument {i + 1} of {self.name}" for i in range(len(arguments))]
-        prepared = [
-            self._prepare(*each, device) for each in zip(arguments, parameters, names, strict=True)
-        ]
-        home = choose(device, *(one for one in prepared if hasattr(one, "device")), self)
+        shared_bytes = integer(shared_bytes, "shared_bytes")
+        self._launch(_three(grid, "grid"), _three(block, "block"), arguments, shared_bytes, device)
 
-        packed, keep = ffi.new("hiplet_argument[]", len(arguments)), []
+    def _launch(
+        self, grid: Shape, block: Shape, arguments: Sequence[Any], shared: int, device: DeviceLike
+    ) -> None:
+        device, parameters, count = device or self._named, self._parameters, len(arguments)
+        if count != len(parameters):
+            raise TypeError(f"{self.name} takes {len(parameters)} arguments, not {count}")
+        values: list[Any] = [p.accept(arguments[i], device) for i, p in enumerate(parameters)]
+        home = choose(device, *[one for one in values if hasattr(one, "device")], self)
+
+        kernel, packed, keep = self._for(home), ffi.new("hiplet_argument[]", count), []
         with Launch(home, math.prod(block), math.prod(grid)) as launch:
-            for slot, value, parameter in zip(packed, prepared, parameters, strict=True):
-                if parameter.kind in _POINTERS:
-                    slot.array = (value.given if isinstance(value, Output) else value).view
+            for i, value in enumerate(values):
+                if parameters[i].kind in _POINTERS:
+                    packed[i].array = (value.given if isinstance(value, Output) else value).view
                     continue
                 if isinstance(value, Handle):
-                    keep.append(value._as_argument(launch, numpy_dtype(parameter.dtype)))
-                    slot.bytes = ffi.sizeof(keep[-1][0])
+                    keep.append(value._as_argument(launch, parameters[i].dtype))
+                    packed[i].bytes = ffi.sizeof(keep[-1][0])
                 else:
                     keep.append(ffi.from_buffer(value))
-                    slot.bytes = len(value)
-                slot.value = keep[-1]
-            shared_bytes = integer(shared_bytes, "shared_bytes")
-            check(
-                lib.hiplet_kernel_launch(
-                    self._for(home), grid, block, shared_bytes, packed, len(packed)
-                )
-            )
-        for value in prepared:
+                    packed[i].bytes = len(value)
+                packed[i].value = keep[-1]
+            check(lib.hiplet_kernel_launch(kernel, grid, block, shared, packed, count))
+        for value in values:
             if isinstance(value, Output):
                 value.result()
-
-    @staticmethod
-    def _parameters(kernel: Any) -> list[Any]:
-        first, count = ffi.new("hiplet_parameter **"), ffi.new("int *")
-        check(lib.hiplet_kernel_parameters(kernel, first, count))
-        return list(first[0][0 : count[0]])
-
-    @staticmethod
-    def _prepare(argument: Any, parameter: Any, name: str, device: DeviceLike) -> Any:
-        if parameter.kind in _HANDLES:
-            if not isinstance(argument, Handle) or argument._parameter_kind != parameter.kind:
-                wanted = _HANDLES[parameter.kind]
-                raise TypeError(f"{name} must be a {wanted}, not {type(argument).__name__}")
-            return argument
-        if parameter.kind not in _POINTERS:
-            return _value(argument, parameter, name)
-        if not hasattr(argument, "__dlpack_device__"):
-            raise TypeError(f"{name} must be an array, not {type(argument).__name__}")
-        if parameter.kind == lib.HIPLET_PARAMETER_POINTER:
-            return Output(argument, device, f"{name}, whose pointer is not const,")
-        return operand(argument, device)
 
 
 def builtin_files() -> list[str]:

@@ -39,8 +39,9 @@ def numpy_dtype(dtype: Any) -> np.dtype[Any]:
 
 
 def as_shape(shape: ShapeLike, name: str = "shape") -> Shape:
-    lengths = shape if isinstance(shape, Sequence) else (shape,)
-    return tuple([integer(length, name) for length in lengths])
+    if isinstance(shape, int) or not isinstance(shape, tuple | Sequence):  # the slow test last
+        return (integer(shape, name),)
+    return tuple([integer(length, name) for length in shape])
 
 
 def is_viewable(array: NDArray[Any]) -> bool:
@@ -67,6 +68,11 @@ def retyped(view: Any, dtype: np.dtype[Any]) -> Any:
     return other
 
 
+@functools.cache
+def _extremes(dtype: np.dtype[Any]) -> tuple[int, int]:
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
 def exactly(value: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
     """`value` in `dtype`. Floats may round, but no number becomes an integer that it is not."""
     given = np.asarray(value)
@@ -82,8 +88,8 @@ def exactly(value: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
                 given = np.vectorize(operator.index, [object])(given)
             except TypeError:
                 raise TypeError(f"{name} must be of an integer type, not floating-point") from None
-        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        for extreme in (int(given.min()), int(given.max())):
+        least, most = _extremes(dtype)
+        for extreme in map(int, (given.min(), given.max()) if given.ndim else (given,)):
             if not least <= extreme <= most:
                 raise ValueError(f"{name} must fit in {dtype}, and {extreme} does not")
     elif value is None:

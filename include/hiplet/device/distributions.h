@@ -21,10 +21,14 @@ template <class Bits> HIPLET_FN auto exponential(Bits bits) {
 }
 
 // Box and Muller.
+template <class Bits> HIPLET_FN auto normal_radius(Bits bits) {
+    using T = decltype(tail_unit(bits));
+    return exact::moderate_sqrt(exact::fma(T(-2), exact::log(tail_unit(bits)), T(0x1p-100)));
+}
+
 template <class Bits> HIPLET_FN auto normal_pair(Bits for_radius, Bits for_angle) {
     using T = decltype(tail_unit(for_radius));
-    const T radius =
-        exact::moderate_sqrt(exact::fma(T(-2), exact::log(tail_unit(for_radius)), T(0x1p-100)));
+    const T radius = normal_radius(for_radius);
     const auto direction = exact::sincos<T>(for_angle);
     return Pack<T, 2>{{radius * direction.cos, radius * direction.sin}};
 }
@@ -45,9 +49,11 @@ template <class Source> HIPLET_FN double large_gamma(Source &source, double shap
     const double d = shape - 1.0 / 3, c = 1 / (3 * exact::sqrt(d));
     for (;;) {
         // One Philox block a trial: 64 bits for the radius, 32 for the angle, 32 for the test.
-        const u64 for_radius = source.bits64(), for_angle = u64(source.bits()) << 32 | 1u << 31;
+        const double radius = normal_radius(source.bits64());
+        const double angle =
+            exact::fma(double(i32(source.bits())), exact::pi * 0x1p-32, exact::pi * 0x1p-33);
         const double u = exact::fma(double(source.bits()), 0x1p-32, 0x1p-33);
-        const double x = normal_pair(for_radius, for_angle).at[0], square = x * x, t = c * x;
+        const double x = radius * exact::sin_of_acute(angle), square = x * x, t = c * x;
         if (t <= -1) continue;
         const double root = 1 + t;
         if ((1 - u) * lesser(root, 1) > 0.75 * d * (t * t) * (t * t) ||

@@ -133,6 +133,9 @@ template <class T> HIPLET_FN T exp(T x) {
            bit_cast<T>(Bits(int(k) - half + F::bias) << F::fraction);
 }
 
+// For x within pi / 2 of 0.
+HIPLET_FN double sin_of_acute(double x) { return x * horner<Sin, 11>(x * x); }
+
 template <class T> struct SinCos { T sin, cos; };
 
 // Of an angle given as a fraction of a turn: a u32 for float, a u64 for double.

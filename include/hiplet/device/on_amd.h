@@ -66,6 +66,7 @@ HIPLET_FN void sync_lanes(hl_u64) {
 }
 HIPLET_FN void pause() { __builtin_amdgcn_s_sleep(2); }
 
+HIPLET_FN void prefetch(const void *) {}
 template <class Words> HIPLET_FN Words load_words(const Words *from) { return *from; }
 template <class Words> HIPLET_FN void store_words(Words *to, Words words) { *to = words; }
 

@@ -60,6 +60,7 @@ HIPLET_FN hl_u32 shuffle(hl_u64 lanes, hl_u32 word, int from) {
 HIPLET_FN void sync_lanes(hl_u64 lanes) { shuffle(lanes, 0, 0); }
 HIPLET_FN void pause() { block->pause(block); }
 
+HIPLET_FN void prefetch(const void *at) { __builtin_prefetch(at); }
 template <class Words> HIPLET_FN Words load_words(const Words *from) { return *from; }
 template <class Words> HIPLET_FN void store_words(Words *to, Words words) { *to = words; }
 

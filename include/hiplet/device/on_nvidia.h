@@ -59,6 +59,8 @@ HIPLET_FN void pause() { __nanosleep(100); }
 
 template <class T> HIPLET_FN T load_once(const T *from) { return __ldcs(from); }
 
+HIPLET_FN void prefetch(const void *at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
+
 // Left to itself, the compiler takes a vector apart wherever it sees its elements used singly.
 template <class Words> HIPLET_FN Words load_words(const Words *from) {
     Words words;

@@ -16,15 +16,39 @@ HIPLET_FN void copy_fresh(void *to, const void *from, i64 bytes, int first = 0, 
     i64 done = 0;
     const auto in_units = [&](auto unit) {
         using Unit = decltype(unit);
+        constexpr int batch = sizeof unit == 1 ? 1 : 4; // loads in flight
         const i64 last = bytes / i64(sizeof unit);
         if (addresses % sizeof unit) return;
-        for (i64 i = done / i64(sizeof unit) + first; i < last; i += step)
-            static_cast<Unit *>(to)[i] = load_fresh(static_cast<const Unit *>(from) + i);
+        for (i64 i = done / i64(sizeof unit) + first; i < last; i += batch * step) {
+            Unit units[batch] = {};
+            HIPLET_UNROLL
+            for (int k = 0; k < batch; k++)
+                if (i + k * step < last)
+                    units[k] = load_fresh(static_cast<const Unit *>(from) + i + k * step);
+            HIPLET_UNROLL
+            for (int k = 0; k < batch; k++)
+                if (i + k * step < last) static_cast<Unit *>(to)[i + k * step] = units[k];
+        }
         done = last * i64(sizeof unit);
     };
     in_units(Wide());
     in_units(u32());
     in_units(u8());
+}
+
+// The whole wave copies for each of `owners`, which coalesces. Several go at once, because each
+// waits for a trip across the bus.
+HIPLET_FN void copy_together(Lanes owners, char *to, const char *from, i64 bytes) {
+    const Lanes all = Lanes::all();
+    const int groups = owners.count() < 4 ? 1 : 4, size = wave_size / groups;
+    while (owners.mask) {
+        int owner = -1;
+        for (int group = 0; group < groups && owners.mask; group++, owners.mask &= owners.mask - 1)
+            if (group == lane() / size) owner = owners.leader();
+        const i64 count = all.shuffle(bytes, owner);
+        copy_fresh(all.shuffle(to, owner), all.shuffle(from, owner), owner < 0 ? 0 : count,
+                   lane() % size, size);
+    }
 }
 
 // A port, held by some lanes of one wave, each with a slot of its own. They wait only for the
@@ -185,8 +209,8 @@ HIPLET_FN i64 request(const hiplet_file_system_handle &system, hl_command comman
 }
 
 // Moves `bytes` between `memory` and a file or the table, a slot's worth at a time. Returns how
-// many it moved, or -errno. All of `lanes` call this, if need be with no bytes. `together`, they
-// copy for each lane in turn, which coalesces, but needs `memory` to be global or shared.
+// many it moved, or -errno. All of `lanes` call this, if need be with no bytes. Copying `together`
+// needs a whole wave, and `memory` to be global or shared.
 HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, Lanes lanes, int operation,
                        u32 file, i64 offset, char *memory, i64 bytes, bool together) {
     const bool writing = operation == HL_WRITE;
@@ -199,9 +223,7 @@ HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, Lanes lanes, int
             char *own = memory + greater(done, 0), *to = writing ? slot : own,
                  *from = writing ? own : slot;
             if (!together) return copy_fresh(to, from, count);
-            for (Lanes left = asking; left.mask; left.mask &= left.mask - 1)
-                copy_fresh(lanes.shuffle(to, left.leader()), lanes.shuffle(from, left.leader()),
-                           lanes.shuffle(count, left.leader()), lanes.rank(), lanes.count());
+            copy_together(asking, to, from, count);
             if (writing) __threadfence_system();
             lanes.sync();
         };
