@@ -1,6 +1,7 @@
 """PageRank, against power iteration on cuSPARSE and SciPy, and against torch_geometric."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -116,6 +117,21 @@ def local(device: hl.Device) -> Contest:
         lambda: iterate(restart),
         close,
     )
+
+
+@case("pagerank.crossover", "push on the GPU alone; the case where handing over does best", "hiplet with a crossover", None)
+def crossover(device: hl.Device) -> Iterator[tuple[str, Contest]]:
+    import cupy
+
+    for scale in (10, 14, 18):
+        src, dst, n = rmat(scale, cupy)
+        graph = Graph.from_edges(src, dst, num_vertices=n)
+        push = functools.partial(pagerank, graph, method="push", personalization={int(src[0]): 1})
+        for below in (100, 1000, 10000):
+            yield (
+                f"R-MAT {scale}, below {below}",
+                Contest(functools.partial(push, crossover=0), functools.partial(push, crossover=below), lambda ours, theirs: close(ours, theirs.ranks)),
+            )
 
 
 @case("pagerank.batch", "1024 sources, symmetric R-MAT 18, push threshold 1e-5", "torch_geometric get_ppr", 20)
