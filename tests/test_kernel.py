@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from processes import run
 
 import hiplet as hl
 
@@ -74,6 +75,55 @@ def test_compile_error_has_the_users_line(device):
         hl.Kernel("", "k); evil(", device=device)
 
 
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("__global__ void k(int *x) {\n  *x = oops;\n}", r"kernel:2.*oops.*\n +2 \|   \*x = oops;"),
+        ("__global__ void k(hiplet::Generator rng) {}", "Generator"),
+        ("__global__ void k() {", "ends inside a brace"),
+        ("template <class T> __global__ void k(T *) {}", "with any template arguments"),
+        ("__global__ int k() { return 1; }", "returns void"),
+        ("__global__ void k(int &) {}", "can't take a reference"),
+        ("int f(int);\n__global__ void k(int *x) { *x = f(1); }", r"undefined.*f\(int\)"),
+    ],
+    ids=["name", "include", "brace", "template", "result", "reference", "undefined"],
+)
+def test_the_host_compilers_message_is_short(source, words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "kernel").write_text("another file\n" * 3)
+    with pytest.raises(hl.CompileError, match=words) as caught:
+        hl.Kernel(source, "k", device="cpu")
+    assert len(str(caught.value)) < 500
+    assert "another file" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["a", "block", "user"])
+def test_a_kernel_may_have_a_name_that_its_wrapper_uses(device, name):
+    out = np.zeros(1, np.int32)
+    hl.Kernel(f"__global__ void {name}(int *x) {{ *x = 7; }}", name, device=device)(1, out, block=1)
+    assert out == 7
+
+
+def test_vectors_in_an_array_that_is_aligned_only_for_its_elements(device):
+    source = """
+    __global__ void bump(const float4 *from, float4 *to) {
+        const float4 v = from[threadIdx.x];
+        to[threadIdx.x] = make_float4(v.x + 1, v.y + 1, v.z + 1, v.w + 1);
+    }"""
+    kernel = hl.Kernel(source, "bump", device=device)
+    for start in range(4):
+        x, y = np.arange(40, dtype=np.float32), np.zeros(40, np.float32)
+        kernel.launch(1, 8, x[start:][:32], y[start:][:32])
+        assert_array_equal(y, np.pad(x[start:][:32] + 1, (start, 8 - start)))
+
+
+@pytest.mark.parametrize("include", ["", "#include <stdio.h>"])
+def test_printf(real_device, include):
+    source = include + '\n__global__ void k(int n) { printf("got %d\\n", n); }'
+    code = "hl.Kernel(sys.argv[1], 'k', device=sys.argv[2]).launch(1, 1, 7)"
+    assert run(code, source, real_device) == "got 7"
+
+
 def test_barriers_shuffles_and_both_kinds_of_shared_memory(device):
     source = """
     namespace sums {
@@ -102,7 +152,8 @@ def test_three_dimensions_records_and_fixed_width_integers(device):
     #include <stdint.h>
     struct Affine { int64_t scale; uint8_t shift; };
     extern "C" __global__ void number(Affine f, int64_t *out) {
-        const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+        const int x = blockIdx.x * blockDim.x + threadIdx.x;
+        const int y = blockIdx.y * blockDim.y + threadIdx.y;
         const int z = blockIdx.z * blockDim.z + threadIdx.z;
         out[(z * 6 + y) * 8 + x] = (z * 100 + y * 10 + x) * f.scale + f.shift;
     }"""

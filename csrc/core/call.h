@@ -87,6 +87,9 @@ void *hl_output_over(hl_call *, const hiplet_view *, const void *input);
 
 void *hl_in_and_out(hl_call *, const hiplet_view *);
 
+/* An input, and perhaps an output too, at an address that is a multiple of `alignment`. */
+void *hl_aligned(hl_call *, const hiplet_view *, int alignment, bool output);
+
 /* Between a view in any place and layout, and dense device memory that it doesn't overlap.
  * `aside`: see hl_platform.copy. */
 void hl_read_view(hl_call *, const hiplet_view *from, void *to, bool aside);

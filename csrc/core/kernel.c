@@ -36,14 +36,16 @@ static hiplet_status wrap(const char *text, const char *name, const hiplet_kerne
              name);
     if (!strncmp(text, byte_order_mark, 3)) text += 3;
     char *wrapped;
-    if (asprintf(&wrapped,
-                 "#include \"core/builtin.hpp\"\n#include \"core/signature.hpp\"\n"
-                 "#line 1 \"kernel\"\n%s\n\n#line 1 \"the kernel's name\"\n"
-                 "typedef decltype(%s) hl_user_kernel;\n"
-                 "typedef hiplet::signature::Parameter *hl_parameters;\n"
-                 "HL_KERNEL(hl_describe, hl_parameters, 64, 1) "
-                 "{ hiplet::signature::Signature<hl_user_kernel>::write(a); }\n",
-                 text, name) < 0)
+    if (asprintf(
+            &wrapped,
+            "#include \"core/builtin.hpp\"\n#include \"core/signature.hpp\"\n"
+            "#line 1 \"kernel\"\n%s\n\n#line 1 \"the kernel's name\"\n"
+            "namespace hiplet {} // an error here: the source ends inside a brace or a statement\n"
+            "typedef decltype(%s) hl_user_kernel; // one function, with any template arguments\n"
+            "typedef hiplet::signature::Parameter *hl_parameters;\n"
+            "HL_KERNEL(hl_describe, hl_parameters, 64, 1) "
+            "{ hiplet::signature::Signature<hl_user_kernel>::write(a); }\n",
+            text, name) < 0)
         return HL_NO_MEMORY();
     *source = (hl_source){wrapped, name, options.fma != 0};
     return HIPLET_OK;
@@ -171,6 +173,13 @@ static int twin_of(const hiplet_argument *arguments, int index, int count,
     return index;
 }
 
+/* What a compiler may assume of a float4 or a struct, which the array's own dtype doesn't show. */
+static int alignment_for(const hiplet_parameter *parameter) {
+    enum { WIDEST = 16 };
+    const int bytes = parameter->dtype.lanes | WIDEST;
+    return parameter->dtype.lanes ? bytes & -bytes : 1;
+}
+
 static hiplet_status run(hl_call *call, const hiplet_kernel *kernel, const hl_shape *shape,
                          const hiplet_argument *arguments) {
     const void *pointers[MAX_PARAMETERS];
@@ -181,9 +190,8 @@ static hiplet_status run(hl_call *call, const hiplet_kernel *kernel, const hl_sh
             is_pointer(parameter) ? twin_of(arguments, i, kernel->count, kernel->parameters) : -1;
         values[i] = twin < 0 ? (void *)arguments[i].value : &pointers[twin];
         if (twin == i)
-            pointers[i] = parameter->kind == HIPLET_PARAMETER_POINTER
-                              ? hl_in_and_out(call, arguments[i].array)
-                              : hl_input(call, arguments[i].array);
+            pointers[i] = hl_aligned(call, arguments[i].array, alignment_for(parameter),
+                                     parameter->kind == HIPLET_PARAMETER_POINTER);
     }
     if (shape->grid[0] && shape->grid[1] && shape->grid[2])
         hl_launch_shaped(call, kernel->function, shape, values);

@@ -46,13 +46,19 @@ template <class T> struct Of<T, decltype(void(T::parameter_kind))> : Element<typ
 template <class T> struct Of<T *> : Element<T> { static constexpr int kind = pointer; };
 template <class T> struct Of<const T *> : Element<T> { static constexpr int kind = const_pointer; };
 
-template <class Function> struct Signature;
+template <class T> constexpr bool is_reference = false;
+template <class T> constexpr bool is_reference<T &> = true;
+
+template <class Function> struct Signature {
+    static_assert(!sizeof(Function *), "a kernel must be a function that returns void");
+};
 template <class... P> struct Signature<void(P...)> {
     // The list ends at a parameter of no bytes.
     HIPLET_FN static void write(Parameter *to) {
         ((*to++ = {Of<P>::kind, sizeof(P), Of<P>::code, Of<P>::bits, Of<P>::lanes}), ...);
         *to = {};
     }
+    static_assert(!(is_reference<P> || ...), "a kernel can't take a reference");
     static_assert(sizeof...(P) < 128, "a kernel takes at most 127 parameters");
 };
 

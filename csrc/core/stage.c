@@ -123,6 +123,11 @@ void *hl_in_and_out(hl_call *call, const hiplet_view *view) {
     return stage(call, view, hl_usable_in_place(call, view), true, true);
 }
 
+void *hl_aligned(hl_call *call, const hiplet_view *view, int alignment, bool output) {
+    const bool aligned = (uintptr_t)hl_data(view) % (uintptr_t)alignment == 0;
+    return stage(call, view, aligned && hl_usable_in_place(call, view), true, output);
+}
+
 void *hl_output_over(hl_call *call, const hiplet_view *view, const void *input) {
     bool in_place = hl_usable_in_place(call, view), excused = input != hl_data(view);
     for (const hl_staged *other = call->staged; other; other = other->next) {

@@ -112,15 +112,17 @@ static hiplet_status write_source(const hl_compile_job *job, const char *path) {
     FILE *out = fopen(path, "we");
     if (!out) return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
     fprintf(out, "#define HIPLET_CPU_WAVE %d\n", wave_size);
-    fputs("#define hiplet_unsized(name) *const name = hiplet::native::DynamicShared{}\n"
-          "#define HL_EXPORT extern \"C\" __attribute__((visibility(\"default\")))\n"
-          "HL_EXPORT const int hl_wave_size = HIPLET_CPU_WAVE;\n",
-          out);
+    fputs(
+        "#define hiplet_unsized(name) *const name = hiplet::native::DynamicShared{}\n"
+        "#define HL_EXPORT extern \"C\" __attribute__((visibility(\"default\")))\n"
+        "HL_EXPORT const int hl_wave_size = HIPLET_CPU_WAVE;\n"
+        "extern \"C\" int printf(const char *, ...);\n", /* the GPUs' compilers have it built in */
+        out);
     write_with_dynamic_shared(out, job->source);
     if (job->kernel)
         fprintf(out,
-                "\nHL_EXPORT void hl_entry_user(hl_cpu_block *block) "
-                "{ hiplet::native::run_block<&%s>(block); }\n",
+                "\nHL_EXPORT void hl_entry_user(hl_cpu_block *hl_running) "
+                "{ hiplet::native::run_block<&%s>(hl_running); }\n",
                 job->kernel);
     return fclose(out) ? HL_FAIL_IO(errno, "%s: %s", path, strerror(errno)) : HIPLET_OK;
 }
@@ -137,6 +139,7 @@ static hiplet_status build(const hl_compile_job *job, const workspace *files, hl
                              "-fno-strict-aliasing",
                              "-Wno-unknown-pragmas",
                              "-Wno-psabi",
+                             "-Wl,--no-undefined",
                              strcmp(job->target, "cpu") ? "-O1" : "-O3",
                              job->fma ? "-ffp-contract=fast" : "-ffp-contract=off",
                              files->source,
@@ -150,7 +153,10 @@ static hiplet_status build(const hl_compile_job *job, const workspace *files, hl
         words[count] = job->include;
     }
     HL_TRY(write_source(job, files->source));
-    HL_TRY(run(words, files, &binary->log));
+    const hiplet_status status = run(words, files, &binary->log);
+    if (status == HIPLET_ERROR_COMPILE)
+        return hl_report_compile_error(words[0], job->source, binary->log.data);
+    HL_TRY(status);
     HL_TRY(hl_read_file(files->library, &binary->code));
     binary->symbol = (hl_bytes){strdup("user"), strlen("user")};
     return binary->symbol.data ? HIPLET_OK : HL_NO_MEMORY();

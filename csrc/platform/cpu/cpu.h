@@ -13,6 +13,9 @@ enum { HL_CPU_SHARED_BYTES = 64 << 10, HL_CPU_MAX_THREADS = 1024 };
 typedef enum hl_isa { HL_ISA_BASE, HL_ISA_AVX2, HL_ISA_AVX512 } hl_isa;
 hl_isa hl_cpu_isa(void);
 
+/* Fails with the part of a compiler's `log` that matters, and the lines of `source` it names. */
+hiplet_status hl_report_compile_error(const char *compiler, const char *source, const char *log);
+
 /* Host threads that wait for work. The caller is member 0. */
 typedef struct hl_team hl_team;
 hl_team *hl_team_create(int members);

@@ -66,7 +66,7 @@ hiplet_status hl_rtc_compile(hl_rtc *rtc, const hl_compile_job *job, const char 
                              int count, hl_binary *binary) {
     /* rocRAND's headers, and users' kernels written for hipcc, include these for things that
      * both compilers have built in. */
-    const char *names[] = {"math.h", "stdint.h"}, *texts[] = {"\n", "\n"};
+    const char *names[] = {"math.h", "stdint.h", "stdio.h"}, *texts[] = {"\n", "\n", "\n"};
     char include[PATH_MAX];
     if (job->include) {
         snprintf(include, sizeof include, "-I%s", job->include);
