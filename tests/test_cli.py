@@ -270,6 +270,7 @@ def test_values_of_a_distribution(run):
         ("walk table.npy --starts start -o kept", "walker 0"),
         ("walk grid.npy", "float64"),
         ("stencil edges --rule 'next.u = u(0,0) +;' -o kept", "error"),
+        ("stencil edges --rule 'next.u = v(0,0);'", "uses v, which is not a field"),
         ("stencil edges --rule 'next.u = u(2,0);'", "radius"),
         ("stencil edges --rule 'next.u = 1;' --shape 2,4", "don't make a grid"),
         ("stencil edges --rule 'next.u = 1;' --param 3", "needs a name"),

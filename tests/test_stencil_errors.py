@@ -66,6 +66,16 @@ def test_an_unknown_name_is_reported_on_the_users_line(device):
         Stencil("float x = u(0,0);\nnext.u = x * viscosity;", U).run(ONES, device=device)
 
 
+@pytest.mark.parametrize("use", ["tmep(0,1)", "tmep"])
+def test_an_unknown_field_is_named_beside_the_known_ones(device, use):
+    fields = {"u": np.float32, "temp": np.float32}
+    stencil = Stencil(f"next.u = k * {use};", fields, {"k": np.float32})
+    words = r"^the rule uses tmep, which is not a field \(u, temp\), a parameter \(k\)"
+    with pytest.raises(hl.CompileError, match=words) as caught:
+        stencil.run({"u": ONES, "temp": ONES}, params={"k": 1}, device=device)
+    assert len(str(caught.value)) < 1000
+
+
 @pytest.mark.parametrize(
     ("rule", "warns"),
     [

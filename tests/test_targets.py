@@ -23,6 +23,24 @@ __global__ void all(hiplet::Generator rng, hiplet::StatePool pool, hiplet::FileS
 }}
 """
 
+# What docs/kernels.md calls portable.
+PORTABLE = """
+__global__ void k(unsigned *u, float *f, double *d, unsigned long long *w, uchar3 *v) {
+    extern __shared__ int dynamic[];
+    __shared__ int fixed;
+    __syncthreads(), __threadfence(), __threadfence_block(), __threadfence_system();
+    fixed = __syncthreads_count(*u) + __syncthreads_and(*u) + __syncthreads_or(*u) + warpSize;
+    *w = __ballot(*u) + __any(*u) + __all(*u) + dynamic[threadIdx.y + gridDim.z] + fixed;
+    *f = __shfl(*f, 0) + __shfl_up(*f, 1) + __shfl_down(*d, 1) + __shfl_xor(*u, 1);
+    atomicAdd(f, 1.f), atomicAdd(d, 1.), atomicSub(u, 1u), atomicExch(u, 1u), atomicCAS(w, 1, 2);
+    atomicMin(w, 1ull), atomicMax(u, 1u), atomicAnd(u, 1u), atomicOr(u, 1u), atomicXor(u, 1u);
+    atomicInc(u, 1u), atomicDec(u, 1u);
+    *u = __popc(*u) + __clz(int(*u)) + __ffs(int(*u)) + __umulhi(*u, *u) + __float_as_int(__ldg(f));
+    *d = min(rsqrtf(*f), erff(*f)) + max(lgamma(*d), M_PI) + uint8_t(*u) + size_t(*u);
+    *v = make_uchar3(make_int2(1, 2).x, make_uint4(1, 2, 3, 4).w, make_double3(1, 2, 3).z);
+}
+"""
+
 
 @pytest.fixture(params=["gfx90a:sramecc+:xnack-", "sm_90"])
 def target(request):
@@ -44,6 +62,22 @@ def test_a_c_name_and_an_error_with_the_users_line(target):
     compile_kernel(target, 'extern "C" __global__ void k(float4 *x) { x->w = 1; }', "k")
     with pytest.raises(hl.CompileError, match=r"kernel[:(]2.*oops"):
         compile_kernel(target, "__global__ void k() {\n  oops;\n}", "k")
+
+
+@pytest.mark.parametrize("include", ["", "#include <stdio.h>"])
+def test_printf(target, include):
+    compile_kernel(target, include + '\n__global__ void k(int n) { printf("%d", n); }', "k")
+
+
+def test_the_portable_functions(target):
+    for each in (target, "sim64"):
+        compile_kernel(each, PORTABLE, "k")
+
+
+def test_an_unknown_field(target):
+    stencil = hl.stencil.Stencil("next.u = v(0,0);", {"u": np.float32})
+    with pytest.raises(hl.CompileError, match=r"^the rule uses v, which is not a field \(u\)"):
+        stencil.compile(target, 2)
 
 
 def test_the_mending_of_amds_square_root():

@@ -218,7 +218,7 @@ static hiplet_status compile_plan(const hl_job *job, const hl_plan *plan, const 
     if (!status)
         status = hl_compile_to_file(target, &(hl_source){text, .fma = job->stencil->fma}, path);
     free(text);
-    return status;
+    return hl_explain_unknown_name(job->stencil, status);
 }
 
 hiplet_status hiplet_stencil_compile(const hiplet_stencil *stencil, const char *target, int ndim,

@@ -70,6 +70,9 @@ static inline int hl_kernel_axis(int ndim, int axis) { return axis == ndim - 1 ?
 hiplet_status hl_stencil_source(const hiplet_stencil *, const hl_plan *, const hl_analysis *,
                                 char **text);
 
+/* Passes `status` on. If a rule failed to compile for an unknown name, its message now says so. */
+hiplet_status hl_explain_unknown_name(const hiplet_stencil *, hiplet_status status);
+
 /* A run, once its arguments are checked and its small inputs are on the device. */
 typedef struct hl_job {
     hl_call *call;

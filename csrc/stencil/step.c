@@ -24,6 +24,7 @@ static void *kernel_for(hl_job *job, const hl_plan *plan, const char *name, int 
         hl_note(call, hl_stencil_source(stencil, plan, &job->analysis, &text));
         hl_module *module = hl_module_create(call, &(hl_source){text, .fma = stencil->fma}, NULL);
         free(text);
+        hl_explain_unknown_name(stencil, call->status);
         if (module && (known = malloc(sizeof *known))) {
             *known = (hl_compiled){stencil->compiled, *plan, module};
             stencil->compiled = known;

@@ -155,7 +155,8 @@ def _step(arguments: argparse.Namespace, fields: Fields, device: str) -> Fields:
             memory_limit=arguments.memory_limit,
         )
     except CompileError as error:
-        errors = (line for line in str(error).splitlines() if "error" in line)
+        lines = str(error).splitlines()
+        errors = (line for line in lines if "error" in line or line.startswith("the rule"))
         raise CompileError(next(errors, str(error))) from None
 
 
