@@ -51,6 +51,14 @@ __global__ void copy(FileSystem fs, u16 *buffer, i64 piece, i64 *moved) {
     moved[blockIdx.x] = to.block_write(own, got, 2 * piece * blockIdx.x, from_start);
 }
 
+// The same through shared memory, in reverse.
+__global__ void reverse(FileSystem fs) {
+    __shared__ u16 forwards[1001], backwards[1001];
+    fs.open("from").block_read(forwards, 1001);
+    for (int i : block_range(1001)) backwards[i] = forwards[1000 - i];
+    fs.open("to", "w").block_write(backwards, 1001);
+}
+
 __global__ void call(FileSystem fs, int function, int threads, i64 repeats, double *results,
                      i64 *outcomes) {
     const i64 i = i64(thread_in_grid());

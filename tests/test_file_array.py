@@ -1,5 +1,6 @@
 """Tables in files."""
 
+import gzip
 import os
 import pickle
 
@@ -147,6 +148,18 @@ def test_indexing_in_a_kernel(device, saved, cache_bytes):
         pick(1, FileArray(saved(rows, "other.npy")), rows, 1, out)
 
 
+def test_vectors_at_any_offset_of_the_file(device, saved, cache_bytes):
+    source = """
+    #include <hiplet/device/fs.h>
+    __global__ void rows(hiplet::FileArray<float4> table, float4 *out) {
+        out[threadIdx.x] = table[threadIdx.x];
+    }"""
+    values, out = np.arange(2001, dtype=np.float32), np.zeros(32, np.float32)
+    table = FileArray(saved(values, "raw"), np.float32, (-1, 4), 4, cache_bytes)
+    hl.Kernel(source, "rows", device=device).launch(1, 8, table, out)
+    assert_array_equal(out, values[1:33])
+
+
 def test_a_sparse_file_past_4_gib(device, tmp_path):
     with open(tmp_path / "sparse", "wb") as file:
         file.seek(5 * 2**30)
@@ -198,6 +211,16 @@ def test_bad_files_are_named(saved, tmp_path):
         FileArray(tmp_path / "missing")
     with pytest.raises(ValueError, match="no whole number"):
         FileArray(saved(np.zeros(9, np.uint8), "raw"))
+    with pytest.raises(ValueError, match="9 bytes, so there is no offset 16"):
+        FileArray(tmp_path / "raw", offset=16)
+    np.savez(tmp_path / "two.npz", np.arange(9))
+    (tmp_path / "table.npy.gz").write_bytes(gzip.compress(bytes(80)))
+    for name in ("two.npz", "table.npy.gz"):
+        with pytest.raises(ValueError, match="compressed or an archive"):
+            FileArray(tmp_path / name, np.uint8)
+    assert FileArray(saved(np.zeros((3, 4))), shape=(-1, 4)).shape == (3, 4)
+    with pytest.raises(ValueError, match=r"holds float64 of shape \(3, 4\)"):
+        FileArray(saved(np.zeros((3, 4))), shape=(-1, 2))
     with pytest.raises(ValueError, match="Fortran"):
         FileArray(saved(np.zeros((3, 4), order="F")))
     with pytest.raises(TypeError, match="walked"):

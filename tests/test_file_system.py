@@ -98,6 +98,8 @@ def test_block_transfers(device, tmp_path):
     assert moved.tolist() == [piece, piece, len(values) - 2 * piece, 0]
     assert_array_equal(np.fromfile(tmp_path / "to", np.uint16), values)
     assert system.stats.bytes == 2 * values.nbytes
+    kernel("reverse", device).launch(1, 128, system)
+    assert_array_equal(np.fromfile(tmp_path / "to", np.uint16), values[1000::-1])
 
 
 def test_no_way_out_of_the_root(device, tmp_path):
@@ -149,6 +151,16 @@ def test_host_calls(device, tmp_path):
         call(device, system, system.register(np.sqrt, np.int64, float), 150),
         np.sqrt(np.arange(150)),
     )
+
+
+def test_functions_that_no_kernel_could_call_are_refused(tmp_path):
+    system = FileSystem(tmp_path)
+    with pytest.raises(TypeError, match="callable"):
+        system.register(3)
+    with pytest.raises(TypeError, match="Python objects"):
+        system.register(print, result=object)
+    with pytest.raises(ValueError, match="1 to 512 bytes, not 800"):
+        system.register(print, (float, 100))
 
 
 def test_an_exception_reaches_the_kernel_and_the_caller(device, tmp_path):

@@ -104,10 +104,14 @@ template <class T> struct FileArray {
 
     HIPLET_FN T operator()(i64 row, i64 column) const {
         if (!ports::check_index(handle, row, column, width())) return {};
-        if (handle.resident)
-            return reinterpret_cast<const T *>(handle.resident + row * handle.row_bytes)[column];
+        const i64 skip = column * i64(sizeof(T)), at = row * handle.row_bytes + skip;
         T value = {};
-        ports::read_part(handle, row, column * i64(sizeof(T)), sizeof(T), &value);
+        if (!handle.resident)
+            ports::read_part(handle, row, skip, sizeof(T), &value);
+        else if (on_host) // the file's own pages, where its offset may leave a T unaligned
+            HIPLET_MEMCPY(&value, handle.resident + at, sizeof value);
+        else
+            value = *reinterpret_cast<const T *>(handle.resident + at);
         return value;
     }
 

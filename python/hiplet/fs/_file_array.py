@@ -14,11 +14,24 @@ from .._native import check, create, ffi, integer, lib, options
 from .._view import Shape, ShapeLike, as_shape, c_dtype
 from ._served import Served, absolute
 
+_PACKED = {
+    ".npz": b"PK\x03\x04",
+    ".zip": b"PK\x03\x04",
+    ".gz": b"\x1f\x8b",
+    ".bz2": b"BZh",
+    ".xz": b"\xfd7zXZ",
+    ".zst": b"\x28\xb5\x2f\xfd",
+}
+
 
 def _npy_layout(path: str) -> tuple[np.dtype[Any], Shape, int] | None:
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-        if file.read(6) != np.lib.format.MAGIC_PREFIX and not path.endswith(".npy"):
-            return None
+        start = file.read(6) or b""
+    signature = _PACKED.get(os.path.splitext(path)[1].lower())
+    if signature and start.startswith(signature):
+        raise ValueError(f"{path} is compressed or an archive, so its rows can't be looked up")
+    if start != np.lib.format.MAGIC_PREFIX and not path.endswith(".npy"):
+        return None
     try:
         mapped = np.lib.format.open_memmap(path, "r")
     except (ValueError, EOFError, OverflowError) as error:
@@ -43,9 +56,12 @@ def _raw_shape(path: str, dtype: np.dtype[Any], shape: ShapeLike | None, offset:
         return as_shape(lengths)
     row = as_shape(lengths[1:])
     row_bytes, size = max(math.prod(row) * dtype.itemsize, 1), os.path.getsize(path) - offset
-    if size < 0 or size % row_bytes:
+    if size < 0:
+        raise ValueError(f"{path} has {size + offset} bytes, so there is no offset {offset}")
+    if size % row_bytes:
         raise ValueError(
-            f"{path} has {size} bytes from offset {offset}, which is no whole number of {row_bytes}-byte rows"
+            f"{path} has {size} bytes from offset {offset}, "
+            f"which is no whole number of {row_bytes}-byte rows"
         )
     return (size // row_bytes, *row)
 
@@ -79,7 +95,8 @@ class FileArray(Served):
         self.dtype = np.dtype(np.int64 if dtype is None else dtype)
         if layout := None if offset else _npy_layout(self.path):
             if (dtype is not None and self.dtype != layout[0]) or (
-                shape is not None and as_shape(shape) != layout[1]
+                shape is not None
+                and _raw_shape(self.path, layout[0], shape, layout[2]) != layout[1]
             ):
                 raise ValueError(f"{path} says that it holds {layout[0]} of shape {layout[1]}")
             self.dtype, self.shape, self.offset = layout
@@ -151,7 +168,7 @@ class FileArray(Served):
         out: Any = None,
         device: DeviceLike = None,
     ) -> Any:
-        """Follows `i = table[i]` from each start: the end points, or all `steps + 1` of each path."""
+        """Follows `i = table[i]` from each start: the end points, or the whole `paths`."""
         given, steps = self._input(starts, np.int64, "starts", device), integer(steps, "steps")
         tail = (steps + 1,) if paths else ()
         return self._look_up(

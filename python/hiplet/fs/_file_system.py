@@ -16,6 +16,19 @@ from .._view import exactly
 from ._served import Served, absolute
 
 
+def _passed(given: DTypeLike | None, name: str) -> np.dtype[Any] | None:
+    if given is None:
+        return None
+    dtype = np.dtype(given)
+    if dtype.hasobject:
+        raise TypeError(f"a kernel can't pass Python objects, so {name} can't be {dtype}")
+    if not 0 < dtype.itemsize <= lib.HIPLET_HOST_CALL_BYTES:
+        raise ValueError(
+            f"{name} must have 1 to {lib.HIPLET_HOST_CALL_BYTES} bytes, not {dtype.itemsize}"
+        )
+    return dtype
+
+
 @dataclass
 class _HostFunction:
     function: Callable[[Any], Any]
@@ -119,7 +132,9 @@ class FileSystem(Served):
         runs on a server thread, and must not wait for the device. An exception from it is a
         failure in the kernel, and is raised again by the launch.
         """
-        dtypes = [None if dtype is None else np.dtype(dtype) for dtype in (argument, result)]
+        if not callable(function):
+            raise TypeError(f"function must be callable, not {type(function).__name__}")
+        dtypes = [_passed(argument, "argument"), _passed(result, "result")]
         handle = ffi.new_handle(_HostFunction(function, dtypes[0], dtypes[1], self._raised))
         with self._turn:
             for system in self._opened.values():
