@@ -129,6 +129,7 @@ def test_array_parameters_broadcast(device):
         ("normal", (np.nan,), "loc must be finite"),
         ("gamma", ([1, 2, -3],), "shape must .* not -3"),
         ("beta", (1, 0), "b must be finite and above 0"),
+        ("exponential", (1e308,), "scale must be .* within half the range"),
         ("poisson", (1e19,), "lam must be"),
         ("binomial", (-1, 0.5), "n must be at least 0"),
         ("binomial", (1, [0.5, np.nan, 0]), "p must be from 0 to 1, not nan"),
@@ -151,6 +152,20 @@ def test_out_may_be_strided_or_unaligned(device):
         Generator(5, device=device).random(out=out[cut])
         assert_array_equal(out[cut], expected)
         assert (out == -1).sum() == 40
+
+
+def test_the_dtype_may_be_outs_or_of_the_other_byte_order():
+    for method, parameters, dtype in [("uniform", (0, 1), "f8"), ("integers", (0, 2**64), "u8")]:
+        expected = getattr(Generator(5), method)(*parameters, 9, dtype=dtype)
+        assert_array_equal(
+            getattr(Generator(5), method)(*parameters, 9, dtype=">" + dtype), expected
+        )
+        out = np.zeros(9, ">" + dtype)
+        assert_array_equal(getattr(Generator(5), method)(*parameters, out=out), expected)
+    with pytest.raises(ValueError, match=r"the highest value must be within .* not 256"):
+        Generator(5).integers(257, out=np.zeros(9, np.uint8))
+    with pytest.raises(TypeError, match="x must be an integer, not float"):
+        Generator(5).permutation(2.5)
 
 
 def test_permutations_are_uniform(device):

@@ -21,19 +21,22 @@ __global__ void words(Generator rng, u64 first_item, int items, u32 *out) {
 
 __global__ void mixed(Generator rng, double *out) {
     Stream s = rng.stream(thread_in_grid());
-    const double values[] = {s.uniform<float>(), s.uniform_open(), s.uniform_positive<float>(), s.normal<float>(1, 2),
-                             s.lognormal(), s.exponential<float>(), s.gamma(0.5, 2), s.beta(2, 3), s.uniform(2, 4),
-                             double(s.poisson(40)), double(s.binomial(9, 0.5)), double(s.integers(-2, 3))};
+    const double values[] = {
+        s.uniform<float>(), s.uniform_open(), s.uniform_positive<float>(), s.normal<float>(1, 2),
+        s.lognormal(), s.exponential<float>(), s.gamma(0.5, 2), s.beta(2, 3), s.uniform(2, 4),
+        double(s.poisson(40)), double(s.binomial(9, 0.5)), double(s.integers(-2, 3))};
     for (int k = 0; k < 12; k++) out[12 * thread_in_grid() + k] = values[k];
 }
 
 __global__ void ends(double *out) {
     using namespace distribution;
     out[0] = unit(~0u), out[1] = unit(~0ull), out[2] = open_unit(~0u), out[3] = open_unit(~0ull);
-    out[4] = open_unit(0u), out[5] = open_unit(0ull), out[6] = tail_unit(0u), out[7] = tail_unit(0ull);
+    out[4] = open_unit(0u), out[5] = open_unit(0ull);
+    out[6] = tail_unit(0u), out[7] = tail_unit(0ull);
 }
 
-template <class T, class Angle> __global__ void functions(const T *x, const T *y, const Angle *angle, T *out) {
+template <class T, class Angle>
+__global__ void functions(const T *x, const T *y, const Angle *angle, T *out) {
     const u64 i = thread_in_grid();
     const auto both = exact::sincos<T>(angle[i]);
     out[4 * i] = exact::log(x[i]), out[4 * i + 1] = exact::exp(y[i]);
@@ -147,3 +150,17 @@ def test_a_pool_smaller_than_a_block_is_refused(device):
         hl.Kernel(SOURCE, "borrow", device=device)(
             64, hl.random.StatePool(63, device=device), 1, np.zeros(256, np.uint64), block=64
         )
+
+
+def test_a_pool_resumes_on_another_device(device):
+    whole, moved = (hl.random.StatePool(64, 5, device="cpu") for _ in range(2))
+    expected, out = np.zeros((2, 256), np.uint64)
+    for pool in (whole, whole, moved):
+        hl.Kernel(SOURCE, "borrow", device="cpu")(
+            64, pool, 7, expected if pool is whole else out, block=64
+        )
+    moved = hl.random.StatePool.from_state(moved.state, device=device)
+    hl.Kernel(SOURCE, "borrow", device=device)(64, moved, 7, out, block=64)
+    assert_array_equal(out, expected)
+    with pytest.raises(ValueError, match="under 2\\^61 words"):
+        hl.random.StatePool.from_state(moved.state | {"drawn": [0, 2**61]})

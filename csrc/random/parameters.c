@@ -28,7 +28,7 @@ static const struct {
              [HIPLET_BETA] = {{"a", "b"}, {POSITIVE, POSITIVE}},
              [HIPLET_POISSON] = {{"lam"}, {MEAN_COUNT}},
              [HIPLET_BINOMIAL] = {{"n", "p"}, {TRIALS, PROBABILITY}},
-             [HIPLET_INTEGERS] = {{"low", "high"}, {BOUND, BOUND}, true}};
+             [HIPLET_INTEGERS] = {{"low", "the highest value"}, {BOUND, BOUND}, true}};
 
 static hl_bounds reals(double least, double most) {
     const hl_bounds real = {.is_real = true};
@@ -79,10 +79,12 @@ static hiplet_status report(hiplet_distribution distribution, const hl_check_arg
     const int fault = hl_fault_in(check, values[0], values[1]);
     HL_CHECK(fault != 3, "the range is empty: low is %s and the highest value %s",
              spell(values[0], bounds[0]).text, spell(values[1], bounds[1]).text);
-    HL_CHECK(!fault, "%s must be %s, not %s", rules[distribution].names[fault - 1],
-             wanted[rules[distribution].kinds[fault - 1]],
-             spell(values[fault - 1], bounds[fault - 1]).text);
-    return HIPLET_OK;
+    if (!fault) return HIPLET_OK;
+    const kind what = rules[distribution].kinds[fault - 1];
+    const bool too_large = (what == NON_NEGATIVE || what == POSITIVE) && values[fault - 1].real > 0;
+    return HL_FAIL(INVALID_VALUE, "%s must be %s, not %s", rules[distribution].names[fault - 1],
+                   wanted[too_large ? FINITE : what],
+                   spell(values[fault - 1], bounds[fault - 1]).text);
 }
 
 static hiplet_status check_output(hiplet_distribution distribution, const hiplet_view *out) {

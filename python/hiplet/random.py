@@ -20,6 +20,7 @@ __all__ = ["Generator", "LaunchHandle", "StatePool", "philox"]
 Size = ShapeLike | None
 
 _LARGEST = 2**64 - 1
+_POOL_WORDS = 2**61
 _REAL, _WHOLE = np.dtype(np.float64), np.dtype(np.int64)
 _FIELDS = {"launch": 2**31, "seed": _LARGEST, "position": 2**61, "children": _LARGEST}
 
@@ -155,6 +156,7 @@ class Generator(Handle):
             )
         if dtype is None:
             dtype = target.given.dtype if target.given else _REAL
+        dtype = np.dtype(dtype).newbyteorder("=")
         home = choose(device, target, *inputs, host_bytes=8 * math.prod(shape))
         view = target.view(shape, dtype, home, *inputs)
         views = [_broadcast(values, shape, name) for name, (_, values) in arrays.items()]
@@ -288,16 +290,22 @@ class Generator(Handle):
         low: Any,
         high: Any = None,
         size: Size = None,
-        dtype: DTypeLike = np.int64,
+        dtype: DTypeLike | None = None,
         endpoint: bool = False,
         *,
         out: Any = None,
         device: DeviceLike = None,
     ) -> Any:
-        """Unbiased in [low, high), or [0, low) with no `high`; `endpoint` includes the top."""
+        """Unbiased in [low, high), or [0, low) with no `high`; `endpoint` includes the top.
+
+        `dtype` is by default `out`'s, or int64.
+        """
         if high is None:
             low, high = 0, low
-        kind = np.dtype(np.uint64) if np.dtype(dtype) == np.uint64 else _WHOLE
+        if dtype is None:
+            given = Output(out, device or self._device).given
+            dtype = given.dtype if given else _WHOLE
+        kind = np.dtype(np.uint64) if np.dtype(dtype).name == "uint64" else _WHOLE
         if not endpoint and isinstance(high, int):
             high -= 1
         elif not endpoint:
@@ -311,8 +319,7 @@ class Generator(Handle):
 
     def permutation(self, x: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
         """0 .. x - 1 in random order, or a NumPy array's rows."""
-        if not isinstance(x, int | np.integer):
-            rows = np.asarray(x)
+        if (rows := np.asarray(x)).ndim:
             return np.take(rows, self.permutation(len(rows), device=device), axis=0, out=out)
         count, target = integer(x, "x"), Output(out, device)
         home = choose(device or self._device, target, host_bytes=8 * count)
@@ -341,7 +348,7 @@ def philox(
 
 
 class StatePool(Handle):
-    """Stored streams that a kernel's threads take under a lock, and that carry on across launches."""
+    """Stored streams that a kernel's threads take under a lock. They outlast a launch."""
 
     _parameter_kind = lib.HIPLET_PARAMETER_STATE_POOL
 
@@ -373,6 +380,8 @@ class StatePool(Handle):
     def from_state(cls, state: Mapping[str, Any], *, device: DeviceLike = None) -> "StatePool":
         _check_state(state, "hiplet.random.StatePool", ("seed", "drawn"))
         drawn = typed_operand(state["drawn"], np.uint64, "drawn")
+        if drawn.size and (most := int(drawn.numpy().max())) >= _POOL_WORDS:
+            raise ValueError(f"a pool's state gives under 2^61 words, not {most}")
         pool = cls(drawn.size, integer(state["seed"], "seed", most=_LARGEST), device=device)
         pool._open(drawn.view)
         return pool
