@@ -111,7 +111,8 @@ def test_life_with_loops_and_helpers(device):
 WAVE = Stencil(
     [
         "next.h = h(0,0) + gain * (e(1,0) - e(0,1));",
-        "if (open(0,0)) next.e = e(0,0) + c * (h(0,0) - h(-1,-1)); next.age = age + pos[0] * shape[1] + pos[1] + step;",
+        "if (open(0,0)) next.e = e(0,0) + c * (h(0,0) - h(-1,-1));"
+        "next.age = age + pos[0] * shape[1] + pos[1] + step;",
     ],
     {"e": F32, "h": float, "open": bool, "age": np.int64, "idle": np.int8},
     {"c": F32, "gain": float},
@@ -192,6 +193,58 @@ def test_frames_resume_exactly_and_stop_early(device, wave):
         assert_array_equal(probe.trace, trace)
 
 
+def test_one_column_of_values_serves_every_source():
+    stencil = Stencil("next.u = u;", {"u": int})
+    for values in ([1, 2], [[1], [2]]):
+        result = stencil.run(np.zeros(4, int), 2, sources=Source([[1], [3]], values))
+        assert result.tolist() == [0, 3, 0, 3]
+
+
+def leapfrog(far):
+    """`prev` only follows `u`. If the rule isn't fused, the two swap buffers."""
+    text = f"u(0,0) - prev(0,0) + (u(-1,0) + 2 * u(0,1) - u(1,{-far})) / 4"
+    rule = f"next.prev = u(0,0); next.u = {text};"
+    return text, Stencil(rule, {"u": F32, "prev": F32}, radius=far)
+
+
+@pytest.mark.parametrize("steps", [1, 2, 3, 4, 7, 10])
+@pytest.mark.parametrize("far", [1, 33], ids=["fused", "swapped"])
+@pytest.mark.parametrize("place", ["host", "streamed", "device", "in place", "crossed"])
+def test_leapfrog_with_sources_and_probes_on_both_fields(device, place, far, steps):
+    (text, stencil), shape = leapfrog(far), (40, 44)
+    cells = np.array([(0, 0), (20, 21), (39, 43)])
+    state = {"u": noise(shape), "prev": noise(shape, seed=1)}
+    pulses = {"u": noise((steps, 3), seed=2), "prev": noise((steps, 3), seed=3)}
+    expected, traces = dict(state), {"u": [], "prev": []}
+    for i in range(steps):
+        near = {name: Neighbours(field, far, MIXED[:2]) for name, field in expected.items()}
+        expected = {"u": eval(text, near), "prev": expected["u"].copy()}
+        for name, field in expected.items():
+            field[tuple(cells.T)] += pulses[name][i]
+            traces[name].append(field[tuple(cells.T)])
+
+    start = state
+    if place not in ("host", "streamed"):
+        start = {name: hl.asarray(field, device=device) for name, field in state.items()}
+    probes = [Probe(cells, name) for name in state]
+    result = stencil.run(
+        start,
+        steps,
+        boundary=MIXED[:2],
+        sources=[Source(cells, pulses[name], name) for name in state],
+        probes=probes,
+        out={"in place": start, "crossed": {"u": start["prev"], "prev": start["u"]}}.get(place),
+        memory_limit=26_000 if place == "streamed" else None,
+        device=device,
+    )
+    for probe in probes:
+        assert_array_equal(result[probe.field], expected[probe.field])
+        assert_array_equal(probe.trace, traces[probe.field])
+    if place in ("host", "streamed", "device"):
+        assert_array_equal(start["u"], noise(shape))
+        assert_array_equal(start["prev"], noise(shape, seed=1))
+
+
 def test_random_numbers_are_keyed_by_cell_and_step(device):
     stencil = Stencil("next.u = u(0,1) * 3 + rng.bits();", {"u": np.uint32})
     u = expected = np.zeros((3, 130), np.uint32)
@@ -244,6 +297,27 @@ def test_device_memory(real_device):
     assert home.memory()[1] < 3.04 * u.nbytes
 
 
+@pytest.mark.parametrize("far", [1, 33], ids=["fused", "direct"])
+def test_two_copies_of_what_changes_and_one_of_the_rest(real_device, far):
+    rule = f"next.prev = u(0,0); next.u = c(0,0) * u(1,{far}) - prev(0,0);"
+    stencil = Stencil(rule, {"u": F32, "prev": F32, "c": F32}, radius=far, read_only="c")
+    u = noise((2000, 2000))
+    state = dict.fromkeys(stencil.fields, u)
+
+    def in_place(home):
+        resident = {name: hl.asarray(u, device=home) for name in state}
+        stencil.run(resident, 20, out={name: resident[name] for name in ("u", "prev")})
+
+    for work in (
+        in_place,
+        lambda home: stencil.run(state, 20, device=home),
+        lambda home: list(stencil.frames(state, 40, 20, device=home)),
+    ):
+        home = hl.Device(real_device, threads=2)
+        work(home)
+        assert home.memory()[1] < 5.15 * u.nbytes
+
+
 @pytest.mark.parametrize(
     ("shape", "mode", "dtype"),
     [
@@ -264,6 +338,13 @@ def test_correlate(device, shape, mode, dtype):
         expected,
         rtol=1e-5 if dtype == F32 else 1e-13,
     )
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u4", "u8"])
+def test_correlate_wraps_integers_on_every_device(device, dtype):
+    u = np.array([0, 9, 250, 3, 3], dtype)
+    expected = ndimage.correlate(u.astype(np.int64), [200, 0, -300]).astype(dtype)
+    assert_array_equal(hl.stencil.correlate(u, [200, 0, -300], device=device), expected)
 
 
 def test_fma_changes_only_the_rounding(real_device):

@@ -61,6 +61,14 @@ def test_a_computed_offset_is_checked_when_it_is_read(device, steps):
         stencil.run(u, steps, {"far": 0}, boundary="wrap", device=device)
 
 
+def test_an_offset_is_never_truncated(device):
+    stencil = Stencil("next.u = u(0, far);", U, {"far": np.int64})
+    with pytest.raises(ValueError, match=r"offset \(0, 4294967297\)"):
+        stencil.run(ONES, 1, {"far": 2**32 + 1}, device=device)
+    with pytest.raises(hl.CompileError, match="offsets must be integers"):
+        Stencil("next.u = u(0, 0.5f);", U).run(ONES, device=device)
+
+
 def test_an_unknown_name_is_reported_on_the_users_line(device):
     with pytest.raises(hl.CompileError, match=r"rule[:(]2.*viscosity"):
         Stencil("float x = u(0,0);\nnext.u = x * viscosity;", U).run(ONES, device=device)

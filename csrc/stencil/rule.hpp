@@ -31,6 +31,8 @@ template <class T> struct Triple {
 using Offset = Triple<int>;
 using Place = Triple<i64>;
 
+template <class T> constexpr bool is_whole = T(0.5) == 0;
+
 HIPLET_FN i64 flat(const i64 (&extent)[3], Place at) {
     return (at[0] * extent[1] + at[1]) * extent[2] + at[2];
 }
@@ -118,14 +120,16 @@ template <class Plan> struct Rules {
         template <class... Offsets> HIPLET_FN Value<F> operator()(Offsets... offsets) const {
             static_assert(sizeof...(offsets) == Plan::ndim,
                           "a field takes one offset for each axis of the grid");
-            const int given[] = {int(offsets)...};
-            const Offset d = {{Plan::ndim > 1 ? given[0] : 0,
-                               Plan::ndim > 2 ? given[Plan::ndim / 2] : 0, given[Plan::ndim - 1]}};
+            static_assert((is_whole<decltype(+offsets)> && ...),
+                          "a field's offsets must be integers");
+            const i64 given[] = {i64(offsets)...};
+            const Place d = {{Plan::ndim > 1 ? given[0] : 0,
+                              Plan::ndim > 2 ? given[Plan::ndim / 2] : 0, given[Plan::ndim - 1]}};
             constexpr hl_reach r = Plan::reach(Stage, F);
             if (d[0] >= -r.below[0] && d[0] <= r.above[0] && d[1] >= -r.below[1] &&
                 d[1] <= r.above[1] && d[2] >= -r.below[2] && d[2] <= r.above[2] &&
                 ((!d[1] && !d[2]) || (d[0] <= r.sideways && d[0] >= -r.sideways_below)))
-                return read(Number<F>(), d);
+                return read(Number<F>(), Offset{{int(d[0]), int(d[1]), int(d[2])}});
             if (stray && !atomicExch(&stray->happened, 1)) *stray = {1, F, {d[0], d[1], d[2]}};
             return *this;
         }

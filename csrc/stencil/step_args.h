@@ -33,7 +33,8 @@ typedef struct hl_point {
 } hl_point;
 
 typedef struct hl_stray_read {
-    int happened, field, offset[3];
+    int happened, field;
+    hl_i64 offset[3];
 } hl_stray_read;
 
 typedef struct hl_step_args {

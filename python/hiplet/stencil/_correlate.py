@@ -14,6 +14,12 @@ from ._stencil import Boundary, Stencil
 
 Offsets = tuple[tuple[int, ...], ...]
 
+# Devices differ on what a double becomes in an integer type that can't hold it.
+_WRAPPING = (
+    "const double sum = {};"
+    "if (sum < 0) next.u = (long long)sum; else next.u = (unsigned long long)sum;"
+)
+
 
 @functools.lru_cache(maxsize=32)
 def _stencil(dtype: np.dtype[Any], offsets: Offsets, literals: tuple[str, ...] | None) -> Stencil:
@@ -26,7 +32,9 @@ def _stencil(dtype: np.dtype[Any], offsets: Offsets, literals: tuple[str, ...] |
         {} if literals else dict.fromkeys(weights, dtype if dtype == np.float32 else np.float64)
     )
     radius = max((abs(step) for at in offsets for step in at), default=0)
-    return Stencil(f"next.u = {' + '.join(terms) or 0};", {"u": dtype}, params, radius)
+    total = " + ".join(terms) or "0"
+    rule = _WRAPPING.format(total) if dtype.kind in "iu" else f"next.u = {total};"
+    return Stencil(rule, {"u": dtype}, params, radius)
 
 
 def correlate(
@@ -40,7 +48,10 @@ def correlate(
     memory_limit: int | None = None,
     device: DeviceLike = None,
 ) -> Any:
-    """`scipy.ndimage.correlate`, applied `steps` times. float32 is summed in float32."""
+    """`scipy.ndimage.correlate`, applied `steps` times.
+
+    float32 is summed in float32. Integers are summed in float64, then truncated and wrapped.
+    """
     source, kernel = (
         operand(cells, device),
         exactly(operand(weights).numpy(), np.dtype(np.float64), "weights"),

@@ -125,7 +125,8 @@ class Grid(Array):
         return _unpickle, (self.numpy(), self.tile, self.device)
 
     def __repr__(self) -> str:
-        return f"<hiplet.stencil.Grid {self.shape} {self.dtype} in tiles of {self.tile} on {self.device}>"
+        cells = f"{self.shape} {self.dtype} in tiles of {self.tile}"
+        return f"<hiplet.stencil.Grid {cells} on {self.device}>"
 
 
 def _unpickle(cells: NDArray[Any], tile: Shape, device: Device) -> Grid:

@@ -170,9 +170,10 @@ class Stencil:
         values = typed_operand(
             source.values, self.fields[self._field_of(source)], "a source's values", device
         )
-        if len(values.shape) != 1:
+        points = len(_cells(source))
+        if values.shape not in ((values.size,), (values.size, 1)) or values.shape[1:] == (points,):
             return values
-        return operand(np.broadcast_to(values.numpy()[:, None], (values.size, len(_cells(source)))))
+        return operand(np.broadcast_to(values.numpy().reshape(-1, 1), (values.size, points)))
 
     def run(
         self,
@@ -315,6 +316,8 @@ class Stencil:
         state = {
             n: asarray(field, device=device) if resident else field for n, field in given.items()
         }
+        if resident:  # the copies are our own, so they can be stepped in place
+            settings["out"] = {n: state[n] for n in state if n not in self.read_only}
         traces = [
             np.empty((steps, len(_cells(probe))), self.fields[self._field_of(probe)])
             for probe in probes
