@@ -1,4 +1,5 @@
 import bisect
+import contextlib
 import pickle
 
 import numpy as np
@@ -80,7 +81,8 @@ def test_a_model_inside_a_kernel(device):
     source = """
     #include <hiplet/device/cdf.h>
     __global__ void there_and_back(hiplet::Model model, long long *x) {
-        x[threadIdx.x] = model.quantile<long long>(model.cdf(x[threadIdx.x])) * 10 + model.slot(x[threadIdx.x], 4);
+        long long &key = x[threadIdx.x];
+        key = model.quantile<long long>(model.cdf(key)) * 10 + model.slot(key, 4);
     }"""
     x = np.array([-8, -4, 0, 32, 64])
     hl.Kernel(source, "there_and_back", device=device)(
@@ -98,6 +100,22 @@ def test_saving(device, tmp_path):
     (tmp_path / "m").write_bytes((tmp_path / "m").read_bytes()[:-40])
     with pytest.raises(ValueError, match="not a hiplet model"):
         Model.load(tmp_path / "m")
+
+
+def test_a_damaged_model_is_refused_or_unharmed(tmp_path):
+    path = tmp_path / "m"
+    Model([1, 2], device="cpu").save(path)
+    whole = path.read_bytes()
+    for i, byte in enumerate(whole):
+        path.write_bytes(whole[:i] + bytes([byte ^ 0x89]) + whole[i + 1 :])
+        with contextlib.suppress(ValueError):
+            assert list(Model.load(path, device="cpu").knots) == [1, 2]
+
+
+def test_a_later_version_is_named(tmp_path):
+    np.savez(tmp_path / "m.npz", hiplet_model_version=2)
+    with pytest.raises(ValueError, match="version 2"):
+        Model.load(tmp_path / "m.npz")
 
 
 @pytest.mark.parametrize(
@@ -132,7 +150,7 @@ def test_searching_any_keys(device, dtype, data, side):
 
 
 @given(
-    keys=st.sampled_from(["i8", "u8", "i4", "u4"]).flatmap(finite),
+    keys=st.sampled_from(KEY_DTYPES).flatmap(finite),
     queries=st.sampled_from(KEY_DTYPES).flatmap(finite),
 )
 def test_mixed_types_compare_exactly(device, keys, queries):
@@ -140,6 +158,25 @@ def test_mixed_types_compare_exactly(device, keys, queries):
     for side, search in (("left", bisect.bisect_left), ("right", bisect.bisect_right)):
         expected = [search(keys.tolist(), query) for query in queries.tolist()]
         assert list(Index(keys, device=device).searchsorted(queries, side)) == expected
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize(
+    ("side", "search"), [("left", bisect.bisect_left), ("right", bisect.bisect_right)]
+)
+def test_integers_that_round_to_a_floating_key(device, dtype, side, search):
+    near = [-(2**70), -(2**63), -(2**54), 2**54, 2**63, 2**64, 2**70]
+    keys = [-np.inf, *map(float, near), np.inf]
+    index = Index(np.array(keys, dtype), device=device)
+    for query in [key + step for key in near for step in (-1, 0, 1)] + [10**400, -(10**400)]:
+        assert index.searchsorted(query, side) == search(keys, query), query
+
+
+def test_a_time_that_the_keys_unit_cannot_hold():
+    index = Index(np.array(["2020", "2021"], "M8[ns]"))
+    assert list(index.searchsorted(np.array(["2020-06", "NaT"], "M8[M]"))) == [1, 2]
+    with pytest.raises(ValueError, match=r"9999-12-31 is beyond the range of datetime64\[ns\]"):
+        index.searchsorted(np.datetime64("9999-12-31"))
 
 
 def test_the_ends_of_int64(device):

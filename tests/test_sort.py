@@ -155,13 +155,35 @@ def test_cancelling_loses_nothing():
     assert_array_equal(ours, keys)
 
 
+@pytest.mark.parametrize("calls", range(4))
+def test_an_interrupt_between_calls_keeps_narrow_pairs_together(monkeypatch, calls):
+    countdown = iter(range(calls, -9, -1))
+
+    def interrupting(status):
+        check(status)
+        if next(countdown) == 0:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("hiplet.cdf._sort.check", interrupting)
+    keys, values = np.array([3, 1, 2], np.int8), np.array([30, 10, 20])
+    with pytest.raises(KeyboardInterrupt):
+        hl.sort_pairs(keys, values, out=(keys, values))
+    assert sorted(zip(keys, values, strict=True)) == [(1, 10), (2, 20), (3, 30)]
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_scratch_is_within_bounds(real_device, dtype):
-    home = hl.Device(real_device)
-    keys = hl.asarray(np.random.default_rng(8).random(1 << 22, dtype), device=home)
-    held, _ = home.memory()
-    hl.sort(keys, out=keys)
-    assert home.memory()[1] - held <= 2.5 * keys.nbytes
+    home, n = hl.Device(real_device, pool_bytes=0), 1 << 22
+    keys = hl.asarray(np.random.default_rng(8).random(n, dtype), device=home)
+    order, values = hl.empty(n, np.int64, device=home), hl.zeros((n, 3), dtype, device=home)
+    for work, arrays_used in [
+        (lambda: hl.argsort(keys, out=order), [keys, order]),
+        (lambda: hl.sort_pairs(keys, values, out=(keys, values)), [keys, order, values]),
+        (lambda: hl.sort(keys, out=keys), [keys]),
+    ]:
+        held, _ = home.memory()
+        work()
+        assert home.memory()[1] - held <= 2.5 * sum(array.nbytes for array in arrays_used)
 
 
 def test_wrong_input(device):

@@ -63,6 +63,14 @@ HIPLET_FN i64 search_slot(const hl_index_args &a, double cdf, Reached reached) {
     return first_where(first, last, reached);
 }
 
+// No double lies between an integer and its rounding, so the integer falls just to one side of
+// that.
+HIPLET_FN bool side_of_double(double, int, bool right_side) { return right_side; }
+template <class T> HIPLET_FN bool side_of_double(T x, int code, bool right_side) {
+    const keys::Whole exact = keys::whole(x, code), rounded = keys::whole(double(x), code);
+    return !rounded.beyond && (exact.key == rounded.key ? right_side : exact.key > rounded.key);
+}
+
 HL_KERNEL(search, hl_index_args, HL_MODEL_BLOCK, 4) {
     with_model(a.model, a.model_fits, [&](const Model &model) {
         with_kind(a.queries, [&](auto query) {
@@ -74,10 +82,11 @@ HL_KERNEL(search, hl_index_args, HL_MODEL_BLOCK, 4) {
                 const auto x = query(i);
                 const double cdf = model.cdf(x);
                 if (a.keys.code == keys::reals) {
+                    const bool right_side = side_of_double(x, a.queries.code, a.right_side);
                     a.out[i] = search_slot(a, cdf, [&](i64 j) {
                         const double key = wide ? at(double(), j) : at(float(), j);
-                        return a.right_side ? comes_before(double(x), key)
-                                            : !comes_before(key, double(x));
+                        return right_side ? comes_before(double(x), key)
+                                          : !comes_before(key, double(x));
                     });
                     continue;
                 }

@@ -1,5 +1,6 @@
 """Searching sorted keys."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,14 @@ class Index:
             return widened(values)
         if values.dtype.kind != self.dtype.kind or not np.can_cast(values.dtype, self.dtype):
             raise TypeError(f"keys of {self.dtype} can't be searched for {values.dtype} exactly")
+        given = values.numpy()
+        times = given.astype(self.dtype, copy=False)
+        if times is not given:
+            lost = times.astype(given.dtype).view(np.int64) != given.view(np.int64)
+            if lost.any():
+                raise ValueError(f"{given[lost][0]} is beyond the range of {self.dtype}")
         # Counting down one tick takes NaT, the least int64, round to the end where it sorts.
-        return operand(np.subtract(values.numpy().astype(self.dtype).view(np.int64), 1))
+        return operand(np.subtract(times.view(np.int64), 1))
 
     def searchsorted(
         self, queries: Any, side: str = "left", *, out: Any = None, device: DeviceLike = None
@@ -51,7 +58,10 @@ class Index:
         if device is not None and choose(device).name != self.device.name:
             raise ValueError(f"this index is on {self.device}, not {device}")
         if type(queries) is int and not -(2**63) <= queries < 2**64:
-            queries = float(queries) * (2 if self.dtype.kind in "iu" else 1)  # beyond every key
+            # No key lies between such an integer and the nearest float.
+            near = float(max(-sys.float_info.max, min(queries, sys.float_info.max)))
+            side = side if queries == near else "right" if queries > near else "left"
+            queries = near
         asked, target = as_keys(queries, self.device), Output(out, self.device)
         numbers = self._numbers(asked)
         view = target.view(asked.shape, np.int64, self.device, asked)

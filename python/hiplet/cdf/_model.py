@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,9 @@ from .._view import numpy_dtype
 from ._keys import as_keys, widened
 
 _FORMAT = "hiplet_model_version"
+
+# What reading a damaged archive can raise. A wrong offset in it makes a seek fail.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError)
 
 
 class Occupancy(NamedTuple):
@@ -136,7 +140,7 @@ class Model(Handle):
                     if version != 1:
                         raise ValueError(f"it has version {version}, and this release knows 1")
                     knots, probabilities = archive["knots"], archive["probabilities"]
-            except (zipfile.BadZipFile, KeyError, ValueError) as error:
+            except _DAMAGE as error:
                 raise ValueError(f"{path} is not a hiplet model: {error}") from None
         return cls(knots, probabilities, device=device)
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Operand, Output
+from .._array import Operand, Output, empty, operand
 from .._device import Device, DeviceLike, choose
-from .._native import check, lib, options
+from .._native import check, lib, options, progress
 from .._view import retyped
 from ._keys import as_keys, check_flat, is_narrow, widened
 
@@ -21,6 +21,21 @@ def _carry(keys: Operand, values: Operand, settings: Any, home: Device, out: Any
     wide, spare = widened(keys), Output(None)
     keys_out = spare.view(wide.shape, wide.dtype, home, wide)
     check(lib.hiplet_sort_pairs(home._context, wide.view, values.view, settings, keys_out, out))
+
+
+def _copy_together(home: Device, sources: list[Any], targets: list[Any]) -> None:
+    """Finishes even if interrupted, which would otherwise part keys from their values."""
+
+    def copy() -> None:
+        for source, target in zip(sources, targets, strict=True):
+            check(lib.hiplet_copy(home._context, source, target))
+
+    try:
+        copy()
+    except BaseException:
+        with progress(lambda _: True):
+            copy()
+        raise
 
 
 def sort(keys: Any, *, descending: bool = False, out: Any = None, device: DeviceLike = None) -> Any:
@@ -69,12 +84,11 @@ def sort_pairs(
     keys_view = keys_out.view(source.shape, source.dtype, home, source, rows)
     rows_view = rows_out.view(rows.shape, rows.dtype, home, source, rows)
     if is_narrow(source.dtype):
-        # The keys are written last, so that a failure leaves each pair together.
-        ordered = Output(None)
-        ordered_view = ordered.view(source.shape, source.dtype, home, source)
-        _carry(source, source, settings, home, ordered_view)
-        _carry(source, rows, settings, home, rows_view)
-        check(lib.hiplet_copy(home._context, ordered_view, keys_view))
+        staged = [empty(one.shape, one.dtype, device=home) for one in (source, rows)]
+        ordered = [operand(array).view for array in staged]
+        _carry(source, source, settings, home, ordered[0])
+        _carry(source, rows, settings, home, ordered[1])
+        _copy_together(home, ordered, [keys_view, rows_view])
     else:
         wide = widened(source)
         views = retyped(keys_view, wide.dtype), rows_view
