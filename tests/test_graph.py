@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+import hiplet as hl
 from hiplet import reference
 from hiplet.graph import Graph, pagerank
 
@@ -55,16 +56,30 @@ def test_sparse_labels_are_kept_and_sorted(device):
     assert_is(graph, SRC, DST)
 
 
+def test_unsigned_labels_are_found_exactly():
+    labels = np.arange(2**62, 2**62 + 4, dtype=np.uint64)
+    assert_array_equal(Graph.from_edges(labels[SRC], labels[DST]).vertices_of(labels), range(4))
+
+
+def test_the_first_of_undirected_repeats_is_the_same_both_ways(device):
+    graph = Graph.from_edges(
+        [0, 1, 0], [1, 0, 2], [2, 50, 1], directed=False, repeats="first", device=device
+    )
+    assert_is(graph, [0, 1, 0, 2], [1, 0, 2, 0], [2, 2, 1, 1])
+
+
 def test_many_labels(device):
     src, dst = np.random.default_rng(0).integers(0, 9000, (2, 7000)) * 1001
     assert_array_equal(Graph.from_edges(src, dst, device=device).ids, np.union1d(src, dst))
 
 
-def test_memory(real_device):
-    n, m = 100_000, 2_000_000
-    graph = Graph.from_edges(*np.random.default_rng(0).integers(0, n, (2, m)), device=real_device)
+@pytest.mark.parametrize("m", [100_000, 2_000_000])
+def test_memory(real_device, m):
+    home, n = hl.Device(real_device), 100_000
+    graph = Graph.from_edges(*np.random.default_rng(0).integers(0, n, (2, m)), device=home)
     pagerank(graph, method="push", tol=0.5)
-    assert 8 * m < graph.nbytes <= 12 * m + 64 * n
+    assert home.memory()[0] == graph.nbytes
+    assert 8 * m < graph.nbytes <= 12 * m + 64 * graph.num_vertices
 
 
 @pytest.mark.parametrize(
@@ -81,6 +96,9 @@ def test_memory(real_device):
         (lambda **on: Graph.from_edges([0], [1], None, 2**31, **on), ValueError, "num_vertices"),
         (lambda **on: Graph.from_csr([0, 2, 1], [0], **on), ValueError, "offsets"),
         (lambda **on: Graph.from_scipy(sparse.eye_array(2, 3), **on), ValueError, "square"),
+        (lambda **on: Graph.from_scipy(np.eye(2), **on), TypeError, "sparse matrix, not ndarray"),
+        (lambda **on: Graph.from_networkx([1], **on), TypeError, "NetworkX graph, not list"),
+        (lambda **on: Graph.from_edges(["a", "b"], ["b", None], **on), TypeError, "one is None"),
     ],
 )
 def test_bad_input_is_named(real_device, build, error, message):

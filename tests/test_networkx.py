@@ -17,6 +17,13 @@ def test_dispatch():
     )
 
 
+def test_what_has_no_bound_is_left_to_networkx():
+    with nx.config.backend_priority(algos=["hiplet"]):
+        assert nx.pagerank(nx.cycle_graph(4), 1) == dict.fromkeys(range(4), 0.25)
+    with pytest.raises(NotImplementedError):
+        nx.pagerank(nx.cycle_graph(4), alpha=1, backend="hiplet")
+
+
 def test_networkx_passes_its_own_tests(tmp_path):
     module = "networkx.algorithms.link_analysis.tests.test_pagerank"
     settings = {"NETWORKX_TEST_BACKEND": "hiplet", "NETWORKX_FALLBACK_TO_NX": "True"}

@@ -104,9 +104,10 @@ def test_a_graph_whose_ranks_outgrow_the_cache(gpu):
 def test_push_gives_the_same_bits_on_every_device_and_crossover(device, weighted):
     src, dst, n = skewed(400, 3000)
     weights = np.random.default_rng(1).random(len(src)) if weighted else None
-    solve = lambda where, **more: pagerank(
-        Graph.from_edges(src, dst, weights, n, device=where), method="push", **more
-    )  # noqa: E731
+
+    def solve(where, **more):
+        return pagerank(Graph.from_edges(src, dst, weights, n, device=where), method="push", **more)
+
     expected = solve("cpu")
     for crossover in (0, 250, 10**6):
         result = solve(device, crossover=crossover)
@@ -156,6 +157,24 @@ def test_failing_to_converge_keeps_the_partial_result(real_device, method):
     assert_within_bound(caught.value.result, reference.pagerank(src, dst, n), 2.1)
 
 
+def test_push_reaches_the_least_tolerance_that_it_accepts():
+    graph = Graph.from_edges(*np.random.default_rng(0).integers(0, 3000, (2, 30_000)))
+    with pytest.raises(ValueError, match=r"below the 1\.2e-11"):
+        pagerank(graph, tol=4e-12, method="push")
+    assert pagerank(graph, tol=1.25e-11, method="push").error_bound <= 1.25e-11
+
+
+def test_a_series_goes_by_label():
+    class Series(list):
+        """Like pandas's, a sequence of values that has labels but is no Mapping."""
+
+        def items(self):
+            return zip("ba", self, strict=True)
+
+    result = pagerank(Graph.from_edges(["a"], ["b"]), personalization=Series([1, 0]))
+    assert_allclose(result.ranks, [0, 1], atol=1e-6)
+
+
 def test_stats_and_top(real_device):
     graph = Graph.from_edges(["b", "c", "007"], ["a", "a", "c"], device=real_device)
     result = pagerank(graph, personalization={"b": 1, "007": 1, "c": 1})
@@ -203,6 +222,15 @@ def test_a_batch_is_within_its_threshold(device, weighted):
             scores[vertices >= 0], expected[vertices[vertices >= 0]], atol=1e-8 * (len(src) + n)
         )
     assert best.vertices[1].tolist() == [299] + [-1] * 5
+
+
+def test_a_source_is_pushed_however_many_arcs_it_has(device):
+    star = Graph.from_edges(["hub"] * 300, [f"leaf{i}" for i in range(300)], device=device)
+    best = pagerank_batch(star, ["hub"], k=2, threshold=0.01)
+    assert best.vertices.tolist() == [[0, -1]]
+    assert_allclose(best.scores, [[0.15, 0]])
+    with pytest.raises(TypeError, match="list of labels"):
+        pagerank_batch(star, "hub")
 
 
 def test_a_batch_of_thousands_gives_the_same_bits_as_the_cpu_one_by_one(real_device):

@@ -18,7 +18,10 @@ class LocalPush {
     }
 
     HIPLET_FN void spread_from(u32 source) {
-        if (threadIdx.x == 0) deposit(source, u64(HL_UNIT));
+        if (threadIdx.x == 0) {
+            deposit(source, u64(HL_UNIT));
+            coming[0] = source, sizes.worklist = 1; // even a hub that is below its threshold
+        }
         for (;;) {
             __syncthreads();
             const u32 size = sizes.worklist;

@@ -17,10 +17,14 @@ static double rounding(const hl_solve *solve) {
            (solve->single ? FLT_EPSILON : DBL_EPSILON);
 }
 
+/* Every round loses units on each arc that it follows. With no personalization that is all of them,
+ * until the residuals have shrunk to the size of the loss. The headroom supplies a factor of 4. */
 double hl_push_floor(const hl_solve *solve) {
     const hl_graph *g = &solve->graph->on_device;
-    return rounding(solve) +
-           4 * (double)(g->arcs + g->vertices) / HL_UNIT / (1 - solve->options.damping);
+    const double damping = solve->options.damping,
+                 loss = 4 * (double)(g->arcs + g->vertices + 1) / HL_UNIT;
+    const double rounds = solve->options.personalization.values ? 0 : log(loss) / log(damping);
+    return rounding(solve) + loss * fmax(rounds / 4, 1 / (1 - damping));
 }
 
 static hl_push_job *take_jobs(hl_call *call, const hl_graph *g) {

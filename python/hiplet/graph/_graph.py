@@ -99,12 +99,16 @@ class Graph:
         num_vertices: int | None = None,
         **choices: Any,
     ) -> "Graph":
-        """The vertices are 0 .. `num_vertices` - 1, or else the labels that appear: ints or text."""
+        """The vertices are 0 .. `num_vertices` - 1, or else the integer or text labels seen."""
         if not (_is_text(src) or _is_text(dst)):
             return cls(lib.hiplet_graph_from_edges, src, dst, weights, num_vertices, **choices)
         if num_vertices is not None:
             raise ValueError("num_vertices needs vertices that are numbered, not named")
-        labels, numbers = np.unique(np.concatenate([src, dst]), return_inverse=True)
+        ends = np.concatenate([src, dst])
+        for label in ends if ends.dtype.hasobject else ():
+            if not isinstance(label, str):
+                raise TypeError(f"the labels must all be integers or all text, but one is {label}")
+        labels, numbers = np.unique(ends, return_inverse=True)
         return cls.from_edges(
             numbers[: len(src)], numbers[len(src) :], weights, len(labels), **choices
         )._named(labels)
@@ -117,6 +121,8 @@ class Graph:
     @classmethod
     def from_scipy(cls, matrix: Any, weighted: bool = True, **choices: Any) -> "Graph":
         """Entry (i, j) of a square sparse matrix, SciPy's or CuPy's, is an arc from i to j."""
+        if not hasattr(matrix, "tocoo"):
+            raise TypeError(f"matrix must be a sparse matrix, not {type(matrix).__name__}")
         if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
             raise ValueError(f"an adjacency matrix must be square, not {matrix.shape}")
         entries = matrix.tocoo()
@@ -126,7 +132,9 @@ class Graph:
 
     @classmethod
     def from_networkx(cls, graph: Any, weight: str | None = "weight", **choices: Any) -> "Graph":
-        """Edges without the attribute `weight` weigh 1. Nodes that can't be sorted keep their order."""
+        """Edges with no attribute `weight` weigh 1. Nodes that don't sort keep their order."""
+        if not hasattr(graph, "edges"):
+            raise TypeError(f"graph must be a NetworkX graph, not {type(graph).__name__}")
         nodes = list(graph)
         with contextlib.suppress(TypeError):
             nodes = sorted(nodes)
@@ -176,7 +184,8 @@ class Graph:
             if not self._numbered and self.ids.dtype.kind != "i":
                 place = self._numbers.get(label, -1)
             elif isinstance(label, int | np.integer):
-                place = int(label) if self._numbered else int(np.searchsorted(self.ids, label))
+                label = int(label)  # a uint64 would be compared as a float
+                place = label if self._numbered else int(np.searchsorted(self.ids, label))
             else:
                 place = -1
             if not 0 <= place < self.num_vertices or not (
@@ -187,4 +196,5 @@ class Graph:
         return np.array(places, np.int64)
 
     def __repr__(self) -> str:
-        return f"<hiplet.graph.Graph: {self.num_vertices} vertices, {self.num_edges} arcs, on {self.device}>"
+        size = f"{self.num_vertices} vertices, {self.num_edges} arcs"
+        return f"<hiplet.graph.Graph: {size}, on {self.device}>"

@@ -38,6 +38,12 @@ class Backend:
         return result.graph if isinstance(result, Converted) else result
 
     @staticmethod
+    def can_run(_name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool | str:
+        """A reason why not lets NetworkX fall back on its own."""
+        alpha = arguments[1] if len(arguments) > 1 else keywords.get("alpha", 0)
+        return True if 0 <= alpha < 1 else "alpha must be at least 0 and below 1"
+
+    @staticmethod
     def pagerank(
         G: Converted,
         alpha: float = 0.85,

@@ -1,7 +1,7 @@
 """PageRank."""
 
 import functools
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,8 +69,12 @@ def _distribution(graph: Graph, given: Any, name: str) -> list[Operand]:
     """The values, and for a dict their vertices."""
     if given is None:
         return []
-    if isinstance(given, Mapping):
-        return [typed_operand(list(given.values()), float, name), operand(graph.vertices_of(given))]
+    if hasattr(given, "items"):  # a pandas Series too, whose order need not be that of `ids`
+        pairs = list(given.items())
+        return [
+            typed_operand([value for _, value in pairs], float, name),
+            operand(graph.vertices_of(label for label, _ in pairs)),
+        ]
     values = (
         operand(given, graph.device) if is_on_device(given) else typed_operand(given, float, name)
     )
@@ -164,6 +168,8 @@ def pagerank_batch(
     then low by at most the residual left: on an undirected graph, `threshold` times the degree.
     """
     _check_device(graph, device)
+    if isinstance(sources, str):
+        raise TypeError(f"sources must be a list of labels: for one, write [{sources!r}]")
     labels = operand(sources, graph.device) if is_on_device(sources) else None
     starts = operand(graph.vertices_of(labels.numpy().tolist() if labels else sources))
     shape, best, scores = (starts.size, integer(k, "k")), Output(None), Output(None)
