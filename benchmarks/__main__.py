@@ -44,7 +44,9 @@ def line(row: dict[str, Any]) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help="a part, or how cases' names begin")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help="a part, or how cases' names begin"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE")
     parser.add_argument("--device", help="a GPU, or cpu for the CPU cases alone")
     options = parser.parse_args()
@@ -52,8 +54,14 @@ def main() -> int:
         importlib.import_module(f"{__package__}.{module}")
 
     device = hl.empty(0, device=options.device).device
-    beginnings = tuple(name for part in options.parts or [""] for name in ALIASES.get(part, (part,)))
-    chosen = [one for one in CASES if one.name.startswith(beginnings) and (device.is_gpu or not one.on_gpu)]
+    beginnings = tuple(
+        name for part in options.parts or [""] for name in ALIASES.get(part, (part,))
+    )
+    chosen = [
+        one
+        for one in CASES
+        if one.name.startswith(beginnings) and (device.is_gpu or not one.on_gpu)
+    ]
     if not chosen:
         parser.error(f"no case for {device} begins with {' or '.join(options.parts)}")
 
@@ -67,7 +75,11 @@ def main() -> int:
             continue
         print(line(rows[-1]), flush=True)
         if options.json:
-            report = {"device": device.description, "cpu": hl.Device("cpu").description, "cases": rows}
+            report = {
+                "device": device.description,
+                "cpu": hl.Device("cpu").description,
+                "cases": rows,
+            }
             options.json.write_text(json.dumps(report, indent=1) + "\n")
     return len(rows) < len(chosen)
 

@@ -18,10 +18,19 @@ def sort(device: hl.Device) -> Contest:
     import cupy
 
     keys = host_normal(2**26)
-    return Contest(lambda: hl.sort(keys, device=device), lambda: cupy.sort(cupy.asarray(keys)).get(), np.testing.assert_array_equal)
+    return Contest(
+        lambda: hl.sort(keys, device=device),
+        lambda: cupy.sort(cupy.asarray(keys)).get(),
+        np.testing.assert_array_equal,
+    )
 
 
-@case("host.stencil", "5-point float32, 8192², 240 steps, NumPy to NumPy", "hand-written kernel, one step a launch", None)
+@case(
+    "host.stencil",
+    "5-point float32, 8192², 240 steps, NumPy to NumPy",
+    "hand-written kernel, one step a launch",
+    None,
+)
 def stencil(device: hl.Device) -> Contest:
     import cupy
 
@@ -33,17 +42,28 @@ def stencil(device: hl.Device) -> Contest:
         by_hand(even, cupy.empty_like(even), even, *u.shape, 240)
         return even.get()
 
-    return Contest(lambda: rule.run(u, 240, boundary="nearest", device=device), peer, np.testing.assert_array_equal)
+    return Contest(
+        lambda: rule.run(u, 240, boundary="nearest", device=device),
+        peer,
+        np.testing.assert_array_equal,
+    )
 
 
-@case("host.pagerank", "R-MAT 22 from edges, NumPy to NumPy", "CuPy COO to CSR, and power iteration", None)
+@case(
+    "host.pagerank",
+    "R-MAT 22 from edges, NumPy to NumPy",
+    "CuPy COO to CSR, and power iteration",
+    None,
+)
 def pagerank(device: hl.Device) -> Contest:
     import cupy
 
     *edges, n = rmat(22, cupy)
     src, dst = (column.get() for column in edges)
     return Contest(
-        lambda: hl.graph.pagerank(hl.graph.Graph.from_edges(src, dst, None, n, device=device), dtype=F32),
+        lambda: hl.graph.pagerank(
+            hl.graph.Graph.from_edges(src, dst, None, n, device=device), dtype=F32
+        ),
         lambda: PowerIteration(cupy.asarray(src), cupy.asarray(dst), n)().get(),
         close,
     )
@@ -54,4 +74,6 @@ def random(device: hl.Device) -> Contest:
     import cupy
 
     ours, theirs = hl.random.Generator(1, device=device), cupy.random.default_rng(1)
-    return Contest(lambda: ours.normal(size=2**26), lambda: theirs.standard_normal(2**26).get(), moments(0, 1))
+    return Contest(
+        lambda: ours.normal(size=2**26), lambda: theirs.standard_normal(2**26).get(), moments(0, 1)
+    )

@@ -73,10 +73,17 @@ def sorting(name: str, work: str, goal: float, make: Callable[[], Any]) -> None:
 
 sorting("sort.u64.uniform", "2^28 keys", 2.3, lambda: uniform(N))
 sorting("sort.u64.normal", "2^28 keys, fitting included", 2, lambda: unsigned(normal(N)))
-sorting("sort.f64.lognormal", "2^28 keys, fitting included", 2, lambda: generator().lognormal(0, 2, N))
+sorting(
+    "sort.f64.lognormal", "2^28 keys, fitting included", 2, lambda: generator().lognormal(0, 2, N)
+)
 
 
-@case("sort.u64.worst", "2^28 keys; the worst of Zipf, 16 values, nested clusters, outliers, sorted, reversed", CUB, 0.9)
+@case(
+    "sort.u64.worst",
+    "2^28 keys; the worst of Zipf, 16 values, nested clusters, outliers, sorted, reversed",
+    CUB,
+    0.9,
+)
 def worst(device: hl.Device) -> Iterator[tuple[str, Contest]]:
     def ascending() -> Any:
         keys = unsigned(normal(N))
@@ -132,7 +139,9 @@ def evaluate(device: hl.Device) -> Contest:
     return Contest(
         lambda: model.cdf(keys),
         lambda: cupy.interp(keys, knots, probabilities),
-        lambda ours, theirs: require(abs(cupy.from_dlpack(ours) - theirs).max() < 1e-12, "the CDFs differ"),
+        lambda ours, theirs: require(
+            abs(cupy.from_dlpack(ours) - theirs).max() < 1e-12, "the CDFs differ"
+        ),
     )
 
 
@@ -140,14 +149,26 @@ def host_normal(n: int, seed: int = 0) -> Any:
     return (np.random.default_rng(seed).standard_normal(n) * 2.0**59).astype(np.int64)
 
 
-@case("cdf.search.cpu", "2^22 random queries in 2^25 normal int64 keys", "numpy.searchsorted", 3, on_gpu=False)
+@case(
+    "cdf.search.cpu",
+    "2^22 random queries in 2^25 normal int64 keys",
+    "numpy.searchsorted",
+    3,
+    on_gpu=False,
+)
 def search_on_cpu(device: hl.Device) -> Contest:
     keys, queries = np.sort(host_normal(2**25)), host_normal(2**22, seed=1)
     index = hl.cdf.Index(keys, device=device)
-    return Contest(lambda: index.searchsorted(queries), lambda: keys.searchsorted(queries), np.testing.assert_array_equal)
+    return Contest(
+        lambda: index.searchsorted(queries),
+        lambda: keys.searchsorted(queries),
+        np.testing.assert_array_equal,
+    )
 
 
 @case("sort.cpu", "2^25 normal int64 keys", "numpy.sort", 0.6, on_gpu=False)
 def sort_on_cpu(device: hl.Device) -> Contest:
     keys = host_normal(2**25)
-    return Contest(lambda: hl.sort(keys, device=device), lambda: np.sort(keys), np.testing.assert_array_equal)
+    return Contest(
+        lambda: hl.sort(keys, device=device), lambda: np.sort(keys), np.testing.assert_array_equal
+    )

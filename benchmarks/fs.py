@@ -18,9 +18,9 @@ ROWS, STEPS = 2**29, 256
 TORCH = "torch index_select from a mapped file, pinned upload"
 
 CHASE = """
-extern "C" __global__ void chase(const long long *table, const long long *starts, long long *out, int steps) {
+extern "C" __global__ void chase(const long *table, const long *starts, long *out, int steps) {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
-    long long at = starts[i];
+    long at = starts[i];
     for (int step = 0; step < steps; step++) at = table[at];
     out[i] = at;
 }
@@ -34,7 +34,8 @@ __global__ void sum_file(FileSystem fs, u64 *buffers, i64 piece, i64 pieces, u64
     File file = fs.open("cycle", "rb");
     u64 *const buffer = buffers + blockIdx.x * piece, sum = 0;
     for (i64 i : each_block(pieces))
-        for (i64 k : block_range(file.block_read(buffer, piece, 8 * i * piece, from_start))) sum += buffer[k];
+        for (i64 k : block_range(file.block_read(buffer, piece, 8 * i * piece, from_start)))
+            sum += buffer[k];
     sum = block_reduce(sum);
     if (threadIdx.x == 0) atomicAdd(total, sum);
 }
@@ -45,7 +46,7 @@ _folders: list[tempfile.TemporaryDirectory[str]] = []
 
 @functools.cache
 def cycle(rows: int, device: str) -> Path:
-    """One cycle through all the rows: random offsets would merge the walkers, and flatter caches."""
+    """One cycle through all the rows: random offsets would merge walkers, and flatter caches."""
     _folders.append(tempfile.TemporaryDirectory(prefix="hiplet-benchmark-"))
     path, order = Path(_folders[-1].name, "cycle"), hl.empty(rows, np.int64, device=device)
     hl.random.Generator(1).permutation(rows, out=order)
@@ -61,7 +62,9 @@ def starts(walkers: int, rows: int = ROWS) -> Any:
 
 
 def same(ours: Any, theirs: Any) -> None:
-    require(np.array_equal(hl.asarray(ours).numpy(), hl.asarray(theirs).numpy()), "the arrays differ")
+    require(
+        np.array_equal(hl.asarray(ours).numpy(), hl.asarray(theirs).numpy()), "the arrays differ"
+    )
 
 
 def walking(table: FileArray, walkers: int, steps: int, device: hl.Device) -> Callable[[], Any]:
@@ -69,7 +72,9 @@ def walking(table: FileArray, walkers: int, steps: int, device: hl.Device) -> Ca
     return lambda: table.walk(first, steps)
 
 
-def on_host(function: str, table: Any, walkers: int, steps: int, device: hl.Device) -> Callable[[], Any]:
+def on_host(
+    function: str, table: Any, walkers: int, steps: int, device: hl.Device
+) -> Callable[[], Any]:
     walk, first = native_peer("fs", function, device), starts(walkers)
 
     def run() -> Any:
@@ -80,7 +85,12 @@ def on_host(function: str, table: Any, walkers: int, steps: int, device: hl.Devi
     return run
 
 
-@case("fs.walk", "65536 walkers, one cycle through 4 GiB in the page cache, GPU cache off", "16 C threads of pread", 25)
+@case(
+    "fs.walk",
+    "65536 walkers, one cycle through 4 GiB in the page cache, GPU cache off",
+    "16 C threads of pread",
+    25,
+)
 def walk(device: hl.Device) -> Contest:
     path = cycle(ROWS, device.name)
     peer = on_host("walk_by_pread", os.open(path, os.O_RDONLY), 65536, STEPS, device)
@@ -94,7 +104,12 @@ def walk_beside_mmap(device: hl.Device) -> Contest:
     return Contest(walking(FileArray(path), 65536, STEPS, device), peer, same)
 
 
-@case("fs.walk.few", "100 walkers, 1000 steps, GPU cache off", "CuPy step, NumPy memmap lookup, copy back", 8)
+@case(
+    "fs.walk.few",
+    "100 walkers, 1000 steps, GPU cache off",
+    "CuPy step, NumPy memmap lookup, copy back",
+    8,
+)
 def few(device: hl.Device) -> Contest:
     import cupy
 
@@ -111,7 +126,12 @@ def few(device: hl.Device) -> Contest:
     return Contest(walking(FileArray(path), 100, 1000, device), peer, same)
 
 
-@case("fs.walk.cached", "2^20 walkers, 4 GiB, all in the GPU cache", "kernel chasing a plain device array", 0.5)
+@case(
+    "fs.walk.cached",
+    "2^20 walkers, 4 GiB, all in the GPU cache",
+    "kernel chasing a plain device array",
+    0.5,
+)
 def cached(device: hl.Device) -> Contest:
     import cupy
 
@@ -126,14 +146,19 @@ def cached(device: hl.Device) -> Contest:
     return Contest(walking(FileArray(path, cache_bytes=8 * ROWS), 2**20, STEPS, device), peer, same)
 
 
-def taking(device: hl.Device, draw: Callable[[int, int], Any], cache_bytes: int, warm_up: int) -> Contest:
+def taking(
+    device: hl.Device, draw: Callable[[int, int], Any], cache_bytes: int, warm_up: int
+) -> Contest:
     import torch
 
     path, count, width, pieces = cycle(ROWS, device.name), 2**20, 64, 8
     table = FileArray(path, shape=(-1, width), cache_bytes=cache_bytes)
     mapped = torch.from_file(str(path), shared=True, size=ROWS, dtype=torch.int64).view(-1, width)
     pinned = torch.empty(count, width, dtype=torch.int64, pin_memory=True)
-    rows, out = torch.empty(count, dtype=torch.int64), hl.empty((count, width), np.int64, device=device)
+    rows, out = (
+        torch.empty(count, dtype=torch.int64),
+        hl.empty((count, width), np.int64, device=device),
+    )
     resident, theirs = rows.cuda(), pinned.cuda()
 
     def fresh_rows() -> None:
@@ -141,7 +166,9 @@ def taking(device: hl.Device, draw: Callable[[int, int], Any], cache_bytes: int,
         resident.copy_(rows)
 
     def peer() -> Any:
-        for some, staged, to in zip(*(whole.chunk(pieces) for whole in (rows, pinned, theirs)), strict=True):
+        for some, staged, to in zip(
+            *(whole.chunk(pieces) for whole in (rows, pinned, theirs)), strict=True
+        ):
             to.copy_(torch.index_select(mapped, 0, some, out=staged), non_blocking=True)
         return theirs
 
@@ -151,18 +178,28 @@ def taking(device: hl.Device, draw: Callable[[int, int], Any], cache_bytes: int,
     return Contest(lambda: table.take(resident, out=out), peer, same, fresh_rows)
 
 
-@case("fs.take", "2^20 random rows of 512 bytes from 4 GiB to the device, GPU cache off", TORCH, 1.5)
+@case(
+    "fs.take", "2^20 random rows of 512 bytes from 4 GiB to the device, GPU cache off", TORCH, 1.5
+)
 def take(device: hl.Device) -> Contest:
     rng = np.random.default_rng(3)
     return taking(device, lambda rows, count: rng.integers(0, rows, count), 0, warm_up=0)
 
 
-@case("fs.take.skewed", "the same, fresh Zipf(1.05) rows each call, cache of 10% of the file", TORCH, 3)
+@case(
+    "fs.take.skewed",
+    "the same, fresh Zipf(1.05) rows each call, cache of 10% of the file",
+    TORCH,
+    3,
+)
 def take_skewed(device: hl.Device) -> Contest:
     import cupy
 
     rng = cupy.random.RandomState(3)
-    by_rank, chances = rng.permutation(ROWS // 64), (cupy.arange(1.0, ROWS // 64 + 1) ** -1.05).cumsum()
+    by_rank, chances = (
+        rng.permutation(ROWS // 64),
+        (cupy.arange(1.0, ROWS // 64 + 1) ** -1.05).cumsum(),
+    )
 
     def draw(rows: int, count: int) -> Any:
         return by_rank[chances.searchsorted(rng.random_sample(count) * chances[-1])].get()
@@ -170,13 +207,21 @@ def take_skewed(device: hl.Device) -> Contest:
     return taking(device, draw, 8 * ROWS // 10, warm_up=8)
 
 
-@case("fs.sequential", "a kernel reads and sums 4 GiB", "16 threads of pread into pinned memory, overlapped upload, sum", 0.7)
+@case(
+    "fs.sequential",
+    "a kernel reads and sums 4 GiB",
+    "16 threads of pread into pinned memory, overlapped upload, sum",
+    0.7,
+)
 def sequential(device: hl.Device) -> Contest:
     import cupy
 
     path, blocks, piece = cycle(ROWS, device.name), 32, 2**17
     kernel, system = hl.Kernel(SUM_FILE, "sum_file", device=device), hl.fs.FileSystem(path.parent)
-    buffers, totals = hl.empty(blocks * piece, np.uint64, device=device), cupy.zeros((2, 1), np.uint64)
+    buffers, totals = (
+        hl.empty(blocks * piece, np.uint64, device=device),
+        cupy.zeros((2, 1), np.uint64),
+    )
     sum_file, file = native_peer("fs", "sum_file", device), os.open(path, os.O_RDONLY)
 
     def check(*_: Any) -> None:
@@ -190,7 +235,12 @@ def sequential(device: hl.Device) -> Contest:
     )
 
 
-@case("fs.walk.cold", "4096 walkers, 8 steps, 4 GiB dropped from the page cache", "16 C threads of pread", None)
+@case(
+    "fs.walk.cold",
+    "4096 walkers, 8 steps, 4 GiB dropped from the page cache",
+    "16 C threads of pread",
+    None,
+)
 def cold(device: hl.Device) -> Contest:
     path = cycle(ROWS, device.name)
     file, first = os.open(path, os.O_RDONLY), hl.asarray(starts(4096), device=device)
@@ -204,7 +254,9 @@ def cold(device: hl.Device) -> Contest:
     )
 
 
-@case("fs.walk.cpu", "65536 walkers, 1 GiB", "NumPy memmap indexing, step by step", 1.5, on_gpu=False)
+@case(
+    "fs.walk.cpu", "65536 walkers, 1 GiB", "NumPy memmap indexing, step by step", 1.5, on_gpu=False
+)
 def on_cpu(device: hl.Device) -> Contest:
     path, first = cycle(ROWS // 4, "cpu"), starts(65536, ROWS // 4)
     table, mapped = FileArray(path, device=device), np.asarray(np.memmap(path, np.int64, "r"))

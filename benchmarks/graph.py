@@ -33,7 +33,11 @@ def rmat(scale: int, xp: Any, symmetric: bool = False) -> Edges:
 
 def uniform(xp: Any) -> Edges:
     n = 2**24
-    return xp.arange(16 * n, dtype=np.int32) // 16, xp.random.RandomState(1).randint(0, n, 16 * n, np.int32), n
+    return (
+        xp.arange(16 * n, dtype=np.int32) // 16,
+        xp.random.RandomState(1).randint(0, n, 16 * n, np.int32),
+        n,
+    )
 
 
 def lattice(xp: Any) -> Edges:
@@ -41,7 +45,11 @@ def lattice(xp: Any) -> Edges:
     src = xp.concatenate([cells[:-1].ravel(), cells[:, :-1].ravel()])
     dst = xp.concatenate([cells[1:].ravel(), cells[:, 1:].ravel()])
     kept = xp.random.RandomState(1).random_sample(len(src)) >= 0.3
-    return xp.concatenate([src[kept], dst[kept]]), xp.concatenate([dst[kept], src[kept]]), cells.size
+    return (
+        xp.concatenate([src[kept], dst[kept]]),
+        xp.concatenate([dst[kept], src[kept]]),
+        cells.size,
+    )
 
 
 class PowerIteration:
@@ -55,7 +63,8 @@ class PowerIteration:
         self.matrix = sparse.coo_matrix(((DAMPING / degrees)[src], (dst, src)), (n, n)).tocsr()
         self.dangling = cupy.flatnonzero(degrees == 0).astype(np.int32)
         self.update = cupy.ElementwiseKernel(
-            "float32 old, float32 restart, float32 lost", "float32 rank, float32 change",
+            "float32 old, float32 restart, float32 lost",
+            "float32 rank, float32 change",
             f"rank += ({1 - DAMPING}f + {DAMPING}f * lost) * restart; change = fabsf(rank - old);",
         )
 
@@ -66,14 +75,19 @@ class PowerIteration:
         ranks = cupy.full(n, 1 / n, np.float32) if restart is None else restart
         restart, change = np.float32(1 / n) if restart is None else restart, cupy.empty_like(ranks)
         while True:
-            ranks, _ = self.update(ranks, restart, ranks[self.dangling].sum(), self.matrix @ ranks, change)
+            ranks, _ = self.update(
+                ranks, restart, ranks[self.dangling].sum(), self.matrix @ ranks, change
+            )
             if float(change.sum()) * DAMPING / (1 - DAMPING) <= TOLERANCE:
                 return ranks
 
 
 def close(ours: Any, theirs: Any) -> None:
     distance = np.abs(np.asarray(ours.ranks) - hl.asarray(theirs).numpy()).sum(dtype=np.float64)
-    require(ours.error_bound <= TOLERANCE and distance <= 2 * TOLERANCE, f"the ranks are {distance} apart")
+    require(
+        ours.error_bound <= TOLERANCE and distance <= 2 * TOLERANCE,
+        f"the ranks are {distance} apart",
+    )
 
 
 def solving(name: str, work: str, goal: float, make: Callable[[Any], Edges]) -> None:
@@ -83,16 +97,28 @@ def solving(name: str, work: str, goal: float, make: Callable[[Any], Edges]) -> 
 
         src, dst, n = make(cupy)
         graph = Graph.from_edges(src, dst, num_vertices=n)
-        return Contest(lambda: pagerank(graph, dtype=np.float32), PowerIteration(src, dst, n), close)
+        return Contest(
+            lambda: pagerank(graph, dtype=np.float32), PowerIteration(src, dst, n), close
+        )
 
 
-solving("pagerank.rmat22", "R-MAT 22, ids shuffled, float32, L1 bound 1e-5, graph built", 2, lambda xp: rmat(22, xp))
+solving(
+    "pagerank.rmat22",
+    "R-MAT 22, ids shuffled, float32, L1 bound 1e-5, graph built",
+    2,
+    lambda xp: rmat(22, xp),
+)
 solving("pagerank.rmat24", "R-MAT 24, likewise", 2, lambda xp: rmat(24, xp))
 solving("pagerank.uniform", "2^24 vertices, 16 random edges each, likewise", 1.3, uniform)
 solving("pagerank.road", "4096² lattice with 30% of its edges removed, likewise", 2, lattice)
 
 
-@case("pagerank.from_edges", "R-MAT 22 from unsorted edges on the device to ranks", "CuPy COO to CSR, then the same iteration", 1.5)
+@case(
+    "pagerank.from_edges",
+    "R-MAT 22 from unsorted edges on the device to ranks",
+    "CuPy COO to CSR, then the same iteration",
+    1.5,
+)
 def from_edges(device: hl.Device) -> Contest:
     import cupy
 
@@ -119,7 +145,12 @@ def local(device: hl.Device) -> Contest:
     )
 
 
-@case("pagerank.crossover", "push on the GPU alone; the case where handing over does best", "hiplet with a crossover", None)
+@case(
+    "pagerank.crossover",
+    "push on the GPU alone; the case where handing over does best",
+    "hiplet with a crossover",
+    None,
+)
 def crossover(device: hl.Device) -> Iterator[tuple[str, Contest]]:
     import cupy
 
@@ -130,11 +161,20 @@ def crossover(device: hl.Device) -> Iterator[tuple[str, Contest]]:
         for below in (100, 1000, 10000):
             yield (
                 f"R-MAT {scale}, below {below}",
-                Contest(functools.partial(push, crossover=0), functools.partial(push, crossover=below), lambda ours, theirs: close(ours, theirs.ranks)),
+                Contest(
+                    functools.partial(push, crossover=0),
+                    functools.partial(push, crossover=below),
+                    lambda ours, theirs: close(ours, theirs.ranks),
+                ),
             )
 
 
-@case("pagerank.batch", "1024 sources, symmetric R-MAT 18, push threshold 1e-5", "torch_geometric get_ppr", 20)
+@case(
+    "pagerank.batch",
+    "1024 sources, symmetric R-MAT 18, push threshold 1e-5",
+    "torch_geometric get_ppr",
+    20,
+)
 def batch(device: hl.Device) -> Contest:
     import cupy
     import numba
@@ -142,7 +182,10 @@ def batch(device: hl.Device) -> Contest:
     from torch_geometric.utils import get_ppr
 
     src, dst, n = rmat(18, cupy, symmetric=True)
-    graph, edges = Graph.from_edges(src, dst, num_vertices=n), np.stack([src.get(), dst.get()]).astype(np.int64)
+    graph, edges = (
+        Graph.from_edges(src, dst, num_vertices=n),
+        np.stack([src.get(), dst.get()]).astype(np.int64),
+    )
     edges, degrees = edges.take(np.lexsort(edges[::-1]), axis=1), np.bincount(edges[0], minlength=n)
     sources = np.random.default_rng(1).choice(np.flatnonzero(degrees), 1024, replace=False)
 
@@ -155,7 +198,11 @@ def batch(device: hl.Device) -> Contest:
         scores = dict(zip(map(tuple, theirs[0].T.tolist()), theirs[1].tolist(), strict=True))
         for source, vertices, values in zip(sources, ours.vertices, ours.scores, strict=True):
             expected = np.array([scores.get((source, vertex), 0) for vertex in vertices])
-            require(values[0] > 0 and (abs(values - expected) <= 1e-5 * degrees[vertices] / (1 - DAMPING)).all(), "the scores differ")
+            require(
+                values[0] > 0
+                and (abs(values - expected) <= 1e-5 * degrees[vertices] / (1 - DAMPING)).all(),
+                "the scores differ",
+            )
 
     return Contest(lambda: hl.graph.pagerank_batch(graph, sources, 32, DAMPING, 1e-5), peer, check)
 
@@ -165,7 +212,10 @@ def on_cpu(device: hl.Device) -> Contest:
     from scipy import sparse
 
     src, dst, n = rmat(20, np)
-    graph, degrees = Graph.from_edges(src, dst, num_vertices=n, device=device), np.bincount(src, minlength=n)
+    graph, degrees = (
+        Graph.from_edges(src, dst, num_vertices=n, device=device),
+        np.bincount(src, minlength=n),
+    )
     matrix = sparse.csr_array(((DAMPING / degrees[src]).astype(np.float32), (dst, src)), (n, n))
     dangling = np.flatnonzero(degrees == 0)
 

@@ -51,7 +51,9 @@ class Case:
 CASES: list[Case] = []
 
 
-def case(name: str, work: str, peer: str, goal: float | None, on_gpu: bool = True) -> Callable[[Setup], Setup]:
+def case(
+    name: str, work: str, peer: str, goal: float | None, on_gpu: bool = True
+) -> Callable[[Setup], Setup]:
     def register(setup: Setup) -> Setup:
         CASES.append(Case(name, work, peer, goal, on_gpu, setup))
         return setup
@@ -64,7 +66,9 @@ def require(condition: Any, what: str) -> None:
         raise AssertionError(f"wrong answer: {what}")
 
 
-def median_seconds(run: Callable[[], Any], before: Callable[[], object], wait: Callable[[], object]) -> float:
+def median_seconds(
+    run: Callable[[], Any], before: Callable[[], object], wait: Callable[[], object]
+) -> float:
     times: list[float] = []
     while len(times) < LEAST_RUNS or (len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS):
         before()
@@ -90,12 +94,18 @@ def measure(one: Case, device: hl.Device, wait: Callable[[], object]) -> dict[st
         wait()
         contest.check(*answers)
         del answers
-        ours, peer = (median_seconds(run, contest.before, wait) for run in (contest.ours, contest.peer))
+        ours, peer = (
+            median_seconds(run, contest.before, wait) for run in (contest.ours, contest.peer)
+        )
         rows.append({"input": name, "seconds": ours, "peer_seconds": peer})
     worst = min(rows, key=lambda row: row["peer_seconds"] / row["seconds"])
     return {
-        "case": one.name, "seconds": worst["seconds"], "peer_seconds": worst["peer_seconds"],
-        "work": one.work, "peer": one.peer, "goal": one.goal,
+        "case": one.name,
+        "seconds": worst["seconds"],
+        "peer_seconds": worst["peer_seconds"],
+        "work": one.work,
+        "peer": one.peer,
+        "goal": one.goal,
     } | ({"inputs": rows} if len(rows) > 1 else {})
 
 

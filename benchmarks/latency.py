@@ -19,7 +19,9 @@ import hiplet as hl
 from .harness import median_seconds
 
 SIZE = 1024
-IMPORT = "import numpy, time; t = time.perf_counter(); import hiplet; print(time.perf_counter() - t)"
+IMPORT = (
+    "import numpy, time; t = time.perf_counter(); import hiplet; print(time.perf_counter() - t)"
+)
 Call = Callable[[], Any]
 
 
@@ -29,7 +31,9 @@ def random(device: hl.Device, folder: Path) -> Call:
 
 
 def kernel(device: hl.Device, folder: Path) -> Call:
-    fill = hl.Kernel("__global__ void fill(int *to, int x) { to[threadIdx.x] = x; }", "fill", device=device)
+    fill = hl.Kernel(
+        "__global__ void fill(int *to, int x) { to[threadIdx.x] = x; }", "fill", device=device
+    )
     out = hl.empty(256, np.int32, device=device)
     return lambda: fill(256, out, 7)
 
@@ -58,7 +62,9 @@ def cdf(device: hl.Device, folder: Path) -> Call:
 
 
 def stencil(device: hl.Device, folder: Path) -> Call:
-    rule = hl.stencil.Stencil("next.u = (u(-1,0) + u(1,0) + u(0,-1) + u(0,1)) / 4;", {"u": np.float32})
+    rule = hl.stencil.Stencil(
+        "next.u = (u(-1,0) + u(1,0) + u(0,-1) + u(0,1)) / 4;", {"u": np.float32}
+    )
     cells = hl.asarray(np.ones((32, 32), np.float32), device=device)
     return lambda: rule.run(cells)
 
@@ -96,9 +102,18 @@ def main() -> None:
     for part in PARTS:
         with tempfile.TemporaryDirectory() as folder:
             np.save(Path(folder, "table.npy"), np.arange(SIZE))
-            child = ["-m", "benchmarks.latency", "--device", options.device, "--child", part, folder]
+            child = [
+                "-m",
+                "benchmarks.latency",
+                "--device",
+                options.device,
+                "--child",
+                part,
+                folder,
+            ]
             (_, cold, _), (driver, warm, later) = (
-                in_new_process(*child, HIPLET_CACHE_DIR=folder, CUDA_CACHE_DISABLE="1") for _ in range(2)
+                in_new_process(*child, HIPLET_CACHE_DIR=folder, CUDA_CACHE_DISABLE="1")
+                for _ in range(2)
             )
         print(f"{part:9} {driver:9.2f} {cold:26.2f} {warm:14.3f} {1e6 * later:16.0f}", flush=True)
 

@@ -71,7 +71,11 @@ def against_curand(name: str, dtype: type, goal: float) -> None:
         import cupy
 
         rng, out = hl.random.Generator(1), hl.empty(N, dtype, device=device)
-        fill, check = (rng.random, moments(1 / 2, 1 / 12)) if name == "uniform" else (rng.normal, moments(0, 1))
+        fill, check = (
+            (rng.random, moments(1 / 2, 1 / 12))
+            if name == "uniform"
+            else (rng.normal, moments(0, 1))
+        )
         peer = returning(cupy.empty(N, dtype), native_peer("random", f"{name}_float{bits}", device))
         return Contest(lambda: fill(out=out), peer, check)
 
@@ -88,7 +92,11 @@ def gamma(device: hl.Device) -> Contest:
 
     rng, out = hl.random.Generator(1), hl.empty(N, device=device)
     theirs, other = cupy.random.default_rng(1), cupy.empty(N)
-    return Contest(lambda: rng.gamma(2.5, out=out), lambda: theirs.standard_gamma(2.5, N, out=other), moments(2.5, 2.5))
+    return Contest(
+        lambda: rng.gamma(2.5, out=out),
+        lambda: theirs.standard_gamma(2.5, N, out=other),
+        moments(2.5, 2.5),
+    )
 
 
 @case("random.poisson", "2^28 int64 values, mean 30", f"{CURAND}, which writes half the bytes", 0.5)
@@ -102,28 +110,47 @@ def poisson(device: hl.Device) -> Contest:
 
 def summing(name: str, threads: int, device: hl.Device, *more: int) -> Callable[[], Any]:
     kernel, rng = hl.Kernel(SUM_OF_DRAWS, name, fma=True, device=device), hl.random.Generator(1)
-    return returning(hl.empty(threads, np.float32, device=device), lambda out, n: kernel(n, rng, out, *more))
+    return returning(
+        hl.empty(threads, np.float32, device=device), lambda out, n: kernel(n, rng, out, *more)
+    )
 
 
 @case("random.in_kernel", "2^20 threads, 4096 uniform draws each", "cuRAND's Philox device API", 1)
 def in_kernel(device: hl.Device) -> Contest:
     import cupy
 
-    peer = returning(cupy.empty(2**20, np.float32), native_peer("random", "long_kernel", device), 4096)
+    peer = returning(
+        cupy.empty(2**20, np.float32), native_peer("random", "long_kernel", device), 4096
+    )
     return Contest(summing("sum_many", 2**20, device, 4096), peer, moments(4096 / 2, 4096 / 12))
 
 
-@case("random.short_kernel", "2^26 threads, 4 draws each, fresh numbers every launch", f"{CURAND} states loaded and stored", 3)
+@case(
+    "random.short_kernel",
+    "2^26 threads, 4 draws each, fresh numbers every launch",
+    f"{CURAND} states loaded and stored",
+    3,
+)
 def short_kernel(device: hl.Device) -> Contest:
     import cupy
 
     states = cupy.empty(2**26 * native_peer("random", "state_bytes", device)(), np.uint8)
     native_peer("random", "set_up", device)(states, 2**26)
-    peer = returning(cupy.empty(2**26, np.float32), native_peer("random", "short_kernel", device), states)
+    peer = returning(
+        cupy.empty(2**26, np.float32), native_peer("random", "short_kernel", device), states
+    )
     return Contest(summing("sum_four", 2**26, device), peer, moments(4 / 2, 4 / 12))
 
 
 @case("random.cpu", "2^26 float32 normals", "numpy default_rng", 3, on_gpu=False)
 def on_cpu(device: hl.Device) -> Contest:
-    rng, theirs, out = hl.random.Generator(1, device=device), np.random.default_rng(1), np.empty((2, 2**26), np.float32)
-    return Contest(lambda: rng.normal(out=out[0]), lambda: theirs.standard_normal(dtype=np.float32, out=out[1]), moments(0, 1))
+    rng, theirs, out = (
+        hl.random.Generator(1, device=device),
+        np.random.default_rng(1),
+        np.empty((2, 2**26), np.float32),
+    )
+    return Contest(
+        lambda: rng.normal(out=out[0]),
+        lambda: theirs.standard_normal(dtype=np.float32, out=out[1]),
+        moments(0, 1),
+    )

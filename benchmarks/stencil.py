@@ -17,7 +17,9 @@ LAPLACIAN = (-205 / 72, 8 / 5, -1 / 5, 8 / 315, -1 / 560)  # eighth order
 
 def jacobi(dtype: type) -> Stencil:
     fifth = "0.2f" if dtype is F32 else "0.2"
-    return Stencil(f"next.u = {fifth} * (u(0,0) + u(-1,0) + u(1,0) + u(0,-1) + u(0,1));", {"u": dtype})
+    return Stencil(
+        f"next.u = {fifth} * (u(0,0) + u(-1,0) + u(1,0) + u(0,-1) + u(0,1));", {"u": dtype}
+    )
 
 
 def noise(shape: tuple[int, ...], dtype: type = F32, seed: int = 0) -> Any:
@@ -33,7 +35,9 @@ def agree(ours: Any, theirs: Any, tolerance: float = 1e-4) -> None:
     require(abs(ours - theirs).max() <= tolerance * abs(theirs).max(), "the grids differ")
 
 
-def against_torch(stencil: Stencil, u: Any, steps: int, step: Callable[[Any], Any], boundary: str = "constant") -> Contest:
+def against_torch(
+    stencil: Stencil, u: Any, steps: int, step: Callable[[Any], Any], boundary: str = "constant"
+) -> Contest:
     import torch
 
     compiled, start = torch.compile(step, dynamic=False), torch.from_dlpack(u)
@@ -62,7 +66,11 @@ def jacobi_f32(device: hl.Device) -> Contest:
 
 @case("stencil.jacobi.odd", "the same on 10007 by 12011, reflect", BY_HAND, 4)
 def jacobi_odd(device: hl.Device) -> Contest:
-    u, stencil, by_hand = noise((10007, 12011)), jacobi(F32), native_peer("stencil", "jacobi", device)
+    u, stencil, by_hand = (
+        noise((10007, 12011)),
+        jacobi(F32),
+        native_peer("stencil", "jacobi", device),
+    )
     out, even, odd = u.copy(), u.copy(), u.copy()
 
     def peer() -> Any:
@@ -88,7 +96,9 @@ def hotspot(device: hl.Device) -> Contest:
     stencil = Stencil(
         "next.t = t(0,0) + gain * (power(0,0) + (t(-1,0) + t(1,0) - 2 * t(0,0)) * gy"
         " + (t(0,-1) + t(0,1) - 2 * t(0,0)) * gx + (80 - t(0,0)) * gz);",
-        {"t": F32, "power": F32}, dict.fromkeys(params, F32), read_only="power",
+        {"t": F32, "power": F32},
+        dict.fromkeys(params, F32),
+        read_only="power",
     )
     t, power = 320 + 20 * noise((8192, 8192)), 1e-3 * noise((8192, 8192), seed=1)
     out, even, odd = t.copy(), t.copy(), t.copy()
@@ -98,17 +108,28 @@ def hotspot(device: hl.Device) -> Contest:
         by_hand(t, odd, even, *t.shape, 240, power, numbers)
         return even
 
-    return Contest(lambda: stencil.run({"t": t, "power": power}, 240, params, "nearest", out=out)["t"], peer, agree)
+    return Contest(
+        lambda: stencil.run({"t": t, "power": power}, 240, params, "nearest", out=out)["t"],
+        peer,
+        agree,
+    )
 
 
-@case("stencil.fdtd", "2-D, two sub-steps, float32, 8192², 240 steps", "hand-written kernels, one sub-step a launch", 2.5)
+@case(
+    "stencil.fdtd",
+    "2-D, two sub-steps, float32, 8192², 240 steps",
+    "hand-written kernels, one sub-step a launch",
+    2.5,
+)
 def fdtd(device: hl.Device) -> Contest:
     stencil = Stencil(
         [
-            "next.hx = hx(0,0) - c * (ez(0,1) - ez(0,0)); next.hy = hy(0,0) + c * (ez(1,0) - ez(0,0));",
+            "next.hx = hx(0,0) - c * (ez(0,1) - ez(0,0));"
+            "next.hy = hy(0,0) + c * (ez(1,0) - ez(0,0));",
             "next.ez = ez(0,0) + c * ((hy(0,0) - hy(-1,0)) - (hx(0,0) - hx(0,-1)));",
         ],
-        {"ez": F32, "hx": F32, "hy": F32}, {"c": F32},
+        {"ez": F32, "hx": F32, "hy": F32},
+        {"c": F32},
     )
     start = {name: noise((8192, 8192), seed=i) for i, name in enumerate(stencil.fields)}
     out, theirs = ({name: field.copy() for name, field in start.items()} for _ in range(2))
@@ -147,29 +168,45 @@ def heat3d(device: hl.Device) -> Contest:
 
     def step(u: Any) -> Any:
         p, c = torch.nn.functional.pad(u, (1,) * 6), slice(1, -1)
-        return 0.4 * u + 0.1 * (p[:-2, c, c] + p[2:, c, c] + p[c, :-2, c] + p[c, 2:, c] + p[c, c, :-2] + p[c, c, 2:])
+        return 0.4 * u + 0.1 * (
+            p[:-2, c, c] + p[2:, c, c] + p[c, :-2, c] + p[c, 2:, c] + p[c, c, :-2] + p[c, c, 2:]
+        )
 
     around = "u(-1,0,0) + u(1,0,0) + u(0,-1,0) + u(0,1,0) + u(0,0,-1) + u(0,0,1)"
     stencil = Stencil(f"next.u = 0.4f * u(0,0,0) + 0.1f * ({around});", {"u": F32})
     return against_torch(stencil, noise((640, 640, 640)), 120, step)
 
 
-@case("stencil.acoustic3d", "radius 4, float32, 512³, 120 steps, a source and 256 probes", "torch.compile", 1.5)
+@case(
+    "stencil.acoustic3d",
+    "radius 4, float32, 512³, 120 steps, a source and 256 probes",
+    "torch.compile",
+    1.5,
+)
 def acoustic3d(device: hl.Device) -> Contest:
     import cupy
     import torch
 
     n, steps = 512, 120
     rings = " + ".join(
-        f"{weight}f * (u({-r},0,0) + u({r},0,0) + u(0,{-r},0) + u(0,{r},0) + u(0,0,{-r}) + u(0,0,{r}))"
-        for r, weight in enumerate(LAPLACIAN) if r
+        f"{weight}f * (u({-r},0,0) + u({r},0,0) + u(0,{-r},0) + u(0,{r},0)"
+        f" + u(0,0,{-r}) + u(0,0,{r}))"
+        for r, weight in enumerate(LAPLACIAN)
+        if r
     )
     stencil = Stencil(
-        f"next.u = 2 * u(0,0,0) - before(0,0,0) + speed(0,0,0) * ({3 * LAPLACIAN[0]}f * u(0,0,0) + {rings});"
+        "next.u = 2 * u(0,0,0) - before(0,0,0)"
+        f" + speed(0,0,0) * ({3 * LAPLACIAN[0]}f * u(0,0,0) + {rings});"
         "next.before = u(0,0,0);",
-        {"u": F32, "before": F32, "speed": F32}, radius=4, read_only="speed",
+        {"u": F32, "before": F32, "speed": F32},
+        radius=4,
+        read_only="speed",
     )
-    start = {"u": cupy.zeros((n,) * 3, F32), "before": cupy.zeros((n,) * 3, F32), "speed": 0.1 + 0.05 * noise((n,) * 3)}
+    start = {
+        "u": cupy.zeros((n,) * 3, F32),
+        "before": cupy.zeros((n,) * 3, F32),
+        "speed": 0.1 + 0.05 * noise((n,) * 3),
+    }
     out = {name: start[name].copy() for name in ("u", "before")}
     phase = (np.arange(steps) - 30) / 8
     pulse = ((1 - 2 * phase**2) * np.exp(-(phase**2))).astype(F32)
@@ -185,7 +222,14 @@ def acoustic3d(device: hl.Device) -> Contest:
         total = 3 * LAPLACIAN[0] * u
         for r in range(1, 5):
             low, high = slice(4 - r, 4 - r + n), slice(4 + r, 4 + r + n)
-            ring = p[low, c, c] + p[high, c, c] + p[c, low, c] + p[c, high, c] + p[c, c, low] + p[c, c, high]
+            ring = (
+                p[low, c, c]
+                + p[high, c, c]
+                + p[c, low, c]
+                + p[c, high, c]
+                + p[c, c, low]
+                + p[c, c, high]
+            )
             total = total + LAPLACIAN[r] * ring
         return 2 * u - before + speed * total
 
@@ -229,4 +273,6 @@ def on_cpu(device: hl.Device) -> Contest:
             step(buffers[i % 2] if i else padded, buffers[1 - i % 2])
         return buffers[0][1:-1, 1:-1]
 
-    return Contest(lambda: stencil.run(u, 48, out=out, device=device), peer, np.testing.assert_array_equal)
+    return Contest(
+        lambda: stencil.run(u, 48, out=out, device=device), peer, np.testing.assert_array_equal
+    )

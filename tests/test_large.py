@@ -1,4 +1,4 @@
-"""Sizes past 32 bits. They need an 80 GB GPU to themselves, so they run only with HIPLET_LARGE=1."""
+"""Sizes past 32 bits. They need a whole 80 GB GPU, so they run only with HIPLET_LARGE=1."""
 
 import os
 
@@ -8,7 +8,9 @@ import pytest
 import hiplet as hl
 from hiplet.random import Generator
 
-pytestmark = pytest.mark.skipif(not os.environ.get("HIPLET_LARGE"), reason="HIPLET_LARGE is not set")
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("HIPLET_LARGE"), reason="HIPLET_LARGE is not set"
+)
 
 CHECKS = """
 typedef unsigned long long u64;
@@ -50,7 +52,10 @@ def test_sorting_more_than_2_to_the_32_keys(alone):
 
 def test_pagerank_of_more_than_2_to_the_31_edges(alone):
     n, m, generator = 2**24, 2**31 + 2**20, Generator(1, device=alone)
-    src, dst = (generator.integers(0, n, dtype=np.int32, out=hl.empty(m, np.int32, device=alone)) for _ in range(2))
+    src, dst = (
+        generator.integers(0, n, dtype=np.int32, out=hl.empty(m, np.int32, device=alone))
+        for _ in range(2)
+    )
     result = hl.graph.pagerank(hl.graph.Graph.from_edges(src, dst, num_vertices=n), tol=1e-8)
     spread, ranks = hl.Kernel(CHECKS, "spread", device=alone), np.asarray(result.ranks)
     degrees, inflow = np.zeros((2, n))

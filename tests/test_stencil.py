@@ -193,6 +193,19 @@ def test_frames_resume_exactly_and_stop_early(device, wave):
         assert_array_equal(probe.trace, trace)
 
 
+@pytest.mark.parametrize("shape", [(70, 20, 24), (9, 18, 23), (3, 2, 4)])
+@pytest.mark.parametrize("boundary", ["constant", "wrap", MIXED])
+def test_a_deep_rule_in_three_dimensions(device, shape, boundary):
+    text = "(u(-4,0,0) + u(3,0,0) + u(1,0,1) + u(0,-4,0) - u(0,0,-2) + v(-1,0,0) * v(0,1,0)) / 4"
+    stencil = Stencil(f"next.u = {text};", {"u": F32, "v": F32}, radius=4, read_only="v")
+    start = {"u": noise(shape), "v": noise(shape, seed=1)}
+    expected = dict(start)
+    for _ in range(2):
+        expected["u"] = eval(text, {n: Neighbours(f, 4, boundary) for n, f in expected.items()})
+    result = stencil.run(start, 2, boundary=boundary, device=device)
+    assert_array_equal(result["u"], expected["u"])
+
+
 def test_one_column_of_values_serves_every_source():
     stencil = Stencil("next.u = u;", {"u": int})
     for values in ([1, 2], [[1], [2]]):

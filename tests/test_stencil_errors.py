@@ -100,3 +100,10 @@ def test_promotion_warning(rule, warns):
         Stencil(rule, U)
         Stencil(rule, {"u": float})
     assert [one.category for one in seen] == [PromotionWarning] * warns
+
+
+def test_promotion_is_judged_by_statement_among_mixed_fields():
+    fields = {"u": np.float32, "v": np.float64}
+    Stencil("next.v = 0.1 * v(0) + u(0); next.u = 0.1f * u(0);", fields)
+    with pytest.warns(PromotionWarning, match="0.2"):
+        Stencil("next.v = 0.1 * v(0); next.u = 0.2 * u(0);", fields)

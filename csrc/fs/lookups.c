@@ -74,7 +74,11 @@ static hiplet_status walk(hl_call *call, hiplet_file_array *array, const hiplet_
         hl_progress(call, (double)a.first_step / (double)hl_max(steps, 1));
         a.steps = hl_min(steps - a.first_step,
                          hl_min(hl_max(LOOKUPS_PER_LAUNCH / a.count, 1), STEPS_PER_LAUNCH));
-        launch(call, a.table.resident || a.table.line_count ? "walk" : "walk_by_port", &a);
+        launch(call,
+               a.table.resident     ? "walk"
+               : a.table.line_count ? "walk_by_cache"
+                                    : "walk_by_port",
+               &a);
         a.first_step += a.steps;
     } while (!hl_download(call, &lost, a.first_lost, sizeof lost) && lost == UINT64_MAX &&
              a.first_step < steps);

@@ -10,9 +10,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Tuned on an H100 with 16 cores. The ports pin 34 MiB at most. */
+/* Tuned on an H100 with 16 cores. The ports pin 9 MiB at most. */
 enum {
-    MOST_PORTS = 1024,
+    MOST_PORTS = 256,
     MOST_WORKERS = 32,
     SPARED_CORES = 2,
     IDLE_POLLS_PER_YIELD = 256,
@@ -304,12 +304,11 @@ hiplet_status hl_server_start(hl_call *call, const hl_service *service, int64_t 
     while (ports < hl_min(waves, hl_is_host(call->context) ? 16 * cores : MOST_PORTS) &&
            ports < MOST_PORTS)
         ports *= 2;
-    if (getenv("HL_PORTS")) ports = atoi(getenv("HL_PORTS")); /*TUNE*/
     const int64_t workers =
-        getenv("HL_WORKERS") ? atoi(getenv("HL_WORKERS")) : /*TUNE*/
-            hl_min(hl_min(hl_max(hl_is_host(call->context) ? cores / 2 : cores - SPARED_CORES, 1),
-                          ports),
-                   MOST_WORKERS);
+
+        hl_min(
+            hl_min(hl_max(hl_is_host(call->context) ? cores / 2 : cores - SPARED_CORES, 1), ports),
+            MOST_WORKERS);
     *self = (hl_server){.service = *service,
                         hl_retain(call->context),
                         .port_count = ports,

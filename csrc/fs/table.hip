@@ -85,6 +85,43 @@ HL_KERNEL(walk_by_port, hl_table_args, HL_TABLE_BLOCK, 1) {
     }
 }
 
+// Each lane runs on through the cache until it misses, and then the wave asks for all its misses at
+// once. Lanes that asked as they came would drift apart, and take a port each.
+HL_KERNEL(walk_by_cache, hl_table_args, HL_TABLE_BLOCK, 1) {
+    const int bytes = int(a.table.row_bytes);
+    u64 hits = 0, misses = 0;
+    const Range<i64> own = grid_range(a.count);
+    for (i64 walker = own.first; walker - lane() < own.last; walker += own.step) {
+        const bool walks = walker < own.last;
+        i64 at = walks ? a.positions[walker] : -1, step = 0;
+        const auto goes_on = [&] { return step < a.steps && is_row(a, at); };
+        const auto follow = [&](u64 word) {
+            trace(a, walker, step++, at);
+            at = i64(widen(a, word));
+        };
+        for (Lanes missed = Lanes::all(); missed.mask;) {
+            for (u64 word = 0; goes_on() && ports::Line(a.table, at).read(&word, 0, bytes); hits++)
+                follow(word);
+            missed = Lanes::all().where(goes_on());
+            if (!goes_on()) continue;
+            const ports::Line line(a.table, at);
+            ports::Port port(a.table.system, missed);
+            const u64 word = port.peek(at * bytes, bytes);
+            port.release();
+            if (line.try_lock()) {
+                for (int i = 0; i < bytes; i++) line.data[i] = char(word >> 8 * i);
+                line.unlock(!port.failed);
+            }
+            misses++;
+            follow(word);
+            if (port.failed) step = a.steps;
+        }
+        if (walks) arrive(a, walker, at);
+    }
+    grid_sum(&a.table.state->hits, hits);
+    grid_sum(&a.table.state->misses, misses);
+}
+
 // The wave copies the row of each lane that has one.
 HIPLET_FN void copy_rows(bool has, char *to, const char *from, i64 bytes) {
     if constexpr (serial) {

@@ -10,7 +10,7 @@ static const char PULL[] = "graph/pull.hip";
  * filling it if one arc in HOT_SHARE comes from there. Where most arcs come from all over, a
  * sweep goes in passes whose sources each fit in L2. */
 enum {
-    HOT_BYTES = 96 << 10,
+    HOT_BYTES = 160 << 10,
     HOT_SHARE = 8,
     PASS_BYTES = 24 << 20,
     MOST_PASSES = 4,
@@ -40,8 +40,6 @@ hiplet_status hl_pull(hl_solve *solve) {
     int64_t hot_bytes = serial || passes > 1 || census->hot_arcs < census->arcs / HOT_SHARE
                             ? 0
                             : hl_min(HOT_BYTES, call->device->shared_bytes - 1024);
-    if (getenv("HL_HOT")) hot_bytes = atoi(getenv("HL_HOT")) << 10; /*TUNE*/
-    if (getenv("HL_PASSES")) passes = atoi(getenv("HL_PASSES"));    /*TUNE*/
 
     hl_pull_args a = {*g,
                       {hl_scratch_bytes(call, n * size), hl_scratch_bytes(call, n * size)},

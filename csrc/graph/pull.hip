@@ -188,7 +188,7 @@ template <class T> HIPLET_FN void write_ranks(const hl_pull_args &a) {
 
 #define PULL(bits, T) \
     HL_KERNEL(start##bits, hl_pull_args, HL_BLOCK, 1) { start<T>(a); } \
-    HL_KERNEL(sweep##bits, hl_pull_args, HL_PULL_BLOCK, 2) { \
+    HL_KERNEL(sweep##bits, hl_pull_args, HL_PULL_BLOCK, 1) { \
         if (!a.state->done) Sweep<T, false>(a).run(); \
     } \
     HL_KERNEL(weighted_sweep##bits, hl_pull_args, HL_PULL_BLOCK, 1) { \

@@ -124,6 +124,16 @@ static hiplet_status note_assignment(const hiplet_stencil *stencil, token next, 
     return HIPLET_OK;
 }
 
+/* In reads. Fusing a rule that is busy computing gains nothing, and takes long to compile. */
+static int weight_of(token one) {
+    static const char *const slow[] = {"exp", "log",  "pow",  "sin",  "cos",
+                                       "tan", "atan", "asin", "acos", "erf"};
+    enum { DRAW = 100, FUNCTION = 16 };
+    for (int i = 0; i < HL_COUNT(slow); i++)
+        if (!strncmp(one.text, slow[i], strlen(slow[i])) && is(after(one), "(")) return FUNCTION;
+    return is(one, "rng") ? DRAW : 0;
+}
+
 /* Helpers are scanned for the sake of their macros, but their names may be their own. */
 static hiplet_status scan(const hiplet_stencil *stencil, const char *text, bool is_rule,
                           const hl_plan *plan, hl_reach *reach, hl_analysis *analysis) {
@@ -135,7 +145,10 @@ static hiplet_status scan(const hiplet_stencil *stencil, const char *text, bool 
             (is_rule || !is(after(at), ".") || field_named(stencil, after(after(at))) >= 0))
             HL_TRY(note_assignment(stencil, at, reach));
         const int field = field_named(stencil, at);
-        if (field < 0) continue;
+        if (field < 0) {
+            analysis->reads = (int)hl_min((int64_t)analysis->reads + weight_of(at), INT32_MAX / 2);
+            continue;
+        }
 
         offsets read = anywhere(stencil->radius);
         if (is(after(at), "(")) {
@@ -232,29 +245,42 @@ static bool is_double_literal(token one) {
            tolower(one.text[one.length - 1]) != 'f';
 }
 
+static int float_bits(const hiplet_stencil *stencil, int field) {
+    const bool real = field >= 0 && stencil->fields[field].dtype.code == HIPLET_FLOAT;
+    return real ? stencil->fields[field].dtype.bits : 0;
+}
+
+/* The widest floating field that a statement names, or if it names none, that there is. */
+static int statement_bits(const hiplet_stencil *stencil, token first) {
+    int64_t named = 0, any = 0;
+    for (token at = first; at.length && !is(at, ";"); at = after(at))
+        named = hl_max(named, float_bits(stencil, field_named(stencil, at)));
+    for (int f = 0; f < stencil->field_count; f++) any = hl_max(any, float_bits(stencil, f));
+    return (int)(named ? named : any);
+}
+
 /* Only a literal that is an operand of arithmetic can promote anything. */
-static bool find_literal(const char *text, token *literal) {
+static bool find_literal(const hiplet_stencil *stencil, const char *text, token *literal) {
     token before = {" ", 0}, earlier = before;
+    int bits = 0;
     for (token at = next_token(text); at.length; earlier = before, before = at, at = after(at)) {
+        if (!before.length || is(before, ";")) bits = statement_bits(stencil, at);
         const bool sign = strchr("+-", *before.text) && strchr("=(,{?:", *earlier.text);
         const bool compound = is(before, "=") && strchr("+-*/", *earlier.text);
         const bool operand =
             (strchr("+-*/", *before.text) && !sign) || compound ||
             (after(at).length && strchr("+-*/", *after(at).text) && !is(earlier, "float"));
         *literal = at;
-        if (operand && is_double_literal(at)) return true;
+        if (bits == 32 && operand && is_double_literal(at)) return true;
     }
     return false;
 }
 
 void hl_find_promotion(hiplet_stencil *stencil) {
-    int widest = 0;
-    for (int i = 0; i < stencil->field_count; i++)
-        if (stencil->fields[i].dtype.code == HIPLET_FLOAT)
-            widest = (int)hl_max(widest, stencil->fields[i].dtype.bits);
     token literal;
-    for (int stage = 0; widest == 32 && stage <= stencil->stages; stage++)
-        if (find_literal(stage < stencil->stages ? stencil->rules[stage] : stencil->helpers,
+    for (int stage = 0; stage <= stencil->stages; stage++)
+        if (find_literal(stencil,
+                         stage < stencil->stages ? stencil->rules[stage] : stencil->helpers,
                          &literal)) {
             snprintf(stencil->warning, sizeof stencil->warning,
                      "the literal %.*s is a double, and promotes float32 arithmetic to double, "

@@ -54,13 +54,63 @@ template <class Plan, int Axis, int Cells, bool Clear = false> class Lookup {
     Entry table[tabled ? below + Cells + above : 1];
 };
 
+// A thread that goes down several planes keeps the cells above and below its own in registers.
+// They would not last in L1, and L2 can't serve each of them many times over.
+template <class Plan, int Stage> struct Column {
+    using R = Rules<Plan>;
+    static constexpr bool kept = Plan::tiers > 1;
+    static constexpr int below = kept ? R::reach(false, HL_PLANES) : 0,
+                         above = kept ? R::reach(true, HL_PLANES) : 0, prefetched = 2;
+
+    HIPLET_FN static constexpr bool keeps(int f) {
+        return kept &&
+               Plan::reach(Stage, f).below[HL_PLANES] + Plan::reach(Stage, f).above[HL_PLANES];
+    }
+
+    // Moves down by one plane, and loads the one that lies at offset `plane`.
+    HIPLET_FN void advance(const hl_step_args &a, Place first, i64 plane) {
+        HIPLET_UNROLL
+        for (int i = 0; i < (below + above) * Plan::width; i++) cells[i] = cells[i + Plan::width];
+        HL_EACH(
+            f, Plan::fields, if constexpr (keeps(f)) {
+                using Own = Pack<typename R::template Type<f>, Plan::width>;
+                const auto *from =
+                    R::template input<f>(a) + plane + first[1] * a.extent[2] + first[2];
+                Own own = {};
+                if (Plan::aligned) own = load_pack<Own>(from);
+                HIPLET_UNROLL
+                for (int x = 0; x < Plan::width; x++) {
+                    if (!Plan::aligned && first[2] + x < a.extent[2]) own.at[x] = from[x];
+                    Plan::template of<f>(at(above, x)) = own.at[x];
+                }
+            });
+    }
+
+    HIPLET_FN static void prefetch(const hl_step_args &a, Place first) {
+        const i64 plane = a.extent[1] * a.extent[2], own = flat(a.extent, first);
+        if (first[0] + above + prefetched >= a.extent[0]) return;
+        HL_EACH(f, Plan::fields,
+                native::prefetch(R::template input<f>(a) + own +
+                                 (keeps(f) * above + prefetched) * plane););
+    }
+
+    HIPLET_FN auto &at(int z, int x) { return cells[(below + z) * Plan::width + x]; }
+
+    typename Plan::Cell cells[(below + 1 + above) * Plan::width];
+};
+
 template <class Plan, int Stage, bool Clear>
-HIPLET_FN void update_cells(const hl_step_args &a, Place first) {
+HIPLET_FN void update_cells(const hl_step_args &a, Place first, Column<Plan, Stage> &column) {
     using R = Rules<Plan>;
     constexpr int width = Plan::width, planes = Plan::planes;
     const Lookup<Plan, HL_PLANES, planes, Clear> zs(a, first[0]);
     const Lookup<Plan, HL_ROWS, 1, Clear> ys(a, first[1]);
     const Lookup<Plan, HL_LANES, width> xs(a, first[2]);
+
+    if constexpr (Column<Plan, Stage>::kept) {
+        column.advance(a, first, zs[column.above].offset);
+        column.prefetch(a, first);
+    }
 
     // Unless a face folds them, the cells beside a thread's are whole packs too.
     constexpr auto keeps_packs = [](int mode) { return mode == HL_CONSTANT || mode == HL_WRAP; };
@@ -83,9 +133,10 @@ HIPLET_FN void update_cells(const hl_step_args &a, Place first) {
                 const auto cell = packed && !pack ? decltype(xs[0]){first[2], true}
                                                   : xs[packed ? pack : x + d[2]];
                 const T *from = R::template input<f>(a) + plane.offset + row.offset + cell.offset;
-                Pack<T, width> cells;
-                if (packed) cells = load_pack<Pack<T, width>>(from);
-                const T value = packed ? cells.at[element] : *from;
+                const bool held = column.keeps(f) && !d[1] && (!d[2] || (packed && !pack));
+                const T value = held     ? Plan::template of<f>(column.at(d[0], element))
+                                : packed ? load_pack<Pack<T, width>>(from).at[element]
+                                         : *from;
                 const bool inside =
                     (!d[0] || plane.inside) && (!d[1] || row.inside) && (!d[2] || cell.inside);
                 return inside ? value : R::template halo<f>(a);
@@ -117,25 +168,37 @@ HIPLET_FN void update_cells(const hl_step_args &a, Place first) {
         });
 }
 
-// A block takes `rows` rows, and as many lanes as that leaves it threads for.
-template <class Plan, int Stage> HIPLET_FN void direct(const hl_step_args &a) {
-    constexpr int lanes = HL_DIRECT_BLOCK / Plan::rows;
+template <class Plan, int Stage>
+HIPLET_FN void update_anywhere(const hl_step_args &a, Place first, Column<Plan, Stage> &column) {
     constexpr bool worth_two_bodies =
         Plan::width > 1 && Plan::ndim > 1 && Plan::radius * Plan::ndim > 2;
+    if constexpr (worth_two_bodies)
+        if (Lookup<Plan, HL_PLANES, Plan::planes>::is_clear(a, first[0]) &&
+            Lookup<Plan, HL_ROWS, 1>::is_clear(a, first[1]))
+            return update_cells<Plan, Stage, true>(a, first, column);
+    update_cells<Plan, Stage, false>(a, first, column);
+}
+
+// A block takes `rows` rows, and as many lanes as that leaves it threads for. It goes down `tiers`
+// times: more than once only with one plane a thread.
+template <class Plan, int Stage> HIPLET_FN void direct(const hl_step_args &a) {
+    constexpr int lanes = HL_DIRECT_BLOCK / Plan::rows;
     const u32 across = u32(a.units[2]), bands = u32(a.units[1]);
     for (u32 unit = blockIdx.x; unit < a.units[0] * bands * across; unit += gridDim.x)
         for (int thread : block_range<int>(HL_DIRECT_BLOCK)) {
-            const Place first = {{i64(unit / across / bands) * Plan::planes,
-                                  i64(unit / across % bands) * Plan::rows + thread / lanes,
-                                  (i64(unit % across) * lanes + thread % lanes) * Plan::width}};
+            Place first = {{i64(unit / across / bands) * Plan::planes * Plan::tiers,
+                            i64(unit / across % bands) * Plan::rows + thread / lanes,
+                            (i64(unit % across) * lanes + thread % lanes) * Plan::width}};
             if (first[1] >= a.extent[1] || first[2] >= a.extent[2]) continue;
-            if constexpr (worth_two_bodies)
-                if (Lookup<Plan, HL_PLANES, Plan::planes>::is_clear(a, first[0]) &&
-                    Lookup<Plan, HL_ROWS, 1>::is_clear(a, first[1])) {
-                    update_cells<Plan, Stage, true>(a, first);
-                    continue;
-                }
-            update_cells<Plan, Stage, false>(a, first);
+            Column<Plan, Stage> column = {};
+            const Lookup<Plan, HL_PLANES, 1> zs(a, first[0]);
+            HIPLET_UNROLL
+            for (int z = -column.below; z < column.above; z++)
+                column.advance(a, first, zs[z].offset);
+            HIPLET_ROLLED
+            for (int tier = 0; tier < Plan::tiers && first[0] < a.extent[0];
+                 tier++, first[0] += Plan::planes)
+                update_anywhere<Plan, Stage>(a, first, column);
         }
 }
 

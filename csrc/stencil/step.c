@@ -63,9 +63,8 @@ static void launch_strips(hl_job *job, const hl_plan *plan) {
     a->margin = hl_max(steps * hl_max(below[HL_PLANES], above[HL_PLANES]), 1);
     const int64_t inner = a->extent[0] - 2 * a->margin,
                   resident = teams * hl_resident_blocks(job->call, kernel, threads, 0);
-    const double tail = getenv("HL_WAVES") ? atof(getenv("HL_WAVES")) : TAIL; /*TUNE*/
     const double planes_each = (double)hl_max(inner, 1) * (double)columns / (double)resident;
-    const int64_t best = (int64_t)sqrt(planes_each * 2 * (double)a->margin / tail) + 1;
+    const int64_t best = (int64_t)sqrt(planes_each * 2 * (double)a->margin / TAIL) + 1;
     const int64_t segments = hl_divide_up(inner, hl_min(best, INT32_MAX / 2));
     a->segment = inner > 0 ? hl_divide_up(inner, segments) : 0;
     a->units[0] = inner > 0 ? hl_divide_up(inner, a->segment) + 2 : 1;
@@ -143,8 +142,8 @@ static void launch(hl_job *job, const hl_plan *plan, const hl_plan *patches, int
     hl_step_args *a = &job->a;
     const bool has_points = a->source_count + a->probe_count > 0;
     if (plan->method == HL_DIRECT) {
-        const int64_t blocks =
-            cut(a, plan->planes, plan->rows, (int64_t)HL_DIRECT_BLOCK / plan->rows * plan->width);
+        const int64_t blocks = cut(a, (int64_t)plan->planes * plan->tiers, plan->rows,
+                                   (int64_t)HL_DIRECT_BLOCK / plan->rows * plan->width);
         for (int stage = 0; stage < job->stencil->stages; stage++) {
             turn(job, fields, stage, swapping);
             hl_launch(job->call, kernel_for(job, plan, "step", stage), blocks, HL_DIRECT_BLOCK, 0,

@@ -213,6 +213,7 @@ class Output:
                 empty(shape, dtype, device=device) if on_device else np.empty(shape, dtype)
             )
             target = self._operand = operand(self._given)
+            self._converted = not on_device and not self._given.dtype.isnative
         elif target.dtype != dtype:
             raise TypeError(f"out must be {np.dtype(dtype)}, not {target.dtype}")
         elif target.shape != shape:

@@ -148,7 +148,8 @@ class Kernel:
         with Launch(home, math.prod(block), math.prod(grid)) as launch:
             for i, value in enumerate(values):
                 if parameters[i].kind in _POINTERS:
-                    packed[i].array = (value.given if isinstance(value, Output) else value).view
+                    array: Any = value.given if isinstance(value, Output) else value
+                    packed[i].array = array.view
                     continue
                 if isinstance(value, Handle):
                     keep.append(value._as_argument(launch, parameters[i].dtype))

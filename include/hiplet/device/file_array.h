@@ -29,6 +29,11 @@ class Line {
         return load_fresh(tag) == seen;
     }
 
+    HIPLET_FN bool read(void *to, i64 skip, i64 bytes) const {
+        if (holds_row()) copy_fresh(to, data + skip, bytes);
+        return holds_row() && is_unchanged();
+    }
+
     HIPLET_FN bool try_lock() const {
         const bool locked = !(seen & lock) && atomicCAS(tag, seen, seen | lock) == seen;
         __threadfence();
@@ -73,8 +78,7 @@ HIPLET_COLD static bool read_part(const hiplet_file_array_handle table, i64 row,
     const i64 start = row * table.row_bytes;
     if (!table.line_count) return fetch(table, start + skip, bytes, to);
     const Line line(table, row);
-    if (line.holds_row()) copy_fresh(to, line.data + skip, bytes);
-    const bool hit = line.holds_row() && line.is_unchanged();
+    const bool hit = line.read(to, skip, bytes);
     atomicAdd(hit ? &table.state->hits : &table.state->misses, 1ull);
     if (hit) return true;
 

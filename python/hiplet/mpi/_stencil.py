@@ -11,7 +11,8 @@ import numpy as np
 from .._array import Operand, Output, _copy, empty, operand
 from .._native import check, ffi, integer, lib, options
 from ..stencil import Grid, Probe, Source, Stencil
-from ..stencil._stencil import Boundary, _cells, _faces, _listed
+from ..stencil._points import cells_of, listed
+from ..stencil._stencil import Boundary, _faces
 from ._rows import line_up, rows
 from ._transport import Exchange, gather
 from ._world import World
@@ -81,7 +82,7 @@ def _steps_in_a_batch(world: World, info: Any, starts: list[int], steps: int) ->
 
 def _join_trace(world: World, probe: Probe, starts: list[int]) -> Any:
     """Takes each column of the trace from the rank that owns its cell."""
-    planes, trace = _cells(probe)[:, 0], np.empty_like(probe.trace)
+    planes, trace = cells_of(probe)[:, 0], np.empty_like(probe.trace)
     owners = np.searchsorted(starts, planes, side="right") - 1
     trace.T[np.argsort(owners, kind="stable")] = gather(world, probe.trace.T[owners == world.rank])
     return trace
@@ -127,7 +128,7 @@ def run_stencil(
     with world.together():
         if not isinstance(stencil, Stencil):
             raise TypeError(f"stencil must be a Stencil, not {type(stencil).__name__}")
-        steps, sources, probes = integer(steps, "steps"), _listed(sources), _listed(probes)
+        steps, sources, probes = integer(steps, "steps"), listed(sources), listed(probes)
         every = None if exchange_every is None else integer(exchange_every, "exchange_every", 1)
         settings = {
             "boundary": boundary,
@@ -181,7 +182,7 @@ def run_stencil(
             Probe(
                 one.cells,
                 one.field,
-                np.empty((0, len(_cells(one))), stencil.fields[stencil._field_of(one)]),
+                np.empty((0, len(cells_of(one))), stencil.fields[stencil._field_of(one)]),
             )
             for one in probes
         ]

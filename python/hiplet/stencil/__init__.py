@@ -2,6 +2,7 @@
 
 from ._correlate import correlate
 from ._grid import Grid
-from ._stencil import Probe, PromotionWarning, Source, Stencil
+from ._points import Probe, Source
+from ._stencil import PromotionWarning, Stencil
 
 __all__ = ["Grid", "Probe", "PromotionWarning", "Source", "Stencil", "correlate"]

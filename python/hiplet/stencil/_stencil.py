@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from .._device import Device, DeviceLike, choose, named
 from .._native import check, create, encode, ffi, integer, lib, options, text
 from .._view import c_dtype, exactly
 from ._grid import Grid
+from ._points import Probe, Source, cells_of, listed, values_of
 
 Boundary = str | Sequence[str | tuple[str, str]]
 
@@ -24,28 +24,9 @@ class PromotionWarning(UserWarning):
     """A literal in a rule makes float32 arithmetic double."""
 
 
-@dataclass
-class Source:
-    """Adds `values[step, point]` to each of `cells` after each step.
-
-    `cells` has shape (points, dimensions). One column of values serves every cell.
-    """
-
-    cells: Any
-    values: Any
-    field: str | None = None
-
-
-@dataclass
-class Probe:
-    """Records `cells` after each step. A run leaves `trace`, of shape (steps, points)."""
-
-    cells: Any
-    field: str | None = None
-    trace: Any = None
-
-
 def _faces(boundary: Boundary, ndim: int) -> list[list[int]]:
+    if isinstance(boundary, str) and boundary in _MODES:
+        return [[_MODES.index(boundary)] * 2] * min(ndim, 3)
     axes = [boundary] * ndim if isinstance(boundary, str) else list(boundary)
     pairs = [(axis, axis) if isinstance(axis, str) else axis for axis in axes]
     if len(pairs) != ndim or any(len(pair) != 2 for pair in pairs):
@@ -65,10 +46,6 @@ def _check_names(given: Iterable[str], known: Iterable[str], kind: str, required
     for name in known if required else ():
         if name not in given:
             raise ValueError(f"the {kind} {name!r} is missing")
-
-
-def _listed(points: Any) -> list[Any]:
-    return [points] if isinstance(points, Source | Probe) else list(points)
 
 
 class Stencil:
@@ -147,33 +124,17 @@ class Stencil:
         return given  # type: ignore[no-any-return]
 
     def _field_of(self, points: Source | Probe) -> str:
-        return next(
-            iter(
-                self._by_field(
-                    None if points.field is None else {points.field: None}, "field", False
-                )
-            )
-        )
+        named = None if points.field is None else {points.field: None}
+        return next(iter(self._by_field(named, "field", required=False)))
 
-    def _points(self, sets: list[Any], values: list[Any], keep: list[Any]) -> Any:
-        packed = ffi.new("hiplet_points[]", len(sets))
-        for slot, points, view in zip(packed, sets, values, strict=True):
-            keep.append(operand(_cells(points)))
-            slot.field, slot.cells, slot.values = (
-                list(self.fields).index(self._field_of(points)),
-                keep[-1].view,
-                view,
-            )
-        return packed
-
-    def _injected(self, source: Source, device: DeviceLike) -> Operand:
-        values = typed_operand(
-            source.values, self.fields[self._field_of(source)], "a source's values", device
-        )
-        points = len(_cells(source))
-        if values.shape not in ((values.size,), (values.size, 1)) or values.shape[1:] == (points,):
-            return values
-        return operand(np.broadcast_to(values.numpy().reshape(-1, 1), (values.size, points)))
+    def _halo_values(self, halo_value: Any) -> list[Any]:
+        if not isinstance(halo_value, Mapping):
+            halo_value = dict.fromkeys(self.fields, halo_value)
+        _check_names(halo_value, self.fields, "field", required=False)
+        return [
+            ffi.from_buffer(exactly(halo_value.get(n, 0), t, f"{n}'s halo_value").reshape(1))
+            for n, t in self.fields.items()
+        ]
 
     def run(
         self,
@@ -203,78 +164,68 @@ class Stencil:
         device, steps, params = device or self._device, integer(steps, "steps"), params or {}
         given = self._by_field(cells, "cells", required=True)
         wanted = {} if out is None else self._by_field(out, "out", required=False)
-        halos = (
-            halo_value
-            if isinstance(halo_value, Mapping)
-            else dict.fromkeys(self.fields, halo_value)
-        )
-        _check_names(halos, self.fields, "field", required=False)
         _check_names(params, self.params, "parameter", required=True)
+        sources, probes = listed(sources), listed(probes)
 
-        inputs = {name: operand(given[name], device) for name in self.fields}
-        written = [name for name in self.fields if name in wanted or name not in self.read_only]
-        similar = {
-            n: given[n].make_similar()
-            for n in written
-            if isinstance(given[n], Grid) and n not in wanted
-        }
-        outputs = {name: Output(wanted.get(name, similar.get(name)), device) for name in written}
-        home = choose(device, *inputs.values(), *outputs.values())
-        views = ffi.new("hiplet_view[]", len(self.fields))
-        for i, (name, source) in enumerate(inputs.items()):
+        inputs, outputs = [], {}
+        for name in self.fields:
+            inputs.append(operand(given[name], device))
+            if name in wanted:
+                outputs[name] = Output(wanted[name], device)
+            elif name not in self.read_only:
+                is_grid = isinstance(given[name], Grid)
+                outputs[name] = Output(given[name].make_similar() if is_grid else None, device)
+        home = choose(device, *inputs, *outputs.values())
+        views = ffi.new("hiplet_view[]", len(inputs))
+        for i, name in enumerate(self.fields):
             if name in outputs:
-                views[i] = outputs[name].view(source.shape, source.dtype, home, *inputs.values())[0]
+                views[i] = outputs[name].view(inputs[i].shape, inputs[i].dtype, home, *inputs)[0]
 
-        faces = _faces(boundary, len(next(iter(inputs.values())).shape))
-        halo_bytes = [
-            ffi.from_buffer(exactly(halos.get(n, 0), t, f"{n}'s halo_value").reshape(1))
-            for n, t in self.fields.items()
-        ]
-        values = [
-            typed_operand(params[name], dtype, name, home) for name, dtype in self.params.items()
-        ]
-        sources, probes = _listed(sources), _listed(probes)
-        injected, traces = (
-            [self._injected(one, home) for one in sources],
-            [Output(None) for _ in probes],
-        )
-        trace_views = [
-            trace.view(
-                (steps, len(_cells(probe))),
-                self.fields[self._field_of(probe)],
-                home,
-                *inputs.values(),
-            )
-            for trace, probe in zip(traces, probes, strict=True)
-        ]
-        keep: list[Any] = []
-        pointers = {
-            "halo_values": ffi.new("void *[]", halo_bytes),
-            "params": ffi.new("hiplet_view[]", [value.view[0] for value in values]),
-            "sources": self._points(sources, [one.view for one in injected], keep),
-            "probes": self._points(probes, trace_views, keep),
-        }
         settings = options(
             "run",
-            boundary=faces,
+            boundary=_faces(boundary, len(inputs[0].shape)),
             first_step=integer(first_step, "first_step"),
             seed=integer(seed, "seed", most=2**64 - 1),
-            source_count=len(sources),
-            probe_count=len(probes),
             memory_limit=memory_limit and integer(memory_limit, "memory_limit"),
             most_fused=most_fused and integer(most_fused, "most_fused", most=2**31 - 1),
-            slab_origin=_slab[0],
-            grid_length=_slab[1],
-            **pointers,
         )
-        sources_views = [source.view[0] for source in inputs.values()]
-        check(lib.hiplet_stencil_run(self._on(home), sources_views, views, steps, settings))
+        settings.slab_origin, settings.grid_length = _slab
+        keep = self._halo_values(halo_value)  # and all else that `settings` points to
 
-        for probe, trace in zip(probes, traces, strict=True):
-            probe.trace = trace.result()
-        results = {
-            name: outputs[name].result() if name in outputs else given[name] for name in self.fields
-        }
+        def array_of(c_type: str, items: list[Any]) -> Any:
+            keep.append(ffi.new(f"{c_type}[]", items))
+            return keep[-1]
+
+        def viewed(array: Operand) -> Any:
+            keep.append(array)
+            return array.view
+
+        def located(points: Source | Probe, values: Any) -> dict[str, Any]:
+            field = list(self.fields).index(self._field_of(points))
+            return {"field": field, "cells": viewed(operand(cells_of(points))), "values": values}
+
+        settings.halo_values = array_of("void *", keep)
+        if params:
+            values = [typed_operand(params[n], t, n, home) for n, t in self.params.items()]
+            settings.params = array_of("hiplet_view", [viewed(one)[0] for one in values])
+        traces = [Output(None) for _ in probes]
+        if sources or probes:
+            injected, recorded = [], []
+            for source in sources:
+                feed = values_of(source, self.fields[self._field_of(source)], home)
+                injected.append(located(source, viewed(feed)))
+            for probe, trace in zip(probes, traces, strict=True):
+                shape, dtype = (steps, len(cells_of(probe))), self.fields[self._field_of(probe)]
+                recorded.append(located(probe, trace.view(shape, dtype, home, *inputs)))
+            settings.sources = array_of("hiplet_points", injected)
+            settings.probes = array_of("hiplet_points", recorded)
+            settings.source_count, settings.probe_count = len(sources), len(probes)
+        cell_views = [one.view[0] for one in inputs]
+        check(lib.hiplet_stencil_run(self._on(home), cell_views, views, steps, settings))
+
+        for i, probe in enumerate(probes):
+            probe.trace = traces[i].result()
+        results = {n: outputs[n].result() if n in outputs else given[n] for n in self.fields}
         return results if isinstance(cells, Mapping) else results.popitem()[1]
 
     def frames(
@@ -296,11 +247,8 @@ class Stencil:
         covers the steps so far.
         """
         steps, every = integer(steps, "steps"), integer(every, "every", least=1)
-        sources, probes, given = (
-            _listed(sources),
-            _listed(probes),
-            self._by_field(cells, "cells", required=True),
-        )
+        sources, probes = listed(sources), listed(probes)
+        given = self._by_field(cells, "cells", required=True)
         timed = {
             f"the parameter {name}": np.asarray(operand(value).numpy())
             for name, value in (params or {}).items()
@@ -319,7 +267,7 @@ class Stencil:
         if resident:  # the copies are our own, so they can be stepped in place
             settings["out"] = {n: state[n] for n in state if n not in self.read_only}
         traces = [
-            np.empty((steps, len(_cells(probe))), self.fields[self._field_of(probe)])
+            np.empty((steps, len(cells_of(probe))), self.fields[self._field_of(probe)])
             for probe in probes
         ]
         for done in range(0, steps, every):
@@ -365,8 +313,3 @@ class Stencil:
                 self._on(named("cpu")), encode(target, "target"), ndim, settings, where
             )
         )
-
-
-def _cells(points: Source | Probe) -> Any:
-    cells = operand(points.cells).numpy() if is_on_device(points.cells) else points.cells
-    return np.atleast_2d(exactly(cells, np.dtype(np.int64), "cells"))
