@@ -9,7 +9,8 @@
 namespace hiplet::stencil {
 
 // Where a thread's cells and their surroundings lie along one axis, boundary included unless
-// they are known to be `Clear` of it.
+// they are known to be `Clear` of it. Offsets are then from the first cell, and the same for all
+// threads.
 template <class Plan, int Axis, int Cells, bool Clear = false> class Lookup {
     using R = Rules<Plan>;
     static constexpr int unit = Axis == HL_LANES ? Cells : 1;
@@ -44,7 +45,7 @@ template <class Plan, int Axis, int Cells, bool Clear = false> class Lookup {
         const i64 stride = Axis == HL_LANES  ? 1
                            : Axis == HL_ROWS ? a.extent[2]
                                              : a.extent[1] * a.extent[2];
-        if (Clear) return {(first + i) * stride, true};
+        if (Clear) return {i * stride, true};
         const bool inside = R::confine(a, Axis, R::in_grid(a, Axis, first), i);
         return {modulo(first + i, a.extent[Axis]) * stride, inside};
     }
@@ -53,6 +54,8 @@ template <class Plan, int Axis, int Cells, bool Clear = false> class Lookup {
     i64 first;
     Entry table[tabled ? below + Cells + above : 1];
 };
+
+template <class Plan> using Beside = Lookup<Plan, HL_LANES, Plan::width>;
 
 // A thread that goes down several planes keeps the cells above and below its own in registers.
 // They would not last in L1, and L2 can't serve each of them many times over.
@@ -100,15 +103,17 @@ template <class Plan, int Stage> struct Column {
 };
 
 template <class Plan, int Stage, bool Clear>
-HIPLET_FN void update_cells(const hl_step_args &a, Place first, Column<Plan, Stage> &column) {
+HIPLET_FN void update_cells(const hl_step_args &a, Place first, const Beside<Plan> &xs,
+                            Column<Plan, Stage> &column) {
     using R = Rules<Plan>;
     constexpr int width = Plan::width, planes = Plan::planes;
     const Lookup<Plan, HL_PLANES, planes, Clear> zs(a, first[0]);
     const Lookup<Plan, HL_ROWS, 1, Clear> ys(a, first[1]);
-    const Lookup<Plan, HL_LANES, width> xs(a, first[2]);
 
+    const i64 plane_cells = a.extent[1] * a.extent[2],
+              own_row = flat(a.extent, {{first[0], first[1], 0}});
     if constexpr (Column<Plan, Stage>::kept) {
-        column.advance(a, first, zs[column.above].offset);
+        column.advance(a, first, (Clear ? first[0] * plane_cells : 0) + zs[column.above].offset);
         column.prefetch(a, first);
     }
 
@@ -132,7 +137,8 @@ HIPLET_FN void update_cells(const hl_step_args &a, Place first, Column<Plan, Sta
                 const bool packed = Plan::aligned && (!pack || packs_beside);
                 const auto cell = packed && !pack ? decltype(xs[0]){first[2], true}
                                                   : xs[packed ? pack : x + d[2]];
-                const T *from = R::template input<f>(a) + plane.offset + row.offset + cell.offset;
+                const T *from = R::template input<f>(a) + ((Clear ? own_row : 0) + cell.offset) +
+                                (plane.offset + row.offset);
                 const bool held = column.keeps(f) && !d[1] && (!d[2] || (packed && !pack));
                 const T value = held     ? Plan::template of<f>(column.at(d[0], element))
                                 : packed ? load_pack<Pack<T, width>>(from).at[element]
@@ -169,14 +175,15 @@ HIPLET_FN void update_cells(const hl_step_args &a, Place first, Column<Plan, Sta
 }
 
 template <class Plan, int Stage>
-HIPLET_FN void update_anywhere(const hl_step_args &a, Place first, Column<Plan, Stage> &column) {
+HIPLET_FN void update_anywhere(const hl_step_args &a, Place first, const Beside<Plan> &xs,
+                               Column<Plan, Stage> &column) {
     constexpr bool worth_two_bodies =
         Plan::width > 1 && Plan::ndim > 1 && Plan::radius * Plan::ndim > 2;
     if constexpr (worth_two_bodies)
         if (Lookup<Plan, HL_PLANES, Plan::planes>::is_clear(a, first[0]) &&
             Lookup<Plan, HL_ROWS, 1>::is_clear(a, first[1]))
-            return update_cells<Plan, Stage, true>(a, first, column);
-    update_cells<Plan, Stage, false>(a, first, column);
+            return update_cells<Plan, Stage, true>(a, first, xs, column);
+    update_cells<Plan, Stage, false>(a, first, xs, column);
 }
 
 // A block takes `rows` rows, and as many lanes as that leaves it threads for. It goes down `tiers`
@@ -191,6 +198,7 @@ template <class Plan, int Stage> HIPLET_FN void direct(const hl_step_args &a) {
                             (i64(unit % across) * lanes + thread % lanes) * Plan::width}};
             if (first[1] >= a.extent[1] || first[2] >= a.extent[2]) continue;
             Column<Plan, Stage> column = {};
+            const Beside<Plan> xs(a, first[2]);
             const Lookup<Plan, HL_PLANES, 1> zs(a, first[0]);
             HIPLET_UNROLL
             for (int z = -column.below; z < column.above; z++)
@@ -198,7 +206,7 @@ template <class Plan, int Stage> HIPLET_FN void direct(const hl_step_args &a) {
             HIPLET_ROLLED
             for (int tier = 0; tier < Plan::tiers && first[0] < a.extent[0];
                  tier++, first[0] += Plan::planes)
-                update_anywhere<Plan, Stage>(a, first, column);
+                update_anywhere<Plan, Stage>(a, first, xs, column);
         }
 }
 
