@@ -37,9 +37,10 @@ def cache_bytes(request):
 @pytest.fixture
 def saved(tmp_path):
     def save(values, name="table.npy"):
-        np.save(tmp_path / name, values) if name.endswith(".npy") else values.tofile(
-            tmp_path / name
-        )
+        if name.endswith(".npy"):
+            np.save(tmp_path / name, values)
+        else:
+            values.tofile(tmp_path / name)
         return tmp_path / name
 
     return save
@@ -146,6 +147,40 @@ def test_indexing_in_a_kernel(device, saved, cache_bytes):
         pick(2, table, np.array([1, 500]), 2, out)
     with pytest.raises(TypeError, match="float32"):
         pick(1, FileArray(saved(rows, "other.npy")), rows, 1, out)
+
+
+def test_lanes_of_one_wave_read_different_files(device, saved, cache_bytes, tmp_path):
+    source = """
+    #include <hiplet/device/fs.h>
+    using namespace hiplet;
+    __global__ void mix(FileArray<i64> a, FileArray<i64> b, FileSystem c, FileSystem d, i64 *out) {
+        const int i = threadIdx.x;
+        File file = (i % 2 ? c : d).open("table", "rb");
+        file.read(out + i, 1, 8 * i, from_start);
+        out[i] += (i % 3 ? a : b)[i];
+    }"""
+    i, out = np.arange(128), np.zeros(128, np.int64)
+    tables = [FileArray(saved(k * i, f"{k}.npy"), cache_bytes=cache_bytes // 8) for k in (1, 10)]
+    for k in (100, 1000):
+        (tmp_path / str(k)).mkdir()
+        saved(k * i, f"{k}/table")
+    systems = [hl.fs.FileSystem(tmp_path / str(k)) for k in (100, 1000)]
+    hl.Kernel(source, "mix", device=device)(128, *tables, *systems, out, block=128)
+    assert_array_equal(out, i * (np.where(i % 2, 100, 1000) + np.where(i % 3, 1, 10)))
+
+
+def test_a_gpu_full_of_threads_that_hit_and_miss(gpu, saved):
+    source = """
+    #include <hiplet/device/fs.h>
+    __global__ void chase(hiplet::FileArray<hiplet::i64> table, hiplet::i64 *walkers) {
+        auto &at = walkers[hiplet::thread_in_grid()];
+        for (int step = 0; step < 10; step++) at = table[at];
+    }"""
+    values, walkers = np.random.default_rng(0).permutation(2**20), np.arange(2**16)
+    table = FileArray(saved(values), cache_bytes=values.nbytes // 2)
+    hl.Kernel(source, "chase", device=gpu)(len(walkers), table, walkers)
+    assert_array_equal(walkers, reference.walk(values, np.arange(2**16), 10))
+    assert table.stats.hits + table.stats.misses == 10 * len(walkers)
 
 
 def test_vectors_at_any_offset_of_the_file(device, saved, cache_bytes):

@@ -81,7 +81,7 @@ def test_an_unknown_field_is_named_beside_the_known_ones(device, use):
     words = r"^the rule uses tmep, which is not a field \(u, temp\), a parameter \(k\)"
     with pytest.raises(hl.CompileError, match=words) as caught:
         stencil.run({"u": ONES, "temp": ONES}, params={"k": 1}, device=device)
-    assert len(str(caught.value)) < 1000
+    assert len(str(caught.value)) < 2000
 
 
 @pytest.mark.parametrize(

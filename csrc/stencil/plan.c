@@ -15,7 +15,7 @@ enum {
     MOST_STRIP_READS = 160, /* in all levels: bounds the code's size and the time to compile it */
     LARGEST_STRIP_RADIUS = 4,
     LIGHT_READS = 64, /* a heavier rule gets one cell a thread */
-    COLUMN_PLANES = 64,
+    COLUMN_PLANES = 32,
     TILE_BYTES = 400 << 10, /* of a CPU's scratch, to stay in its L2 cache */
     LARGEST_TILE_REACH = 16
 };

@@ -31,9 +31,9 @@ template <class T> class PendingRead {
         }
         // What had no port, or didn't fit in its slot, is read now.
         if (moved == (port.is_held() ? command.bytes : 0) && moved < bytes) {
-            const i64 more = ports::transfer(
-                system, Lanes::active(), HL_READ, command.target, command.offset + moved,
-                reinterpret_cast<char *>(to) + moved, bytes - moved, false);
+            const i64 more =
+                ports::transfer(system, HL_READ, command.target, command.offset + moved,
+                                reinterpret_cast<char *>(to) + moved, bytes - moved);
             moved = more < 0 ? more : moved + more;
         }
         return moved < 0 ? moved : moved / i64(sizeof(T));
@@ -45,8 +45,11 @@ template <class T> class PendingRead {
     HIPLET_FN PendingRead(const hiplet_file_system_handle &system, u32 file, i64 offset, T *to,
                           i64 bytes)
         : system(system),
-          port(offset < 0 ? ports::Port() : ports::Port(system, Lanes::active(), true)),
+
           command{offset, file, HL_READ, 0}, to(to), bytes(bytes) {
+        if (offset >= 0)
+            port = ports::in_turns(system,
+                                   [&](Lanes lanes) { return ports::Port(system, lanes, true); });
         if (!port.is_held()) return;
         command.bytes = u16(lesser(bytes, port.slot_bytes()));
         port.send(command);
@@ -152,9 +155,9 @@ class File {
                   bytes = count * i64(sizeof(T));
         if (start < 0) return start;
         char *const raw = reinterpret_cast<char *>(memory);
-        const i64 moved = AsBlock ? move_as_block(operation, raw, bytes)
-                                  : ports::transfer(system, Lanes::active(), operation, u32(number),
-                                                    start, raw, bytes, false);
+        const i64 moved = AsBlock
+                              ? move_as_block(operation, raw, bytes)
+                              : ports::transfer(system, operation, u32(number), start, raw, bytes);
         if (moved < 0) return moved;
         position += moved;
         return moved / i64(sizeof(T));

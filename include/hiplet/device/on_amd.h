@@ -64,7 +64,9 @@ HIPLET_FN void sync_lanes(hl_u64) {
     __builtin_amdgcn_wave_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
-HIPLET_FN void pause() { __builtin_amdgcn_s_sleep(2); }
+HIPLET_FN void pause(unsigned naps) {
+    while (naps--) __builtin_amdgcn_s_sleep(2);
+}
 
 HIPLET_FN void prefetch(const void *) {}
 template <class Words> HIPLET_FN Words load_words(const Words *from) { return *from; }

@@ -58,7 +58,7 @@ HIPLET_FN hl_u32 shuffle(hl_u64 lanes, hl_u32 word, int from) {
     return serial ? word : block->exchange(block, &lanes, word)[from & (wave_size - 1)];
 }
 HIPLET_FN void sync_lanes(hl_u64 lanes) { shuffle(lanes, 0, 0); }
-HIPLET_FN void pause() { block->pause(block); }
+HIPLET_FN void pause(unsigned) { block->pause(block); }
 
 HIPLET_FN void prefetch(const void *at) { __builtin_prefetch(at); }
 template <class Words> HIPLET_FN Words load_words(const Words *from) { return *from; }

@@ -55,7 +55,7 @@ HIPLET_FN hl_u32 shuffle(hl_u64 lanes, hl_u32 word, int from) {
     return __shfl_sync(hl_u32(lanes), word, from);
 }
 HIPLET_FN void sync_lanes(hl_u64 lanes) { __syncwarp(hl_u32(lanes)); }
-HIPLET_FN void pause() { __nanosleep(100); }
+HIPLET_FN void pause(unsigned naps) { __nanosleep(100 * naps); }
 
 template <class T> HIPLET_FN T load_once(const T *from) { return __ldcs(from); }
 

@@ -121,7 +121,7 @@ class Port {
 
     // With few ports, every lane polls, which saves a trip across the bus. With many, their polls
     // would crowd it.
-    static constexpr u32 few_ports = 64, polls_per_check = 64, longest_naps = on_host ? 1 : 16;
+    static constexpr u32 few_ports = 64, polls_per_check = 64, longest_naps = 16;
 
     hiplet_file_system_handle system;
     int slot, slots;
@@ -137,14 +137,15 @@ class Port {
         const u32 first = kept ? system.port_count / 2 : 0, choices = system.port_count - first;
         const u32 wave = u32(block_in_grid()) * divide_up(block_size(), wave_size) +
                          thread_in_block() / wave_size;
-        for (u32 tries = 0; !load_fresh(cancelled()) && !(kept && tries == 4); tries++) {
+        for (u32 tries = 0; !(kept && tries == 4); tries++) {
+            if (tries % polls_per_check == 0 && load_fresh(cancelled())) break;
             const u32 candidate = first + (wave + tries) % choices;
             state = load_fresh(&system.locks[candidate]);
             if (!(state & 0xff) && atomicCAS(&system.locks[candidate], state, state | 1) == state) {
                 __threadfence();
                 return candidate;
             }
-            pause();
+            pause(lesser(tries + 1, longest_naps));
         }
         return none;
     }
@@ -167,8 +168,7 @@ class Port {
                 store_fresh(cancelled(), 1);
                 failed = true;
             }
-            if (on_host || system.port_count > few_ports)
-                for (u32 naps = lesser(polls, longest_naps); naps; naps--) pause();
+            if (on_host || system.port_count > few_ports) pause(lesser(polls, longest_naps));
         }
         return 0;
     }
@@ -190,17 +190,33 @@ class Port {
     }
 };
 
+// The lanes that are here may have come with different systems. Those of each take a turn at
+// `work`, so that no wave holds a port of one while it waits for a port of another.
+template <class Work> HIPLET_FN auto in_turns(const hiplet_file_system_handle &system, Work work) {
+    const Lanes here = Lanes::active();
+    decltype(work(here)) result = {};
+    for (Lanes left = here; left.mask;) {
+        const Lanes same = here.where(system.ports == here.shuffle(system.ports, left.leader()));
+        if (same.mask >> lane() & 1) result = work(same);
+        left.mask &= ~same.mask;
+    }
+    here.sync();
+    return result;
+}
+
 // Sends the data that `fill` writes, and lets `drain` read what comes back. One lane's request,
 // made along with whichever others are here.
 template <class Fill, class Drain>
 HIPLET_FN i64 request(const hiplet_file_system_handle &system, hl_command command, Fill fill,
                       Drain drain) {
-    Port port(system, Lanes::active());
-    if (port.is_held()) fill(port.data());
-    const i64 answer = port.ask(command);
-    if (answer > 0) drain(port.data(), answer);
-    port.release();
-    return answer;
+    return in_turns(system, [&](Lanes lanes) {
+        Port port(system, lanes);
+        if (port.is_held()) fill(port.data());
+        const i64 answer = port.ask(command);
+        if (answer > 0) drain(port.data(), answer);
+        port.release();
+        return answer;
+    });
 }
 
 HIPLET_FN i64 request(const hiplet_file_system_handle &system, hl_command command) {
@@ -238,6 +254,14 @@ HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, Lanes lanes, int
         if (asks && moved < piece) bytes = done;
     }
     return done;
+}
+
+// One lane's transfer, made along with whichever others are here.
+HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, int operation, u32 file, i64 offset,
+                       char *memory, i64 bytes) {
+    return in_turns(system, [&](Lanes lanes) {
+        return transfer(system, lanes, operation, file, offset, memory, bytes, false);
+    });
 }
 
 } // namespace hiplet::ports

@@ -8,8 +8,9 @@ namespace hiplet {
 
 HIPLET_FN int lane() { return native::lane(); }
 
-// Lets other threads run while this one waits for memory to change.
-HIPLET_FN void pause() { native::pause(); }
+// Lets other threads run while this one waits for memory to change. A nap is about 100 ns. One long
+// pause is better than many short ones, after each of which the wave's other branches take a turn.
+HIPLET_FN void pause(unsigned naps = 1) { native::pause(naps); }
 
 // Loads what will not be needed again, and should not push other data out of the caches.
 template <class T> HIPLET_FN T load_once(const T *from) { return native::load_once(from); }
