@@ -79,7 +79,7 @@ template <class Key, class Index> class BlockSort {
     HIPLET_FN static void run(int count, Key least, Key most, Load load, Prepare prepare,
                               Emit emit) {
         // Two 16-bit counts to a word, which are then turned into where each bin starts.
-        __shared__ Pack<u32, 4> words[HL_LEAF_BINS / 8 + 1];
+        HL_SHARED Pack<u32, 4> words[HL_LEAF_BINS / 8 + 1];
         u32 *const pairs = words[0].at;
         const u16 *const starts = reinterpret_cast<u16 *>(pairs);
 
@@ -102,8 +102,9 @@ template <class Key, class Index> class BlockSort {
                  [&](int k, int) { put(starts[place[k] >> 16] + (place[k] & 0xffff), own[k]); });
         __syncthreads();
 
-        if (bin_of.is_exact() || crowded) {
-            if (!bin_of.is_exact() && !is_sorted(count)) merge_sort(own, count);
+        if (bin_of.is_exact() || crowded || serial) {
+            if (!bin_of.is_exact() && crowded && !is_sorted(count)) merge_sort(own, count);
+            if (!bin_of.is_exact() && !crowded && serial) sort_nearly_sorted(count);
             for (int i : block_range(count)) emit(i, get(i));
             return;
         }
@@ -189,6 +190,26 @@ template <class Key, class Index> class BlockSort {
         }
         if (threadIdx.x == 0) words[HL_LEAF_BINS / 8].at[0] = carried;
         return __syncthreads_or(crowded);
+    }
+
+    // For one thread. Passes with no branch leave little for the insertion, which mispredicts.
+    HIPLET_FN static void sort_nearly_sorted(int count) {
+        for (int pass = 0; pass < 3; pass++) {
+            Entry carried = get(0);
+            for (int i = 1; i < count; i++) {
+                const Entry next = get(i);
+                const bool swap = next < carried;
+                put(i - 1, swap ? next : carried);
+                carried = swap ? carried : next;
+            }
+            put(count - 1, carried);
+        }
+        for (int i = 1; i < count; i++) {
+            const Entry item = get(i);
+            int at = i;
+            for (; at && item < get(at - 1); at--) put(at, get(at - 1));
+            put(at, item);
+        }
     }
 
     HIPLET_FN static bool is_sorted(int count) {

@@ -99,6 +99,7 @@ template <class Key, class Index> struct Sort {
             const u32 first = cell & 0xffff, last = cell >> 16;
             if (last - first > 1)
                 return first_where(first, last, [&](u32 i) { return digit < splitters[i]; });
+            if (serial) return first + ((first < last) & (digit >= splitters[first])); // no branch
             return first < last && digit >= splitters[first] ? last : first;
         }
     };
@@ -155,7 +156,7 @@ template <class Key, class Index> struct Sort {
 
     // A block for each segment: its tiles, its splitters and their table.
     HIPLET_FN static void learn(const hl_sort_args &a) {
-        __shared__ Digit quantiles[HL_MAX_FAN];
+        HL_SHARED Digit quantiles[HL_MAX_FAN];
         Digit *const splitters = dynamic_shared<Digit>();
         hl_segment segment = a.segments[blockIdx.x];
         const hl_run run = segment.run;
@@ -202,8 +203,8 @@ template <class Key, class Index> struct Sort {
     // its tiles, so that it fetches the classifier once for many keys.
     HIPLET_FN static void count(const hl_sort_args &a) {
         constexpr int tiles_at_once = HL_COUNT_STRIDE, run_keys = 16;
-        __shared__ Classifier classifier;
-        __shared__ u32 counts[HL_MAX_FAN];
+        HL_SHARED Classifier classifier;
+        HL_SHARED u32 counts[HL_MAX_FAN];
         for (u32 t = blockIdx.x * tiles_at_once;
              t < lesser((blockIdx.x + 1) * tiles_at_once, a.tile_count);) {
             const hl_segment segment = a.segments[a.tiles[t].segment];
@@ -255,7 +256,7 @@ template <class Key, class Index> struct Sort {
     // A block for each segment: gives each bucket room for its count, or for the most that an
     // estimate could mean.
     HIPLET_FN static void lay_out(const hl_sort_args &a) {
-        __shared__ i64 base;
+        HL_SHARED i64 base;
         const hl_segment segment = a.segments[blockIdx.x];
         if (segment.split == HL_SETTLED) return;
         u64 *counts = a.counts + segment.first_bucket;
@@ -289,10 +290,10 @@ template <class Key, class Index> struct Sort {
             Classifier classifier;
             Digit grouped[HL_SORT_TILE];
         };
-        __shared__ Stage stage;
-        __shared__ u16 bucket_at[HL_SORT_TILE];
-        __shared__ u32 counts[HL_MAX_FAN];
-        __shared__ i64 offsets[HL_MAX_FAN];
+        HL_SHARED Stage stage;
+        HL_SHARED u16 bucket_at[HL_SORT_TILE];
+        HL_SHARED u32 counts[HL_MAX_FAN];
+        HL_SHARED i64 offsets[HL_MAX_FAN];
 
         const hl_tile tile = a.tiles[blockIdx.x];
         const hl_segment segment = a.segments[tile.segment];
@@ -332,6 +333,9 @@ template <class Key, class Index> struct Sort {
             buckets[k] = a.buckets[segment.first_bucket + i];
             reserved[k] =
                 sizes[k] ? i64(atomicAdd(&a.counts[segment.first_bucket + i], u64(sizes[k]))) : 0;
+            for (u32 j = 0; serial && j < sizes[k]; j += 64 / sizeof(Key))
+                native::prefetch(static_cast<Key *>(a.next_keys) +
+                                 lesser(buckets[k].start + reserved[k] + j, a.room));
         });
         scan_buckets(
             segment.fan, [&](int i) { return counts[i]; },

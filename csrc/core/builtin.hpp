@@ -10,14 +10,28 @@
 
 // HL_KERNEL(name, ArgumentStruct, threads a block, blocks that a multiprocessor should hold)
 // begins a kernel whose one argument is `a`.
+// On a CPU everything is inlined, so that the compiler sees that no store can change `a`.
 #ifdef HIPLET_CPU_WAVE
+#if HIPLET_CPU_WAVE == 1
+#define HL_FLAT __attribute__((flatten))
+#else
+#define HL_FLAT
+#endif
 #define HL_KERNEL(name, Arguments, threads, blocks) \
-    static void hl_body_##name(const Arguments a); \
+    HL_FLAT static void hl_body_##name(const Arguments a); \
     HL_CPU_ENTRY(name, hl_body_##name) \
     static void hl_body_##name(const Arguments a)
 #else
 #define HL_KERNEL(name, Arguments, threads, blocks) \
     extern "C" __global__ void HIPLET_BOUNDS(threads, blocks) name(const Arguments a)
+#endif
+
+// Shared memory that does not outlive its function. A block of one thread has it on the stack,
+// which is much quicker to reach than a shared library's thread-local storage.
+#if defined(HIPLET_CPU_WAVE) && HIPLET_CPU_WAVE == 1
+#define HL_SHARED
+#else
+#define HL_SHARED __shared__
 #endif
 
 #ifndef HL_CPU_ENTRY

@@ -88,7 +88,7 @@ HL_KERNEL(walk_by_port, hl_table_args, HL_TABLE_BLOCK, 1) {
 // Each lane runs on through the cache until it misses, and then the wave asks for all its misses at
 // once. Lanes that asked as they came would drift apart, and take a port each.
 HL_KERNEL(walk_by_cache, hl_table_args, HL_TABLE_BLOCK, 1) {
-    const int bytes = int(a.table.row_bytes);
+    const int bytes = int(lesser(u64(a.table.row_bytes), sizeof(u64)));
     u64 hits = 0, misses = 0;
     const Range<i64> own = grid_range(a.count);
     for (i64 walker = own.first; walker - lane() < own.last; walker += own.step) {

@@ -65,7 +65,8 @@ template <class Words> HIPLET_FN Words load_words(const Words *from) { return *f
 template <class Words> HIPLET_FN void store_words(Words *to, Words words) { *to = words; }
 
 template <class T> HIPLET_FN T load_once(const T *from) { return *from; }
-HIPLET_FN void *dynamic_shared() { return block->shared; }
+// Constant for as long as a kernel runs. Saying so keeps the lookup out of inner loops.
+HIPLET_COLD __attribute__((const)) static void *dynamic_shared() { return block->shared; }
 
 // What `extern __shared__ T name[]` is rewritten to start from.
 struct DynamicShared {
