@@ -169,18 +169,19 @@ def test_lanes_of_one_wave_read_different_files(device, saved, cache_bytes, tmp_
     assert_array_equal(out, i * (np.where(i % 2, 100, 1000) + np.where(i % 3, 1, 10)))
 
 
-def test_a_gpu_full_of_threads_that_hit_and_miss(gpu, saved):
+@pytest.mark.parametrize("share", [0, 2], ids=["uncached", "half cached"])
+def test_a_gpu_full_of_threads_that_drift_apart(gpu, saved, share):
     source = """
     #include <hiplet/device/fs.h>
     __global__ void chase(hiplet::FileArray<hiplet::i64> table, hiplet::i64 *walkers) {
         auto &at = walkers[hiplet::thread_in_grid()];
-        for (int step = 0; step < 10; step++) at = table[at];
+        for (int step = 0; step < 10; step++) at = at % 2 ? table[at] : at / 2;
     }"""
     values, walkers = np.random.default_rng(0).permutation(2**20), np.arange(2**16)
-    table = FileArray(saved(values), cache_bytes=values.nbytes // 2)
+    table = FileArray(saved(values), cache_bytes=share * 2**21)
     hl.Kernel(source, "chase", device=gpu)(len(walkers), table, walkers)
-    assert_array_equal(walkers, reference.walk(values, np.arange(2**16), 10))
-    assert table.stats.hits + table.stats.misses == 10 * len(walkers)
+    moves = np.where(np.arange(2**20) % 2, values, np.arange(2**20) // 2)
+    assert_array_equal(walkers, reference.walk(moves, np.arange(2**16), 10))
 
 
 def test_vectors_at_any_offset_of_the_file(device, saved, cache_bytes):

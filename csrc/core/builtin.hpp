@@ -17,13 +17,24 @@
 #else
 #define HL_FLAT
 #endif
-#define HL_KERNEL(name, Arguments, threads, blocks) \
+#define HL_COMPILED(name, Arguments, threads, blocks) \
     HL_FLAT static void hl_body_##name(const Arguments a); \
     HL_CPU_ENTRY(name, hl_body_##name) \
     static void hl_body_##name(const Arguments a)
 #else
-#define HL_KERNEL(name, Arguments, threads, blocks) \
+#define HL_COMPILED(name, Arguments, threads, blocks) \
     extern "C" __global__ void HIPLET_BOUNDS(threads, blocks) name(const Arguments a)
+#endif
+
+// To get one kernel quickly, the host defines HL_ONE_KERNEL, and HL_WANT_<name> as `~, HL_COMPILED`.
+// The others become templates that nothing instantiates.
+#ifdef HL_ONE_KERNEL
+#define HL_LEFT_OUT(name, Arguments, ...) template <int> HIPLET_FN void hl_unused_##name(const Arguments a)
+#define HL_SECOND_OF(first, second, ...) second
+#define HL_SECOND(...) HL_SECOND_OF(__VA_ARGS__)
+#define HL_KERNEL(name, ...) HL_SECOND(HL_WANT_##name, HL_LEFT_OUT, ~)(name, __VA_ARGS__)
+#else
+#define HL_KERNEL HL_COMPILED
 #endif
 
 // Shared memory that does not outlive its function. A block of one thread has it on the stack,

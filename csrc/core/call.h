@@ -106,6 +106,7 @@ void *hl_builtin(hl_call *, const char *file, const char *name);
 typedef struct hl_source {
     const char *text, *kernel;
     bool fma;
+    bool if_cached; /* gives no code sooner than compile it */
 } hl_source;
 
 hl_module *hl_module_create(hl_call *, const hl_source *, char **symbol);

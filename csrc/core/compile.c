@@ -47,7 +47,7 @@ static hiplet_status compile_flat(hl_compile_job job, hl_digest salt, bool probi
                                  job.source, job.kernel, job.fma ? "fma" : ""};
     hl_digest key = salt;
     for (int i = 0; i < HL_COUNT(parts); i++) key = digest_text(key, parts[i]);
-    if (hl_cache_load(key, binary)) return HIPLET_OK;
+    if (hl_cache_load(key, binary) || job.if_cached) return HIPLET_OK;
 
     hiplet_status status = compiler->compile(&job, binary);
     if (probing && status == HIPLET_ERROR_COMPILE) {
@@ -111,7 +111,7 @@ hiplet_status hl_compile(const char *target, const hl_source *source, hl_binary 
     hl_digest version = 0;
     const bool rocrand = needs_philox(source->text) && find_rocrand(target, folder, &version);
     const hl_compile_job job = {target, source->text, source->kernel, rocrand ? folder : NULL,
-                                source->fma};
+                                source->fma, source->if_cached};
     return compile_text(job, version, false, binary);
 }
 

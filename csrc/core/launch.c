@@ -2,6 +2,7 @@
 #include "core/call.h"
 #include "core/compile.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,7 @@ typedef struct hl_function {
 static hiplet_status load(hl_device *device, const char *name, const hl_source *source,
                           hl_binary *binary, hl_module **loaded) {
     if (source) HL_TRY(hl_compile(device->info.target, source, binary));
+    if (source && source->if_cached && !binary->code.size) return HIPLET_OK;
     hl_module *module = calloc(1, sizeof *module);
     if (!module) return HL_NO_MEMORY();
     module->name = name;
@@ -67,14 +69,38 @@ void *hl_module_function(hl_call *call, hl_module *module, const char *name) {
     return handle;
 }
 
+static hl_module *create_with_one_kernel(hl_call *call, const char *file, const char *name) {
+    char *text;
+    if (asprintf(&text, "#define HL_ONE_KERNEL\n#define HL_WANT_%s ~, HL_COMPILED\n%s", name,
+                 hl_embedded(file)) < 0) {
+        hl_note(call, HL_NO_MEMORY());
+        return NULL;
+    }
+    hl_module *module = create(call, file, &(hl_source){text}, NULL);
+    if (module) module->only = name;
+    free(text);
+    return module;
+}
+
+/* A call uses few of a file's kernels, so a GPU's are compiled one by one, unless the whole file
+ * was compiled ahead of time. */
+static hl_module *create_builtin(hl_call *call, const char *file, const char *name) {
+    if (call->device->serial) return create(call, file, NULL, NULL);
+    const hl_source whole = {hl_embedded(file), .if_cached = !hl_is_host(call->context)};
+    hl_module *module = create(call, file, &whole, NULL);
+    return module || call->status ? module : create_with_one_kernel(call, file, name);
+}
+
+static bool holds(const hl_module *module, const char *file, const char *name) {
+    return !strcmp(module->name, file) && (!module->only || !strcmp(module->only, name));
+}
+
 void *hl_builtin(hl_call *call, const char *file, const char *name) {
     hiplet_context *context = call->context;
     hl_module *module = context->builtins;
-    while (module && module->name != file && strcmp(module->name, file) != 0) module = module->next;
+    while (module && !holds(module, file, name)) module = module->next;
     if (!module) {
-        const hl_source source = {hl_embedded(file)};
-        if (!(module = create(call, file, call->device->serial ? NULL : &source, NULL)))
-            return NULL;
+        if (!(module = create_builtin(call, file, name))) return NULL;
         module->next = context->builtins;
         context->builtins = module;
     }

@@ -82,7 +82,8 @@ static bool fits_in_cache(const hiplet_file_array *array) {
 }
 
 /* A tag has 32 bits to tell apart the rows that share a line. */
-static hiplet_status take_memory(hl_call *call, hiplet_file_array *array) {
+hiplet_status hl_table_take_memory(hl_call *call, hiplet_file_array *array) {
+    if (array->memory) return HIPLET_OK;
     hiplet_file_array_handle *table = &array->handle;
     const int64_t lines =
         array->options.cache_bytes / (table->row_bytes + (int64_t)sizeof *table->tags);
@@ -126,7 +127,7 @@ hiplet_status hl_table_enter(hl_call *call, hiplet_file_array *array, int64_t th
     HL_TRY(call->status);
     HL_CHECK(!array->in_use, "this file array is serving a launch already");
     HL_TRY(notice_changes(array));
-    if (!array->memory) HL_TRY(take_memory(call, array));
+    HL_TRY(hl_table_take_memory(call, array));
     HL_TRY(hl_guard(array->mapping));
     hl_fill(call, table->state, 0, sizeof *table->state);
     if (call->device->serial)

@@ -16,6 +16,9 @@ struct hiplet_file_array {
     hiplet_fs_stats stats;
 };
 
+/* Settles what kind of cache `handle` has. Entering does so too. */
+hiplet_status hl_table_take_memory(hl_call *, hiplet_file_array *);
+
 /* Between these, kernels can use `handle`. Leaving returns what went wrong meanwhile. */
 hiplet_status hl_table_enter(hl_call *, hiplet_file_array *, int64_t threads);
 hiplet_status hl_table_leave(hl_call *, hiplet_file_array *);

@@ -32,8 +32,8 @@ static void launch(hl_call *call, const char *name, const hl_table_args *a) {
 }
 
 /* Compiling while the server's threads spin would waste their cores. */
-static hiplet_status enter(hl_call *call, hiplet_file_array *array, hl_table_args *a) {
-    hl_builtin(call, TABLE, "take");
+static hiplet_status enter(hl_call *call, hiplet_file_array *array, const char *kernel, hl_table_args *a) {
+    hl_builtin(call, TABLE, kernel);
     HL_TRY(hl_table_enter(call, array, a->count));
     a->table = array->handle;
     return HIPLET_OK;
@@ -69,15 +69,15 @@ static hiplet_status walk(hl_call *call, hiplet_file_array *array, const hiplet_
     a.out = hl_output(call, out);
     a.path_length = paths ? steps + 1 : 0;
     a.first_lost = hl_upload(call, &lost, sizeof lost);
-    HL_TRY(enter(call, array, &a));
+    HL_TRY(hl_table_take_memory(call, array));
+    const char *kernel = call->device->serial || array->handle.resident ? "walk" : array->handle.line_count ? "walk_by_cache" : "walk_by_port";
+    HL_TRY(enter(call, array, kernel, &a));
     do {
         hl_progress(call, (double)a.first_step / (double)hl_max(steps, 1));
         a.steps = hl_min(steps - a.first_step,
                          hl_min(hl_max(LOOKUPS_PER_LAUNCH / a.count, 1), STEPS_PER_LAUNCH));
         launch(call,
-               a.table.resident     ? "walk"
-               : a.table.line_count ? "walk_by_cache"
-                                    : "walk_by_port",
+               kernel,
                &a);
         a.first_step += a.steps;
     } while (!hl_download(call, &lost, a.first_lost, sizeof lost) && lost == UINT64_MAX &&
@@ -115,7 +115,7 @@ static hiplet_status look_up(hiplet_file_array *array, const char *kernel, const
     a.right_side = right_side;
     a.in = hl_input(&call, in);
     a.out = hl_output(&call, out);
-    if (!hl_note(&call, enter(&call, array, &a))) {
+    if (!hl_note(&call, enter(&call, array, kernel, &a))) {
         launch(&call, kernel, &a);
         hl_note(&call, leave(&call, array, a.count * lookups_each));
     }

@@ -72,7 +72,7 @@ HL_KERNEL(walk_by_port, hl_table_args, HL_TABLE_BLOCK, 1) {
     for (i64 walker = own.first; walker - lane() < own.last; walker += own.step) {
         const Lanes lanes = Lanes::all().where(walker < own.last);
         if (walker >= own.last) continue;
-        ports::Port port(a.table.system, lanes);
+        auto port = ports::Port::await(a.table.system, lanes);
         i64 at = a.positions[walker];
         for (i64 step = 0; step < a.steps && !port.failed; step++) {
             trace(a, walker, step, at);
@@ -105,7 +105,7 @@ HL_KERNEL(walk_by_cache, hl_table_args, HL_TABLE_BLOCK, 1) {
             missed = Lanes::all().where(goes_on());
             if (!goes_on()) continue;
             const ports::Line line(a.table, at);
-            ports::Port port(a.table.system, missed);
+            auto port = ports::Port::await(a.table.system, missed);
             const u64 word = port.peek(at * bytes, bytes);
             port.release();
             if (line.try_lock()) {

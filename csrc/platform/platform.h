@@ -77,7 +77,7 @@ typedef struct hl_compile_job {
     const char *target, *source;
     const char *kernel;  /* a C++ name whose symbol is wanted, or null */
     const char *include; /* a folder, or null */
-    bool fma;
+    bool fma, if_cached;
 } hl_compile_job;
 
 typedef struct hl_binary {

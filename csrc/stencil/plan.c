@@ -15,7 +15,7 @@ enum {
     MOST_STRIP_READS = 160, /* in all levels: bounds the code's size and the time to compile it */
     LARGEST_STRIP_RADIUS = 4,
     LIGHT_READS = 64, /* a heavier rule gets one cell a thread */
-    COLUMN_PLANES = 32,
+    COLUMN_PLANES = 16,
     TILE_BYTES = 400 << 10, /* of a CPU's scratch, to stay in its L2 cache */
     LARGEST_TILE_REACH = 16
 };
@@ -150,7 +150,7 @@ static void plan_direct(const hl_job *job, hl_plan *plan) {
     const int depth = span(&job->analysis, HL_PLANES);
     const bool column = light && plan->ndim == 3 && depth > 2 && depth <= 2 * LARGEST_STRIP_RADIUS;
     plan->planes = light && plan->ndim > 1 && !column ? 4 : 1;
-    plan->rows = column ? 16 : plan->ndim == 3 ? 8 : 1;
+    plan->rows = plan->ndim == 3 ? 8 : 1;
     plan->tiers = column ? COLUMN_PLANES : 1;
     plan->resident = 2;
 }

@@ -108,8 +108,8 @@ static void step_whole(hl_job *job, const hiplet_view *in, const hiplet_view *ou
 }
 
 static hiplet_status check_reads(const hl_job *job) {
-    hl_stray_read stray;
-    HL_TRY(hl_download(job->call, &stray, job->a.stray, sizeof stray));
+    HL_TRY(hl_wait(job->call));
+    const hl_stray_read stray = *job->a.stray;
     int64_t offset[3];
     for (int axis = 0; axis < job->base.ndim; axis++)
         offset[axis] = stray.offset[hl_kernel_axis(job->base.ndim, axis)];
@@ -157,7 +157,10 @@ static hiplet_status run(hl_job *job, const hiplet_view *in, const hiplet_view *
     HL_TRY(hl_take_points(job, options, &grid));
     if (!hl_count(in)) return HIPLET_OK;
 
-    a->stray = hl_zeroed(job->call, hl_stray_read, 1);
+    /* In host memory, which costs a run nothing unless it does stray. */
+    a->stray = hl_hold_bytes(job->call, &job->call->scratch, HL_MAPPED_MEMORY, sizeof *a->stray);
+    HL_TRY(job->call->status);
+    *a->stray = (hl_stray_read){0};
     const int64_t limit =
         options->grid_length ? -1 : streaming_limit(job, in, out, options->memory_limit);
     if (limit < 0)

@@ -160,8 +160,11 @@ def choose(device: DeviceLike, *inputs: Placed | None, host_bytes: int | None = 
         return device
     if device is None or device == "auto":
         placed = [one.device for one in inputs if one is not None and one.device is not None]
+        for one in placed:
+            if one.is_gpu:
+                return one
         if placed:
-            return max(placed, key=lambda one: one.is_gpu)
+            return placed[0]
         device = device or os.environ.get("HIPLET_DEVICE") or "auto"
     if not isinstance(device, str):
         raise TypeError(f"device must be a name or a Device, not {type(device).__name__}")

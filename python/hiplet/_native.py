@@ -1,5 +1,6 @@
 """The C library: statuses as exceptions, handles that free themselves, and progress."""
 
+import functools
 import operator
 import threading
 from collections.abc import Callable, Iterator
@@ -68,17 +69,29 @@ def check(status: int) -> None:
     raise _EXCEPTIONS.get(status, _errors.Error)(message)
 
 
+@functools.cache
+def _object_kind(kind: str) -> tuple[Any, Any]:
+    return ffi.typeof(f"hiplet_{kind} **"), getattr(lib, f"hiplet_{kind}_destroy")
+
+
+@functools.cache
+def _default_options(kind: str) -> tuple[Any, Any]:
+    struct = ffi.new(f"hiplet_{kind}_options *")
+    getattr(lib, f"hiplet_{kind}_defaults")(struct, ffi.sizeof(struct[0]))
+    return ffi.typeof(struct), struct[0]
+
+
 def create(kind: str, constructor: Any, *arguments: Any) -> Any:
     """Calls a constructor of `hiplet_<kind>`, and ties the object's life to the result."""
-    handle = ffi.new(f"hiplet_{kind} **")
+    c_type, destroy = _object_kind(kind)
+    handle = ffi.new(c_type)
     check(constructor(*arguments, handle))
-    return ffi.gc(handle[0], getattr(lib, f"hiplet_{kind}_destroy"))
+    return ffi.gc(handle[0], destroy)
 
 
 def options(kind: str, **changes: Any) -> Any:
     """A `hiplet_<kind>_options` with its defaults, and those of `changes` that are not None."""
-    struct = ffi.new(f"hiplet_{kind}_options *")
-    getattr(lib, f"hiplet_{kind}_defaults")(struct, ffi.sizeof(struct[0]))
+    struct = ffi.new(*_default_options(kind))
     for name, value in changes.items():
         if value is not None:
             setattr(struct, name, value)

@@ -60,34 +60,32 @@ HIPLET_FN bool check_index(const hiplet_file_array_handle &table, i64 row, i64 c
     return false;
 }
 
-HIPLET_FN bool fetch(const hiplet_file_array_handle &table, Lanes lanes, i64 offset, i64 bytes,
-                     void *to) {
+HIPLET_FN bool fetch(const hiplet_file_array_handle &table, i64 offset, i64 bytes, void *to) {
     char *const raw = static_cast<char *>(to);
-    if (lanes.any(bytes > 8))
-        return transfer(table.system, lanes, HL_READ_TABLE, 0, offset, raw, bytes, false) == bytes;
-    Port port(table.system, lanes);
-    const u64 word = port.peek(offset, int(bytes));
-    port.release();
-    for (int i = 0; i < bytes; i++) raw[i] = char(word >> 8 * i);
-    return !port.failed;
+    if (bytes > 8) return transfer(table.system, HL_READ_TABLE, 0, offset, raw, bytes) == bytes;
+    bool done = false;
+    with_port(table.system, [&](Port &port) {
+        const u64 word = port.peek(offset, int(bytes));
+        for (int i = 0; i < bytes; i++) raw[i] = char(word >> 8 * i);
+        done = !port.failed;
+    });
+    return done;
 }
 
-// Lanes that hit wait for those that miss. Left to run ahead, they would split the wave again at
-// every read, until each lane took a port of its own.
-HIPLET_FN bool read_together(const hiplet_file_array_handle &table, Lanes lanes, i64 row, i64 skip,
-                             i64 bytes, void *to) {
+// Part of a row that is not resident, from the cache if it is there. Lanes that hit wait for those
+// that miss, which keeps the wave whole for its next read.
+HIPLET_COLD static bool read_part(const hiplet_file_array_handle table, i64 row, i64 skip,
+                                  i64 bytes, void *to) {
     const i64 start = row * table.row_bytes;
-    if (!table.line_count) return fetch(table, lanes, start + skip, bytes, to);
+    if (!table.line_count) return fetch(table, start + skip, bytes, to);
+    const Lanes lanes = Lanes::active();
     const Line line(table, row);
     bool done = line.read(to, skip, bytes);
+    atomicAdd(done ? &table.state->hits : &table.state->misses, 1ull);
     const bool locked = !done && line.try_lock();
-    const Lanes missed = lanes.where(!done);
-    if (lanes.leads()) {
-        atomicAdd(&table.state->hits, u64(lanes.count() - missed.count()));
-        atomicAdd(&table.state->misses, u64(missed.count()));
-    }
+    lanes.sync();
     if (!done)
-        done = fetch(table, missed, locked ? start : start + skip, locked ? table.row_bytes : bytes,
+        done = fetch(table, locked ? start : start + skip, locked ? table.row_bytes : bytes,
                      locked ? line.data : to);
     if (locked) {
         copy_fresh(to, line.data + skip, bytes);
@@ -95,13 +93,6 @@ HIPLET_FN bool read_together(const hiplet_file_array_handle &table, Lanes lanes,
     }
     lanes.sync();
     return done;
-}
-
-// Part of a row that is not resident, from the cache if it is there.
-HIPLET_COLD static bool read_part(const hiplet_file_array_handle table, i64 row, i64 skip,
-                                  i64 bytes, void *to) {
-    return in_turns(table.system,
-                    [&](Lanes lanes) { return read_together(table, lanes, row, skip, bytes, to); });
 }
 
 } // namespace ports

@@ -47,9 +47,10 @@ template <class T> class PendingRead {
         : system(system),
 
           command{offset, file, HL_READ, 0}, to(to), bytes(bytes) {
-        if (offset >= 0)
-            port = ports::in_turns(system,
-                                   [&](Lanes lanes) { return ports::Port(system, lanes, true); });
+        if (offset < 0) return;
+        const Lanes here = Lanes::active(), same = ports::sharing(system, here, here.leader());
+        for (u32 attempt = 0; attempt < 4 && same.has_this_lane() && !port.is_held(); attempt++)
+            port = ports::Port(system, same, attempt, true);
         if (!port.is_held()) return;
         command.bytes = u16(lesser(bytes, port.slot_bytes()));
         port.send(command);

@@ -7,6 +7,11 @@
 #include <hiplet/device/protocol.h>
 #include <hiplet/device/wave.h>
 
+#ifndef HL_X_BACK /*TUNE*/
+#define HL_X_BACK 5
+#define HL_X_HOLD 1
+#define HL_X_JOIN 1
+#endif
 namespace hiplet::ports {
 
 // Copies memory that the host or another block wrote, as one of `step` threads.
@@ -57,12 +62,17 @@ class Port {
   public:
     HIPLET_FN Port() : lanes(), system(), slot(), slots(), sequence() {}
 
+    // One attempt, which leaves the port held, or `failed` if the launch is cancelled, or neither.
     // A port that is `kept` stays held while the user's code runs. It comes from the upper half,
-    // and may not be had, so that the lower half is always sure to come free.
-    HIPLET_FN Port(const hiplet_file_system_handle &system, Lanes lanes, bool kept = false)
+    // so that the lower half is always sure to come free.
+    HIPLET_FN Port(const hiplet_file_system_handle &system, Lanes lanes, u32 attempt, bool kept = false)
         : lanes(lanes), system(system), slot(lanes.rank()), slots(lanes.count()) {
         u64 state = 0;
-        if (lanes.leads()) number = acquire(kept, state);
+        if (lanes.leads()) {
+            failed = load_fresh(cancelled());
+            number = try_lock(attempt, kept ? system.port_count / 2 : 0, state);
+        }
+        failed = lanes.any(failed);
         number = lanes.broadcast(number);
         state = lanes.broadcast(state);
         sequence = u32(state >> 32);
@@ -70,6 +80,16 @@ class Port {
         for (int i = slots + slot; i < int(state >> 8 & 0xff); i += slots)
             store_fresh(&port().requests[i], 0);
     }
+
+    // For code in which the rest of the wave waits for `lanes`. Elsewhere, use with_port.
+    HIPLET_FN static Port await(const hiplet_file_system_handle &system, Lanes lanes) {
+        for (u32 attempt = 0;; back_off(attempt++)) {
+            const Port port(system, lanes, attempt);
+            if (port.is_held() || port.failed) return port;
+        }
+    }
+
+    HIPLET_FN static void back_off(u32 attempt) { if (HL_X_BACK) pause(1 << lesser(attempt, HL_X_BACK)); }
 
     HIPLET_FN bool is_held() const { return number != none; }
     HIPLET_FN int slot_bytes() const { return HL_SLOT_BYTES(slots); }
@@ -133,21 +153,15 @@ class Port {
         return u64(sequence) << 32 | slots << 8 | holders;
     }
 
-    HIPLET_FN u32 acquire(bool kept, u64 &state) const {
-        const u32 first = kept ? system.port_count / 2 : 0, choices = system.port_count - first;
+    HIPLET_FN u32 try_lock(u32 attempt, u32 first, u64 &state) const {
         const u32 wave = u32(block_in_grid()) * divide_up(block_size(), wave_size) +
                          thread_in_block() / wave_size;
-        for (u32 tries = 0; !(kept && tries == 4); tries++) {
-            if (tries % polls_per_check == 0 && load_fresh(cancelled())) break;
-            const u32 candidate = first + (wave + tries) % choices;
-            state = load_fresh(&system.locks[candidate]);
-            if (!(state & 0xff) && atomicCAS(&system.locks[candidate], state, state | 1) == state) {
-                __threadfence();
-                return candidate;
-            }
-            pause(lesser(tries + 1, longest_naps));
-        }
-        return none;
+        const u32 candidate = first + (wave + attempt) % (system.port_count - first);
+        u64 *const lock = &system.locks[candidate];
+        state = load_fresh(lock);
+        if (failed || state & 0xff || atomicCAS(lock, state, state | 1) != state) return none;
+        __threadfence();
+        return candidate;
     }
 
     HIPLET_FN void post(u64 request) {
@@ -168,7 +182,7 @@ class Port {
                 store_fresh(cancelled(), 1);
                 failed = true;
             }
-            if (on_host || system.port_count > few_ports) pause(lesser(polls, longest_naps));
+            if (on_host || (HL_X_HOLD && system.port_count > few_ports)) pause(lesser(polls, longest_naps));
         }
         return 0;
     }
@@ -190,18 +204,32 @@ class Port {
     }
 };
 
-// The lanes that are here may have come with different systems. Those of each take a turn at
-// `work`, so that no wave holds a port of one while it waits for a port of another.
-template <class Work> HIPLET_FN auto in_turns(const hiplet_file_system_handle &system, Work work) {
-    const Lanes here = Lanes::active();
-    decltype(work(here)) result = {};
-    for (Lanes left = here; left.mask;) {
-        const Lanes same = here.where(system.ports == here.shuffle(system.ports, left.leader()));
-        if (same.mask >> lane() & 1) result = work(same);
-        left.mask &= ~same.mask;
+// Those of `here` that came with the same system as lane `first`.
+HIPLET_FN Lanes sharing(const hiplet_file_system_handle &system, Lanes here, int first) {
+    return here.where(system.ports == here.shuffle(system.ports, first));
+}
+
+// Calls work(port) from any divergent code, along with whichever other lanes are here.
+//
+// Lanes with different systems take turns, so that none holds a port of one while its wave waits
+// for a port of another. Under independent thread scheduling, every wait lets a wave's other
+// branches run ahead and split further, until single lanes crowd out the few that hold ports. So
+// lanes that find no port join up with any others of their wave that are waiting too.
+template <class Work> HIPLET_FN void with_port(const hiplet_file_system_handle &system, Work work) {
+    Lanes here = Lanes::active(), left = here;
+    for (u32 attempt = 0; left.mask; attempt++) {
+        const Lanes same = sharing(system, here, left.leader());
+        Port port = same.has_this_lane() ? Port(system, same, attempt) : Port();
+        const bool served = port.is_held() || port.failed;
+        if (served) work(port);
+        port.release();
+        if (here.any(served)) {
+            left.mask &= ~same.mask;
+        } else {
+            Port::back_off(attempt);
+            if (HL_X_JOIN && left.mask == here.mask) left = here = Lanes::active();
+        }
     }
-    here.sync();
-    return result;
 }
 
 // Sends the data that `fill` writes, and lets `drain` read what comes back. One lane's request,
@@ -209,14 +237,13 @@ template <class Work> HIPLET_FN auto in_turns(const hiplet_file_system_handle &s
 template <class Fill, class Drain>
 HIPLET_FN i64 request(const hiplet_file_system_handle &system, hl_command command, Fill fill,
                       Drain drain) {
-    return in_turns(system, [&](Lanes lanes) {
-        Port port(system, lanes);
+    i64 answer = 0;
+    with_port(system, [&](Port &port) {
         if (port.is_held()) fill(port.data());
-        const i64 answer = port.ask(command);
+        answer = port.ask(command);
         if (answer > 0) drain(port.data(), answer);
-        port.release();
-        return answer;
     });
+    return answer;
 }
 
 HIPLET_FN i64 request(const hiplet_file_system_handle &system, hl_command command) {
@@ -233,7 +260,7 @@ HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, Lanes lanes, int
     i64 done = 0;
     for (Lanes asking = lanes.where(bytes > 0); asking.mask;
          asking = lanes.where(done >= 0 && done < bytes)) {
-        const bool asks = asking.mask >> lane() & 1;
+        const bool asks = asking.has_this_lane();
         const int piece = asks ? int(lesser(bytes - done, HL_SLOT_BYTES(asking.count()))) : 0;
         const auto copy = [&](char *slot, int count) {
             char *own = memory + greater(done, 0), *to = writing ? slot : own,
@@ -244,7 +271,7 @@ HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, Lanes lanes, int
             lanes.sync();
         };
 
-        Port port = asks ? Port(system, asking) : Port();
+        Port port = asks ? Port::await(system, asking) : Port();
         char *const slot = port.is_held() ? port.data() : nullptr;
         if (writing) copy(slot, slot ? piece : 0);
         const i64 moved = asks ? port.ask({offset + done, file, u16(operation), u16(piece)}) : 0;
@@ -256,12 +283,20 @@ HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, Lanes lanes, int
     return done;
 }
 
-// One lane's transfer, made along with whichever others are here.
+// The same for one lane, in any divergent code.
 HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, int operation, u32 file, i64 offset,
                        char *memory, i64 bytes) {
-    return in_turns(system, [&](Lanes lanes) {
-        return transfer(system, lanes, operation, file, offset, memory, bytes, false);
-    });
+    i64 done = 0;
+    while (done >= 0 && done < bytes)
+        with_port(system, [&](Port &port) {
+            const int piece = int(lesser(bytes - done, port.slot_bytes()));
+            if (operation == HL_WRITE && port.is_held()) copy_fresh(port.data(), memory + done, piece);
+            const i64 moved = port.ask({offset + done, file, u16(operation), u16(piece)});
+            if (operation != HL_WRITE && moved > 0) copy_fresh(memory + done, port.data(), moved);
+            done = moved < 0 ? moved : done + moved;
+            if (moved < piece) bytes = done;
+        });
+    return done;
 }
 
 } // namespace hiplet::ports

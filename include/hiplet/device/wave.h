@@ -31,6 +31,7 @@ struct Lanes {
     HIPLET_FN int count() const { return __popcll(mask); }
     HIPLET_FN int leader() const { return __ffsll(mask) - 1; }
     HIPLET_FN int rank() const { return __popcll(mask & ((1ull << lane()) - 1)); }
+    HIPLET_FN bool has_this_lane() const { return mask >> lane() & 1; }
     HIPLET_FN bool leads() const { return lane() == leader(); }
 
     HIPLET_FN void sync() const { native::sync_lanes(mask); }

@@ -190,7 +190,7 @@ class Stencil:
             most_fused=most_fused and integer(most_fused, "most_fused", most=2**31 - 1),
         )
         settings.slab_origin, settings.grid_length = _slab
-        keep = self._halo_values(halo_value)  # and all else that `settings` points to
+        keep: list[Any] = []  # what `settings` points to
 
         def array_of(c_type: str, items: list[Any]) -> Any:
             keep.append(ffi.new(f"{c_type}[]", items))
@@ -204,7 +204,9 @@ class Stencil:
             field = list(self.fields).index(self._field_of(points))
             return {"field": field, "cells": viewed(operand(cells_of(points))), "values": values}
 
-        settings.halo_values = array_of("void *", keep)
+        if type(halo_value) is not int or halo_value:
+            keep += self._halo_values(halo_value)
+            settings.halo_values = array_of("void *", keep)
         if params:
             values = [typed_operand(params[n], t, n, home) for n, t in self.params.items()]
             settings.params = array_of("hiplet_view", [viewed(one)[0] for one in values])
