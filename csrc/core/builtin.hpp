@@ -26,10 +26,11 @@
     extern "C" __global__ void HIPLET_BOUNDS(threads, blocks) name(const Arguments a)
 #endif
 
-// To get one kernel quickly, the host defines HL_ONE_KERNEL, and HL_WANT_<name> as `~, HL_COMPILED`.
-// The others become templates that nothing instantiates.
+// To get one kernel quickly, the host defines HL_ONE_KERNEL, and HL_WANT_<name> as `~,
+// HL_COMPILED`. The others become templates that nothing instantiates.
 #ifdef HL_ONE_KERNEL
-#define HL_LEFT_OUT(name, Arguments, ...) template <int> HIPLET_FN void hl_unused_##name(const Arguments a)
+#define HL_LEFT_OUT(name, Arguments, ...) \
+    template <int> HIPLET_FN void hl_unused_##name(const Arguments a)
 #define HL_SECOND_OF(first, second, ...) second
 #define HL_SECOND(...) HL_SECOND_OF(__VA_ARGS__)
 #define HL_KERNEL(name, ...) HL_SECOND(HL_WANT_##name, HL_LEFT_OUT, ~)(name, __VA_ARGS__)

@@ -110,8 +110,9 @@ hiplet_status hl_compile(const char *target, const hl_source *source, hl_binary 
     char folder[PATH_MAX];
     hl_digest version = 0;
     const bool rocrand = needs_philox(source->text) && find_rocrand(target, folder, &version);
-    const hl_compile_job job = {target, source->text, source->kernel, rocrand ? folder : NULL,
-                                source->fma, source->if_cached};
+    const hl_compile_job job = {target,         source->text,
+                                source->kernel, rocrand ? folder : NULL,
+                                source->fma,    source->if_cached};
     return compile_text(job, version, false, binary);
 }
 

@@ -26,7 +26,7 @@ typedef struct hl_pool {
 typedef struct hl_module {
     struct hl_module *next;
     const char *name;
- const char *only; /* the one kernel of a built-in file that it has, or null */
+    const char *only; /* the one kernel of a built-in file that it has, or null */
     void *loaded;
     struct hl_function *functions;
 } hl_module;

@@ -32,7 +32,8 @@ static void launch(hl_call *call, const char *name, const hl_table_args *a) {
 }
 
 /* Compiling while the server's threads spin would waste their cores. */
-static hiplet_status enter(hl_call *call, hiplet_file_array *array, const char *kernel, hl_table_args *a) {
+static hiplet_status enter(hl_call *call, hiplet_file_array *array, const char *kernel,
+                           hl_table_args *a) {
     hl_builtin(call, TABLE, kernel);
     HL_TRY(hl_table_enter(call, array, a->count));
     a->table = array->handle;
@@ -70,15 +71,15 @@ static hiplet_status walk(hl_call *call, hiplet_file_array *array, const hiplet_
     a.path_length = paths ? steps + 1 : 0;
     a.first_lost = hl_upload(call, &lost, sizeof lost);
     HL_TRY(hl_table_take_memory(call, array));
-    const char *kernel = call->device->serial || array->handle.resident ? "walk" : array->handle.line_count ? "walk_by_cache" : "walk_by_port";
+    const char *kernel = call->device->serial || array->handle.resident ? "walk"
+                         : array->handle.line_count                     ? "walk_by_cache"
+                                                                        : "walk_by_port";
     HL_TRY(enter(call, array, kernel, &a));
     do {
         hl_progress(call, (double)a.first_step / (double)hl_max(steps, 1));
         a.steps = hl_min(steps - a.first_step,
                          hl_min(hl_max(LOOKUPS_PER_LAUNCH / a.count, 1), STEPS_PER_LAUNCH));
-        launch(call,
-               kernel,
-               &a);
+        launch(call, kernel, &a);
         a.first_step += a.steps;
     } while (!hl_download(call, &lost, a.first_lost, sizeof lost) && lost == UINT64_MAX &&
              a.first_step < steps);

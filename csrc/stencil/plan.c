@@ -1,9 +1,6 @@
 /* Chooses a kernel and its dimensions. The constants were tuned on an H100 and an EPYC core. */
 #include "stencil/stencil.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 enum {
     STRIP_REGISTERS = 100, /* for the windows of a 2-D strip, leaving three blocks resident */
     DEEP_REGISTERS = 128,  /* leaving two, which pays if it lets a strip reach DEEP_STEPS */
@@ -118,7 +115,7 @@ static bool plan_strip(const hl_job *job, hl_plan *plan, int64_t left) {
 
 /* A tile's kernel takes any number of steps up to its plan's. */
 static bool plan_tile(const hl_job *job, hl_plan *plan) {
-    static const int deepest[] = {8, 8, 2}, widest[] = {8192, 512, 256};
+    static const int deepest[] = {8, 16, 2}, widest[] = {8192, 512, 256};
     const hl_analysis *analysis = &job->analysis;
     const int64_t reach = hl_max(hl_max(span(analysis, 0), span(analysis, 1)), span(analysis, 2));
     if (reach > (int64_t)2 * LARGEST_TILE_REACH) return false;
@@ -158,10 +155,6 @@ static void plan_direct(const hl_job *job, hl_plan *plan) {
 hl_plan hl_plan_steps(const hl_job *job, bool serial, int64_t steps, uintptr_t addresses) {
     hl_plan plan = job->base;
     if (!(serial ? plan_tile(job, &plan) : plan_strip(job, &plan, steps))) plan_direct(job, &plan);
-    const char *tune = getenv("HL_TUNE"); /*TUNE*/
-    if (tune && *tune)
-        sscanf(tune, "%d,%d,%d,%d,%d,%d,%d", &plan.method, &plan.steps, &plan.planes, &plan.rows,
-               &plan.width, &plan.resident, &plan.tiers); /*TUNE*/
     plan.aligned =
         plan.method != HL_TILE && addresses % 16 == 0 && job->a.extent[HL_LANES] % plan.width == 0;
     return plan;

@@ -7,11 +7,6 @@
 #include <hiplet/device/protocol.h>
 #include <hiplet/device/wave.h>
 
-#ifndef HL_X_BACK /*TUNE*/
-#define HL_X_BACK 5
-#define HL_X_HOLD 1
-#define HL_X_JOIN 1
-#endif
 namespace hiplet::ports {
 
 // Copies memory that the host or another block wrote, as one of `step` threads.
@@ -65,7 +60,8 @@ class Port {
     // One attempt, which leaves the port held, or `failed` if the launch is cancelled, or neither.
     // A port that is `kept` stays held while the user's code runs. It comes from the upper half,
     // so that the lower half is always sure to come free.
-    HIPLET_FN Port(const hiplet_file_system_handle &system, Lanes lanes, u32 attempt, bool kept = false)
+    HIPLET_FN Port(const hiplet_file_system_handle &system, Lanes lanes, u32 attempt,
+                   bool kept = false)
         : lanes(lanes), system(system), slot(lanes.rank()), slots(lanes.count()) {
         u64 state = 0;
         if (lanes.leads()) {
@@ -89,7 +85,7 @@ class Port {
         }
     }
 
-    HIPLET_FN static void back_off(u32 attempt) { if (HL_X_BACK) pause(1 << lesser(attempt, HL_X_BACK)); }
+    HIPLET_FN static void back_off(u32 attempt) { pause(1 << lesser(attempt, most_doublings)); }
 
     HIPLET_FN bool is_held() const { return number != none; }
     HIPLET_FN int slot_bytes() const { return HL_SLOT_BYTES(slots); }
@@ -141,7 +137,8 @@ class Port {
 
     // With few ports, every lane polls, which saves a trip across the bus. With many, their polls
     // would crowd it.
-    static constexpr u32 few_ports = 64, polls_per_check = 64, longest_naps = 16;
+    static constexpr u32 few_ports = 64, polls_per_check = 64, longest_naps = 16,
+                         most_doublings = 5;
 
     hiplet_file_system_handle system;
     int slot, slots;
@@ -182,7 +179,7 @@ class Port {
                 store_fresh(cancelled(), 1);
                 failed = true;
             }
-            if (on_host || (HL_X_HOLD && system.port_count > few_ports)) pause(lesser(polls, longest_naps));
+            if (on_host || system.port_count > few_ports) pause(lesser(polls, longest_naps));
         }
         return 0;
     }
@@ -212,9 +209,9 @@ HIPLET_FN Lanes sharing(const hiplet_file_system_handle &system, Lanes here, int
 // Calls work(port) from any divergent code, along with whichever other lanes are here.
 //
 // Lanes with different systems take turns, so that none holds a port of one while its wave waits
-// for a port of another. Under independent thread scheduling, every wait lets a wave's other
-// branches run ahead and split further, until single lanes crowd out the few that hold ports. So
-// lanes that find no port join up with any others of their wave that are waiting too.
+// for a port of another. All the lanes go round the loop: on an H100, leaders that spin alone while
+// their lanes wait at a shuffle stall a wave that has several such groups. Between attempts, groups
+// that have drifted apart can join up again.
 template <class Work> HIPLET_FN void with_port(const hiplet_file_system_handle &system, Work work) {
     Lanes here = Lanes::active(), left = here;
     for (u32 attempt = 0; left.mask; attempt++) {
@@ -227,7 +224,7 @@ template <class Work> HIPLET_FN void with_port(const hiplet_file_system_handle &
             left.mask &= ~same.mask;
         } else {
             Port::back_off(attempt);
-            if (HL_X_JOIN && left.mask == here.mask) left = here = Lanes::active();
+            if (left.mask == here.mask) left = here = Lanes::active();
         }
     }
 }
@@ -290,7 +287,8 @@ HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, int operation, u
     while (done >= 0 && done < bytes)
         with_port(system, [&](Port &port) {
             const int piece = int(lesser(bytes - done, port.slot_bytes()));
-            if (operation == HL_WRITE && port.is_held()) copy_fresh(port.data(), memory + done, piece);
+            if (operation == HL_WRITE && port.is_held())
+                copy_fresh(port.data(), memory + done, piece);
             const i64 moved = port.ask({offset + done, file, u16(operation), u16(piece)});
             if (operation != HL_WRITE && moved > 0) copy_fresh(memory + done, port.data(), moved);
             done = moved < 0 ? moved : done + moved;
