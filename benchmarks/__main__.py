@@ -48,7 +48,7 @@ def main() -> int:
         "parts", nargs="*", metavar="PART", help="a part, or how cases' names begin"
     )
     parser.add_argument("--json", type=Path, metavar="FILE")
-    parser.add_argument("--device", help="a GPU, or cpu for the CPU cases alone")
+    parser.add_argument("--device", help="a GPU for its cases alone, or cpu for the CPU's")
     options = parser.parse_args()
     for module in MODULES:
         importlib.import_module(f"{__package__}.{module}")
@@ -57,11 +57,8 @@ def main() -> int:
     beginnings = tuple(
         name for part in options.parts or [""] for name in ALIASES.get(part, (part,))
     )
-    chosen = [
-        one
-        for one in CASES
-        if one.name.startswith(beginnings) and (device.is_gpu or not one.on_gpu)
-    ]
+    kinds = {device.is_gpu} if options.device else {device.is_gpu, False}
+    chosen = [one for one in CASES if one.name.startswith(beginnings) and one.on_gpu in kinds]
     if not chosen:
         parser.error(f"no case for {device} begins with {' or '.join(options.parts)}")
 

@@ -106,7 +106,8 @@ void *hl_builtin(hl_call *, const char *file, const char *name);
 typedef struct hl_source {
     const char *text, *kernel;
     bool fma;
-    bool if_cached; /* gives no code sooner than compile it */
+    bool if_cached;   /* give no code rather than compile */
+    const char *only; /* the one HL_KERNEL to compile, or null for all */
 } hl_source;
 
 hl_module *hl_module_create(hl_call *, const hl_source *, char **symbol);

@@ -63,8 +63,12 @@ static hiplet_status compile_text(hl_compile_job job, hl_digest salt, bool probi
     hl_bytes flat = {0};
     char *text = NULL;
     hiplet_status status = hl_flatten(job.source, &flat);
-    if (!status &&
-        asprintf(&text, "#define HIPLET_ROCRAND %d\n%s", job.include != NULL, flat.data) < 0) {
+    char choice[128] = "";
+    if (job.only)
+        snprintf(choice, sizeof choice,
+                 "#define HL_ONE_KERNEL\n#define HL_WANT_%s ~, HL_COMPILED\n", job.only);
+    if (!status && asprintf(&text, "#define HIPLET_ROCRAND %d\n%s%s", job.include != NULL, choice,
+                            flat.data) < 0) {
         text = NULL;
         status = HL_NO_MEMORY();
     }
@@ -110,9 +114,9 @@ hiplet_status hl_compile(const char *target, const hl_source *source, hl_binary 
     char folder[PATH_MAX];
     hl_digest version = 0;
     const bool rocrand = needs_philox(source->text) && find_rocrand(target, folder, &version);
-    const hl_compile_job job = {target,         source->text,
-                                source->kernel, rocrand ? folder : NULL,
-                                source->fma,    source->if_cached};
+    const hl_compile_job job = {
+        target,      source->text,      source->kernel, rocrand ? folder : NULL,
+        source->fma, source->if_cached, source->only};
     return compile_text(job, version, false, binary);
 }
 

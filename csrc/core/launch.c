@@ -2,7 +2,6 @@
 #include "core/call.h"
 #include "core/compile.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +26,7 @@ static hiplet_status load(hl_device *device, const char *name, const hl_source *
     hl_module *module = calloc(1, sizeof *module);
     if (!module) return HL_NO_MEMORY();
     module->name = name;
+    module->only = source ? source->only : NULL;
     const hiplet_status status =
         device->platform->load(device, name, source ? &binary->code : NULL, &module->loaded);
     if (status)
@@ -69,26 +69,13 @@ void *hl_module_function(hl_call *call, hl_module *module, const char *name) {
     return handle;
 }
 
-static hl_module *create_with_one_kernel(hl_call *call, const char *file, const char *name) {
-    char *text;
-    if (asprintf(&text, "#define HL_ONE_KERNEL\n#define HL_WANT_%s ~, HL_COMPILED\n%s", name,
-                 hl_embedded(file)) < 0) {
-        hl_note(call, HL_NO_MEMORY());
-        return NULL;
-    }
-    hl_module *module = create(call, file, &(hl_source){text}, NULL);
-    if (module) module->only = name;
-    free(text);
-    return module;
-}
-
 /* A call uses few of a file's kernels, so a GPU's are compiled one by one, unless the whole file
  * was compiled ahead of time. */
 static hl_module *create_builtin(hl_call *call, const char *file, const char *name) {
     if (call->device->serial) return create(call, file, NULL, NULL);
     const hl_source whole = {hl_embedded(file), .if_cached = !hl_is_host(call->context)};
     hl_module *module = create(call, file, &whole, NULL);
-    return module || call->status ? module : create_with_one_kernel(call, file, name);
+    return module ? module : create(call, file, &(hl_source){whole.text, .only = name}, NULL);
 }
 
 static bool holds(const hl_module *module, const char *file, const char *name) {

@@ -78,6 +78,7 @@ typedef struct hl_compile_job {
     const char *kernel;  /* a C++ name whose symbol is wanted, or null */
     const char *include; /* a folder, or null */
     bool fma, if_cached;
+    const char *only; /* see hl_source */
 } hl_compile_job;
 
 typedef struct hl_binary {
