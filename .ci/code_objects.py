@@ -8,7 +8,7 @@ import yaml
 
 LDS_BYTES = 64 << 10
 # By wave size. The blocks are sized for CDNA, and a thread of RDNA has half its registers.
-MOST_SPILLS = {64: 32, 32: 192}
+MOST_SPILLS = {64: 32, 32: 96}
 
 
 def kernels_in(path: str) -> Any:
