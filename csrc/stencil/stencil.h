@@ -25,6 +25,7 @@ typedef struct hl_plan {
     int32_t planes, rows, width, tiers; /* what they mean is the kernel's affair */
     int32_t aligned;                    /* whether `width` cells can move as one */
     int32_t resident;                   /* blocks that a multiprocessor should hold */
+    int32_t zero;                       /* in place of padding, whose bytes would be anything */
 } hl_plan;
 
 typedef struct hl_compiled {

@@ -203,7 +203,7 @@ class Port {
 
 // Those of `here` that came with the same system as lane `first`.
 HIPLET_FN Lanes sharing(const hiplet_file_system_handle &system, Lanes here, int first) {
-    return here.where(system.ports == here.shuffle(system.ports, first));
+    return here.where(u64(system.ports) == here.shuffle(u64(system.ports), first));
 }
 
 // Calls work(port) from any divergent code, along with whichever other lanes are here.
