@@ -59,6 +59,7 @@ template <class T, bool Weighted> class Sweep {
   private:
     static constexpr int serial_rows = 64; // keeps two cores' writes on different cache lines
 
+    static constexpr int serial_ahead = 64;
     static constexpr int batch = HL_EDGES_PER_LANE;
 
     // What an update needs, which is loaded before its gather rather than waited for after.
@@ -84,8 +85,12 @@ template <class T, bool Weighted> class Sweep {
         const u32 range = a.last_source - a.first_source;
         double sum = 0;
         if constexpr (serial) {
-            for (int i = 0; i < count; i++)
+            // Rows end unpredictably, and the core would not look past that on its own.
+            const int ahead = first + count + serial_ahead <= g.arcs ? serial_ahead : 0;
+            for (int i = 0; i < count; i++) {
+                native::prefetch(from + sources[i + ahead]);
                 sum += Weighted ? from[sources[i]] * g.in.chances[first + i] : from[sources[i]];
+            }
             return sum;
         }
 
