@@ -36,8 +36,8 @@ static hl_digest digest_text(hl_digest digest, const char *text) {
 }
 
 /* `salt` stands for headers outside the text. An entry with no code records a failed probe. */
-static hiplet_status compile_flat(hl_compile_job job, hl_digest salt, bool probing,
-                                  hl_binary *binary) {
+static hiplet_status compile_cached(hl_compile_job job, hl_digest salt, bool probing,
+                                    hl_binary *binary) {
     const hl_compiler *compiler;
     char identity[sizeof(hiplet_compiler_info)];
     HL_TRY(compiler_for(job.target, &compiler));
@@ -58,25 +58,32 @@ static hiplet_status compile_flat(hl_compile_job job, hl_digest salt, bool probi
     return status;
 }
 
-static hiplet_status compile_text(hl_compile_job job, hl_digest salt, bool probing,
-                                  hl_binary *binary) {
-    hl_bytes flat = {0};
-    char *text = NULL;
-    hiplet_status status = hl_flatten(job.source, &flat);
-    char choice[128] = "";
+/* Puts the job's choices, as macros, before its flattened source. */
+static hiplet_status compile_chosen(hl_compile_job job, hl_digest salt, bool probing,
+                                    hl_binary *binary) {
+    char choice[128] = "", *text;
     if (job.only)
         snprintf(choice, sizeof choice,
                  "#define HL_ONE_KERNEL\n#define HL_WANT_%s ~, HL_COMPILED\n", job.only);
-    if (!status && asprintf(&text, "#define HIPLET_ROCRAND %d\n%s%s", job.include != NULL, choice,
-                            flat.data) < 0) {
-        text = NULL;
-        status = HL_NO_MEMORY();
-    }
+    if (asprintf(&text, "#define HIPLET_ROCRAND %d\n%s%s", job.include != NULL, choice,
+                 job.source) < 0)
+        return HL_NO_MEMORY();
     job.source = text;
-    if (!status) status = compile_flat(job, salt, probing, binary);
-    free(flat.data);
+    const hiplet_status status = compile_cached(job, salt, probing, binary);
     free(text);
     return status;
+}
+
+static bool rocrand_compiles(const char *target, const char *folder, hl_digest version) {
+    hl_bytes flat = {0};
+    hl_binary binary = {0};
+    const bool compiles = !hl_flatten(ROCRAND_PROBE, &flat) &&
+                          !compile_chosen((hl_compile_job){target, flat.data, .include = folder},
+                                          version, true, &binary) &&
+                          binary.code.size;
+    hl_binary_free(&binary);
+    free(flat.data);
+    return compiles;
 }
 
 /* Finds the folder that holds rocRAND's headers, if they compile for the target. */
@@ -87,37 +94,33 @@ static bool find_rocrand(const char *target, char folder[PATH_MAX], hl_digest *v
     for (int i = 0; i < HL_COUNT(homes); i++) {
         char path[PATH_MAX];
         hl_bytes header;
-        hl_binary binary = {0};
         if (!homes[i]) continue;
         snprintf(folder, PATH_MAX, "%s/include", homes[i]);
         snprintf(path, sizeof path, "%s/include/rocrand/rocrand_philox4x32_10.h", homes[i]);
         if (hl_read_file(path, &header)) continue;
         *version = digest_text(0, header.data);
         free(header.data);
-        const hl_compile_job job = {target, ROCRAND_PROBE, .include = folder};
-        const bool compiles = !compile_text(job, *version, true, &binary) && binary.code.size;
-        hl_binary_free(&binary);
-        if (compiles) return true;
+        if (rocrand_compiles(target, folder, *version)) return true;
     }
     *version = 0;
     return false;
 }
 
-static bool needs_philox(const char *source) {
-    hl_bytes flat = {0};
-    const bool needed = !hl_flatten(source, &flat) && strstr(flat.data, "HIPLET_DEVICE_PHILOX_H");
-    free(flat.data);
-    return needed;
-}
-
 hiplet_status hl_compile(const char *target, const hl_source *source, hl_binary *binary) {
-    char folder[PATH_MAX];
-    hl_digest version = 0;
-    const bool rocrand = needs_philox(source->text) && find_rocrand(target, folder, &version);
-    const hl_compile_job job = {
-        target,      source->text,      source->kernel, rocrand ? folder : NULL,
-        source->fma, source->if_cached, source->only};
-    return compile_text(job, version, false, binary);
+    hl_bytes flat = {0};
+    hiplet_status status = hl_flatten(source->text, &flat);
+    if (!status) {
+        char folder[PATH_MAX];
+        hl_digest version = 0;
+        const bool rocrand =
+            strstr(flat.data, "HIPLET_DEVICE_PHILOX_H") && find_rocrand(target, folder, &version);
+        const hl_compile_job job = {
+            target,      flat.data,         source->kernel, rocrand ? folder : NULL,
+            source->fma, source->if_cached, source->only};
+        status = compile_chosen(job, version, false, binary);
+    }
+    free(flat.data);
+    return status;
 }
 
 hiplet_status hl_compile_to_file(const char *target, const hl_source *source, const char *path) {

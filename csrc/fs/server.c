@@ -304,11 +304,9 @@ hiplet_status hl_server_start(hl_call *call, const hl_service *service, int64_t 
     while (ports < hl_min(waves, hl_is_host(call->context) ? 16 * cores : MOST_PORTS) &&
            ports < MOST_PORTS)
         ports *= 2;
-    const int64_t workers =
-
-        hl_min(
-            hl_min(hl_max(hl_is_host(call->context) ? cores / 2 : cores - SPARED_CORES, 1), ports),
-            MOST_WORKERS);
+    const int64_t workers = hl_min(
+        hl_min(hl_max(hl_is_host(call->context) ? cores / 2 : cores - SPARED_CORES, 1), ports),
+        MOST_WORKERS);
     *self = (hl_server){.service = *service,
                         hl_retain(call->context),
                         .port_count = ports,

@@ -28,12 +28,14 @@ foreach(name malloc calloc realloc aligned_alloc posix_memalign strdup asprintf 
   target_link_options(abi PRIVATE LINKER:--wrap=${name})
 endforeach()
 
+# GCC 12's leak checker misreads the thread-local storage of loaded kernels, and crashes.
+set(environment ROCM_PATH=${CMAKE_CURRENT_BINARY_DIR}/rocm ROCM_DOUBLE_LEAKS=1
+                ASAN_OPTIONS=intercept_tls_get_addr=0)
 foreach(device cpu rocm:0)
   foreach(test edges misuse memory threads)
     set(folder ${CMAKE_CURRENT_BINARY_DIR}/${test}-${device})
     file(MAKE_DIRECTORY ${folder})
     add_test(NAME ${test}-${device} COMMAND abi ${device} ${test} WORKING_DIRECTORY ${folder})
-    set_tests_properties(${test}-${device} PROPERTIES
-      ENVIRONMENT "ROCM_PATH=${CMAKE_CURRENT_BINARY_DIR}/rocm;ROCM_DOUBLE_LEAKS=1")
+    set_tests_properties(${test}-${device} PROPERTIES ENVIRONMENT "${environment}")
   endforeach()
 endforeach()
