@@ -106,6 +106,7 @@ def test_binary_formats(read):
         ("a,b\n1,2\n", {}, r"2 columns: 'a', 'b' \(try column=...\)"),
         ("1,5\n2,5\n", {}, "column=... or decimal=','"),
         ("k\n1\n2,000\n3\n", {}, "line 3: '2,000' is not a plain number"),
+        ('1.5\n2.5\n"1,250.75"\n', {}, "line 3: '1,250.75' is not a plain number$"),
         ("1.5\n2,5\n", {"decimal": ","}, r"line 1: '1.5' .*decimal='\.'"),
         ("NA\n1\n2\n", {}, "line 1: 'NA' is not"),
         ("#DIV/0!\n1\n2\n", {}, "line 1: '#DIV/0!' is not"),

@@ -50,7 +50,7 @@ class Kind:
 
 def _real(field: str) -> float:
     if not REAL.fullmatch(field) and not NOT_FINITE.fullmatch(field):
-        fixes: dict[str, Any] = {"decimal": ...} if re.search(r"\d,\d", field) else {}
+        fixes: dict[str, Any] = {"decimal": ...} if REAL.fullmatch(field.replace(",", ".")) else {}
         raise Refusal("is not a plain number", **fixes)
     return float(field)
 
