@@ -16,7 +16,7 @@ template <class Plan, int Axis, int Cells, bool Clear = false> class Lookup {
     static constexpr int unit = Axis == HL_LANES ? Cells : 1;
     static constexpr int below = divide_up(R::reach(false, Axis), unit) * unit,
                          above = R::reach(true, Axis);
-    static constexpr bool tabled = !Clear && below + above <= 16;
+    static constexpr bool tabled = !Clear && below + above <= HL_DIRECT_TABLE;
 
   public:
     struct Entry {

@@ -146,7 +146,8 @@ static void plan_direct(const hl_job *job, hl_plan *plan) {
     plan->width = light ? 4 : 1;
     const int depth = span(&job->analysis, HL_PLANES);
     const bool column = light && plan->ndim == 3 && depth > 2 && depth <= 2 * LARGEST_STRIP_RADIUS;
-    plan->planes = light && plan->ndim > 1 && !column ? 4 : 1;
+    /* Past the table, each read repeats the boundary's code, which is slow to compile. */
+    plan->planes = light && plan->ndim > 1 && !column && depth <= HL_DIRECT_TABLE ? 4 : 1;
     plan->rows = plan->ndim == 3 ? 8 : 1;
     plan->tiers = column ? COLUMN_PLANES : 1;
     plan->resident = 2;

@@ -12,6 +12,7 @@ enum {
     HL_STRIP_BLOCK = 128,
     HL_TIER_LANES = 32,
     HL_DIRECT_BLOCK = 256,
+    HL_DIRECT_TABLE = 16, /* the widest span of an axis whose boundary is worked out ahead */
     HL_TILE_BLOCK = 512
 };
 
