@@ -59,6 +59,36 @@ def test_any_shape_and_step_count(device, rows, columns, steps):
     assert_array_equal(result, by_numpy(TEXTS[2], u, steps, 1, MIXED[:2]))
 
 
+@pytest.mark.parametrize(
+    "faces",
+    [
+        [("mirror", "constant"), ("nearest", "reflect"), ("reflect", "nearest")],
+        [("reflect", "nearest"), ("wrap", "constant"), ("constant", "mirror")],
+    ],
+    ids=["folded", "half wrapped"],
+)
+def test_corners_where_unlike_faces_meet(device, faces):
+    """Sources in the corners send a GPU through its tiles too."""
+    text = "(u(-1,-1,-1) + 2 * u(1,1,1) - u(1,-1,1) + 3 * u(-1,1,0)) / 5"
+    stencil = Stencil(f"next.u = {text};", {"u": F32})
+    for shape in [(1, 1, 1), (2, 3, 15), (19, 18, 258)]:
+        u, corners = noise(shape), np.array([(0, 0, 0), np.subtract(shape, 1)])
+        silence = Source(corners, np.zeros(7, F32))
+        result = stencil.run(u, 7, boundary=faces, halo_value=2, sources=silence, device=device)
+        assert_array_equal(result, by_numpy(text, u, 7, 1, faces, 2))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64])
+def test_positions_across_a_seam_in_rows_of_any_length(dtype):
+    stencil = Stencil("next.u = u(-1) ^ (u(1) + pos[0]) % 101;", {"u": dtype})
+    for length in [*range(1, 20), 63, 64, 65, 129, 2047, 2049, 4200]:
+        u = expected = np.arange(length) % 7
+        for _ in range(70):
+            expected = np.roll(expected, 1) ^ (np.roll(expected, -1) + np.arange(length)) % 101
+        result = stencil.run(u.astype(dtype), 70, boundary="wrap", device="cpu")
+        assert_array_equal(result, expected, err_msg=f"{length} cells")
+
+
 def test_a_large_grid(real_device):
     u = noise((1500, 2048))
     expected = by_numpy(TEXTS[2], u, 29, 1, "reflect")
@@ -213,15 +243,18 @@ DEEP = (
 )
 DEEP_LEAPFROG = Stencil(
     f"next.u = ({DEEP}) * (age(0,0,0) % 3 ? 1 : -1); next.prev = u(0,0,0);"
-    "next.age = age(0,0,0) + pos[0] + 5 * pos[1] + 7 * pos[2] + step;",
+    "next.age = age(0,0,0) + pos[0] + 5 * pos[1] + 7 * pos[2] + step + blockDim.x;",
     {"prev": F32, "age": np.int32, "u": F32},
     radius=4,
 )
 
 
-@pytest.mark.parametrize("in_place", [False, True])
-def test_a_deep_leapfrog_two_steps_at_a_time(device, in_place):
-    """The shapes fill the device with tiles, and end part of the way through one on each axis."""
+def test_a_deep_leapfrog_two_steps_at_a_time(device):
+    """The shapes fill the device with tiles, and end part of the way through one on each axis.
+
+    A block's size tells which kernel ran: the leapfrog, and for the odd step the direct one.
+    """
+    threads = [1] * 5 if device == "cpu" else [512] * 4 + [256]
     home = hl.Device(device, threads=3)
     shape, steps = (191, 262, 444) if home.is_gpu else (121, 47, 108), 5
     state = {"u": noise(shape), "prev": noise(shape, seed=1), "age": np.ones(shape, np.int32)}
@@ -233,18 +266,18 @@ def test_a_deep_leapfrog_two_steps_at_a_time(device, in_place):
         expected = {
             "u": eval(DEEP, near) * np.where(expected["age"] % 3, F32(1), F32(-1)),
             "prev": expected["u"],
-            "age": expected["age"] + z + 5 * y + 7 * x + (3 + i),
+            "age": expected["age"] + z + 5 * y + 7 * x + (3 + i + threads[i]),
         }
         np.add.at(expected["u"], tuple(cells.T), pulses[i])
         trace.append(expected["u"][tuple(cells.T)])
 
     start, probe = {n: hl.asarray(f, device=home) for n, f in state.items()}, Probe(cells, "u")
     settings = {"sources": Source(cells, pulses, "u"), "probes": probe, "first_step": 3}
-    out = start if in_place else None
-    result = DEEP_LEAPFROG.run(start, steps, halo_value=2, out=out, **settings)
-    for name in state:
-        assert_array_equal(result[name], expected[name], err_msg=name)
-    assert_array_equal(probe.trace, trace)
+    for out in (None, start):
+        result = DEEP_LEAPFROG.run(start, steps, halo_value=2, out=out, **settings)
+        for name in state:
+            assert_array_equal(result[name], expected[name], err_msg=name)
+        assert_array_equal(probe.trace, trace)
 
 
 def test_one_column_of_values_serves_every_source():

@@ -1,4 +1,4 @@
-/* Chooses a kernel and its dimensions. The constants were tuned on an H100 and an EPYC core. */
+/* Chooses a kernel and its dimensions. The constants were tuned on an H100 and a Xeon core. */
 #include "stencil/stencil.h"
 
 #include <string.h>
@@ -22,6 +22,7 @@ enum {
     MOST_LEAP_EXTENT = 1 << 20,
     MOST_LEAP_TILES = 1 << 17,
     TILE_BYTES = 400 << 10, /* of a CPU's scratch, to stay in its L2 cache */
+    CACHE_LINE = 64,
     LARGEST_TILE_REACH = 16
 };
 
@@ -194,19 +195,23 @@ static bool plan_leapfrog(const hl_job *job, hl_plan *plan, int64_t left, uintpt
 
 /* A tile's kernel takes any number of steps up to its plan's. */
 static bool plan_tile(const hl_job *job, hl_plan *plan) {
-    static const int deepest[] = {8, 16, 2}, widest[] = {8192, 512, 256};
+    static const int deepest[] = {64, 16, 3}, widest[] = {2048, 512, 256};
     const hl_analysis *analysis = &job->analysis;
     const int64_t reach = hl_max(hl_max(span(analysis, 0), span(analysis, 1)), span(analysis, 2));
     if (reach > (int64_t)2 * LARGEST_TILE_REACH) return false;
-    int64_t cell_bytes = 0;
-    for (int f = 0; f < job->stencil->field_count; f++)
-        cell_bytes += hl_dtype_bytes(job->stencil->fields[f].dtype) * (1 + analysis->changes[f]);
+    int64_t cell_bytes = 0, narrowest = INT64_MAX;
+    for (int f = 0; f < job->stencil->field_count; f++) {
+        const int64_t bytes = hl_dtype_bytes(job->stencil->fields[f].dtype);
+        cell_bytes += bytes * (1 + analysis->changes[f]);
+        narrowest = hl_min(narrowest, bytes);
+    }
 
     plan->method = HL_TILE;
     plan->steps = capped(job, (int)hl_max((int64_t)2 * deepest[plan->ndim - 1] /
                                               hl_max(reach, (int64_t)2 * job->stencil->stages),
                                           1));
     plan->width = widest[plan->ndim - 1];
+    plan->tiers = (int)(CACHE_LINE / narrowest);
     plan->rows = plan->ndim == 3 ? 16 : 1;
     const int64_t planes =
         TILE_BYTES / cell_bytes / plan->width / plan->rows - (int64_t)deepest[plan->ndim - 1] * 2;
@@ -250,5 +255,6 @@ hl_plan hl_plan_patches(const hl_job *job, int steps) {
     plan.planes = sizes[plan.ndim - 1][0];
     plan.rows = sizes[plan.ndim - 1][1];
     plan.width = sizes[plan.ndim - 1][2];
+    plan.tiers = 1;
     return plan;
 }

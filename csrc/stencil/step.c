@@ -95,9 +95,11 @@ static void launch_tiles(hl_job *job, const hl_plan *plan, int steps) {
                   size[] = {plan->planes, plan->rows, plan->width};
     if (!a.tiles) a.tile_count = all;
     int64_t volume = 1;
-    for (int axis = 0; axis < 3; axis++)
-        volume *= size[axis] +
-                  (int64_t)plan->steps * (job->analysis.below[axis] + job->analysis.above[axis]);
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t levels = plan->steps, line = axis == HL_LANES ? plan->tiers : 1;
+        volume *= hl_round_up(levels * job->analysis.below[axis], line) + size[axis] +
+                  hl_round_up(levels * job->analysis.above[axis], line);
+    }
     a.tile_bytes = 0;
     for (int f = 0; f < job->stencil->field_count; f++)
         a.tile_bytes += 2 * hl_round_up(volume * hl_dtype_bytes(job->stencil->fields[f].dtype), 64);
