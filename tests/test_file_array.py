@@ -69,6 +69,13 @@ def test_many_walkers_through_a_file_eight_times_the_cache(real_device, saved):
         assert_array_equal(table.walk(starts, 20), reference.walk(values, starts, 20))
 
 
+def test_paths_too_long_to_count_are_refused(device, saved):
+    table = FileArray(saved(np.arange(10)), device=device)
+    for starts in ([0], hl.asarray([0], device=device)):
+        with pytest.raises(ValueError, match="length of a path"):
+            table.walk(starts, 2**63 - 1, paths=True)
+
+
 def test_more_steps_than_one_launch_takes(real_device, saved):
     table = FileArray(saved(np.roll(np.arange(1000), -1)), device=real_device)
     assert table.walk(3, 70_001) == 4

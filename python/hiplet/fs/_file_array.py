@@ -170,7 +170,7 @@ class FileArray(Served):
     ) -> Any:
         """Follows `i = table[i]` from each start: the end points, or the whole `paths`."""
         given, steps = self._input(starts, np.int64, "starts", device), integer(steps, "steps")
-        tail = (steps + 1,) if paths else ()
+        tail = (integer(steps + 1, "the length of a path"),) if paths else ()
         return self._look_up(
             lib.hiplet_file_array_walk, given, (steps, bool(paths)), tail, np.int64, out, device
         )
