@@ -50,7 +50,7 @@ def fs(device: hl.Device, size: int, folder: Path) -> Call:
 
 def pagerank(device: hl.Device, size: int, folder: Path) -> Call:
     src, dst = np.random.default_rng(1).integers(0, size, (2, 8 * size), np.int32)
-    graph = hl.graph.Graph.from_edges(src, dst, device=device)
+    graph = hl.graph.Graph.from_edges(*(hl.asarray(ends, device=device) for ends in (src, dst)))
     return lambda: hl.graph.pagerank(graph)
 
 

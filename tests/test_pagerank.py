@@ -98,6 +98,18 @@ def test_either_side_of_what_one_block_solves(device, n, m, dtype, tol, weighted
         assert (result.stats["rounds"][0]["blocks"] == 1) == ((n, m) == (2048, 2**15))
 
 
+@pytest.mark.parametrize("n", [31, 65, 512, 513, 1024, 1025])
+def test_one_block_sweeps_rows_of_every_length_exactly(device, n):
+    rng = np.random.default_rng(n)
+    dst = np.repeat(rng.permutation(n), np.arange(n) % 31)
+    src = rng.integers(0, n - n // 8, len(dst))
+    settings = {"personalization": rng.random(n), "dangling": rng.random(n)}
+    graph = Graph.from_edges(src, dst, None, n, device=device)
+    result = pagerank(graph, iterations=5, initial=np.ones(n), **settings)
+    expected = reference.pagerank(src, dst, n, sweeps=5, **settings)
+    assert_allclose(result.ranks, expected, rtol=1e-12)
+
+
 def test_float32_sums_stay_accurate_at_a_hub(real_device, method):
     n = 1_000_000
     graph = Graph.from_edges(np.arange(1, n), np.zeros(n - 1, int), device=real_device)

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const char PULL[] = "graph/pull.hip";
+static const char PULL[] = "graph/pull.hip", SMALL[] = "graph/pull_small.hip";
 
 /* Tuned on an H100. Shared memory serves a gather many times faster than L1 can, and pays for
  * filling it if one arc in HOT_SHARE comes from there. Where most arcs come from all over, a
@@ -42,8 +42,12 @@ static void record(hl_solve *solve, const hl_pull_state *state, int64_t before, 
 static hiplet_status pull_in_one_block(hl_solve *solve, hl_pull_args a) {
     hl_call *call = solve->call;
     a.state = hl_hold_bytes(call, &call->scratch, HL_MAPPED_MEMORY, sizeof *a.state);
-    hl_launch(call, hl_builtin(call, PULL, solve->single ? "solve_small32" : "solve_small64"), 1,
-              HL_SMALL_BLOCK, 0, &a);
+    const char *kernel = a.graph.in.chances
+                             ? (solve->single ? "weighted_solve32" : "weighted_solve64")
+                             : (solve->single ? "solve32" : "solve64");
+    const int64_t threads = hl_round_up(a.graph.vertices, call->device->info.wave_size);
+    hl_launch(call, hl_builtin(call, SMALL, kernel), 1, (int)hl_min(threads, HL_SMALL_BLOCK), 0,
+              &a);
     HL_TRY(hl_lap(solve, &solve->result.iterate_seconds));
     record(solve, a.state, 0, 1);
     return HIPLET_OK;

@@ -1,53 +1,12 @@
-// Power iteration: gather, update, and decide whether to stop. A sweep is one kernel, except that
-// one block does all the sweeps of a small graph.
-#include "core/builtin.hpp"
-#include "graph/rank_args.h"
+// Power iteration: gather, update, and decide whether to stop. A sweep is one kernel.
+#include "graph/pull.hpp"
 
 using namespace hiplet;
-
-// What a sweep adds up over the vertices, in fixed point.
-struct Tally {
-    u64 change, dangling;
-    HIPLET_FN Tally operator+(Tally other) const {
-        return {change + other.change, dangling + other.dangling};
-    }
-};
 
 template <class T> struct Vertex {
     u32 degree;
     T share;
 };
-
-HIPLET_FN double ways_out(const hl_graph &g, i64 v) {
-    return g.in.chances ? 1 : greater(g.out_degrees[v], 1);
-}
-
-template <class T> HIPLET_FN T first_share(const hl_pull_args &a, i64 v, Tally &tally) {
-    const T share = T((a.initial ? a.initial[v] : a.even) / ways_out(a.graph, v));
-    if (!a.graph.out_degrees[v]) tally.dangling += u64(share * HL_UNIT);
-    return share;
-}
-
-// The rank is by definition the stored share times the degree, so its rounding is counted once.
-template <class T>
-HIPLET_FN T next_share(const hl_pull_args &a, bool weighted, u32 v, Vertex<T> old, double arriving,
-                       double escaping, Tally &tally) {
-    const double ways = weighted ? 1 : greater(old.degree, 1);
-    const double rank = fma(a.damping, arriving,
-                            fma(escaping, a.escape ? a.escape[v] : a.even,
-                                (1 - a.damping) * (a.restart ? a.restart[v] : a.even)));
-    const T share = T(rank / ways);
-    tally.change += u64(i64(fabs(double(share) - double(old.share)) * ways * HL_UNIT));
-    if (!old.degree) tally.dangling += u64(i64(share * HL_UNIT));
-    return share;
-}
-
-// A sweep shrinks the L1 error by the damping d, so what is left is d / (1 - d) times its change.
-HIPLET_FN void conclude(const hl_pull_args &a, Tally all, hl_pull_state &state) {
-    state.bound = double(all.change) / HL_UNIT * a.damping / (1 - a.damping) + a.rounding;
-    state.dangling = double(all.dangling) / HL_UNIT;
-    state.done = ++state.sweeps == a.most_sweeps || state.bound <= a.tolerance;
-}
 
 template <class T, bool Weighted> class Sweep {
   public:
@@ -184,7 +143,10 @@ template <class T, bool Weighted> class Sweep {
     }
 
     HIPLET_FN void update(u32 v, Vertex<T> old, double arriving) {
-        to[v] = next_share(a, Weighted, v, old, arriving, escaping, tally);
+        const double ways = Weighted ? 1 : greater(old.degree, 1);
+        const T share = T(rank_from(a, arriving, escaping, jumps_to(a, v)) / ways);
+        tally.count(old.share, share, ways, !old.degree);
+        to[v] = share;
     }
 
     HIPLET_FN void report() {
@@ -211,42 +173,7 @@ template <class T> HIPLET_FN void write_ranks(const hl_pull_args &a) {
     }
 }
 
-// Launches would cost more than a small graph's sweeps. Its shares stay in shared memory, a thread
-// sums a row, and each reduction is also the barrier between two sweeps.
-template <class T> HIPLET_FN void solve_small(const hl_pull_args &a) {
-    HL_SHARED T shares[2][HL_SMALL_VERTICES];
-    const hl_graph &g = a.graph;
-    const u32 n = u32(g.vertices);
-    Tally tally = {};
-    for (u32 v : block_range(n)) shares[0][v] = first_share<T>(a, v, tally);
-    hl_pull_state state = {};
-    state.dangling = double(block_reduce(tally).dangling) / HL_UNIT;
-
-    while (!state.done) {
-        const T *from = shares[state.sweeps % 2];
-        T *to = shares[1 - state.sweeps % 2];
-        tally = {};
-        for (u32 v : block_range(n)) {
-            const u32 first = u32(g.in.offsets[v]), last = u32(g.in.offsets[v + 1]);
-            double sum = 0;
-            if (g.in.chances)
-                for (u32 i = first; i < last; i++) sum += from[g.in.ends[i]] * g.in.chances[i];
-            else
-                for (u32 i = first; i < last; i++) sum += from[g.in.ends[i]];
-            to[v] = next_share<T>(a, g.in.chances, v, {g.out_degrees[v], from[v]}, sum,
-                                  a.damping * state.dangling, tally);
-        }
-        conclude(a, block_reduce(tally), state);
-    }
-
-    for (u32 v : block_range(n))
-        static_cast<T *>(a.ranks)[g.old_of_new[v]] =
-            T(shares[state.sweeps % 2][v] * ways_out(g, v));
-    if (threadIdx.x == 0) *a.state = state;
-}
-
 #define PULL(bits, T) \
-    HL_KERNEL(solve_small##bits, hl_pull_args, HL_SMALL_BLOCK, 1) { solve_small<T>(a); } \
     HL_KERNEL(start##bits, hl_pull_args, HL_BLOCK, 1) { start<T>(a); } \
     HL_KERNEL(sweep##bits, hl_pull_args, HL_PULL_BLOCK, 1) { \
         if (!a.state->done) Sweep<T, false>(a).run(); \

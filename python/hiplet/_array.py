@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _dlpack
-from ._device import Device, DeviceLike, at_location, choose
+from ._device import Device, DeviceLike, Placed, at_location, choose
 from ._native import check, create, ffi, lib
 from ._view import Shape, ShapeLike, as_shape, c_dtype, exactly, is_viewable, numpy_dtype, view_of
 
@@ -205,7 +205,7 @@ class Output:
     def given(self) -> Operand | None:
         return self._operand
 
-    def view(self, shape: Shape, dtype: DTypeLike, device: Device, *inputs: Operand | None) -> Any:
+    def view(self, shape: Shape, dtype: DTypeLike, device: Device, *inputs: Placed | None) -> Any:
         target = self._operand
         if target is None:
             for one in inputs:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._array import Operand, Output, empty, is_on_device, operand, typed_operand
+from .._array import Operand, Output, is_on_device, operand, typed_operand
 from .._device import DeviceLike, choose
 from .._errors import ConvergenceError
 from .._native import check, ffi, integer, lib, options
@@ -15,6 +15,7 @@ from ._graph import Graph
 
 _METHODS = ("auto", "pull", "push")
 _ROUNDS_LOGGED = 4096
+_RESULT_BYTES = ffi.sizeof("hiplet_pagerank_result")
 _uncleared = ffi.new_allocator(should_clear_after_alloc=False)
 
 
@@ -124,17 +125,18 @@ def pagerank(
     operands: list[Operand] = []
     given = ("personalization", personalization), ("dangling", dangling), ("initial", initial)
     for name, value in given:
-        if parts := _distribution(graph, value, name):
+        if value is not None:
+            parts = _distribution(graph, value, name)
             setattr(settings, name, [one.view for one in parts])
             operands += parts
 
-    if out is None and graph._from_device:
-        out = empty(graph.num_vertices, dtype or np.float64, device=graph.device)
     target = Output(out, graph.device)
-    dtype = dtype or (target.given.dtype if target.given else np.float64)
-    view = target.view((graph.num_vertices,), dtype, graph.device, *operands)
+    if dtype is None:
+        dtype = target.given.dtype if target.given else np.float64
+    placed = graph if graph._from_device else None
+    view = target.view((graph.num_vertices,), dtype, graph.device, placed, *operands)
     try:
-        check(lib.hiplet_pagerank(graph._graph, settings, view, result, ffi.sizeof(result[0])))
+        check(lib.hiplet_pagerank(graph._graph, settings, view, result, _RESULT_BYTES))
     except ConvergenceError as error:
         error.result = PageRank(graph, target.result(), result, rounds)
         raise

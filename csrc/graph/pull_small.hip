@@ -1,0 +1,129 @@
+// All the sweeps of a small graph in one block, because launches would cost more than they do.
+// The shares stay in shared memory, a thread sums a row, and one barrier parts two sweeps.
+#include "graph/pull.hpp"
+
+using namespace hiplet;
+
+// Tuned on an H100. A thread keeps `slots` rows in registers, each with up to `room` sources.
+constexpr int threads = threads_of(HL_SMALL_BLOCK), slots = 2;
+constexpr u32 room = 24, group = 4;
+
+// Its share is zero. Sources are padded with it, so that one test serves a group of them.
+constexpr u32 nobody = HL_SMALL_VERTICES;
+
+// A sum over the block. NVIDIA's shared memory adds 64 bits only in a retry loop, so the sum is
+// kept in limbs, which have room for every wave's part without a carry.
+struct alignas(16) Total {
+    static constexpr int bits = 22;
+    u32 limbs[3];
+
+    HIPLET_FN void add(u64 own) {
+        const u64 part = wave_reduce(own);
+        for (int i = lane(); i < 3; i += wave_size)
+            atomicAdd(limbs + i, u32(part >> i * bits) % (1 << bits));
+    }
+    HIPLET_FN u64 value() const {
+        return limbs[0] + (u64(limbs[1]) << bits) + (u64(limbs[2]) << 2 * bits);
+    }
+};
+
+struct Totals {
+    Total change, dangling;
+
+    HIPLET_FN void add(Tally own) {
+        change.add(own.change);
+        if (Lanes::all().any(own.dangling)) dangling.add(own.dangling);
+    }
+};
+
+// What every sweep needs of one vertex.
+template <bool Weighted, u32 Room> class Row {
+  public:
+    HIPLET_FN void load(const hl_pull_args &a, u32 v) {
+        const hl_graph &g = a.graph;
+        first = u32(g.in.offsets[v]), last = u32(g.in.offsets[v + 1]);
+        kept = lesser(last - first, Room);
+        HIPLET_UNROLL
+        for (u32 i = 0; i != Room; i++) sources[i] = i < kept ? g.in.ends[first + i] : nobody;
+        dangles = !g.out_degrees[v];
+        ways = ways_out(g, v), per_way = 1 / ways;
+        jumps = jumps_to(a, v);
+    }
+
+    template <class T>
+    HIPLET_FN T next_share(const hl_pull_args &a, const T *shares, u32 v, double escaping,
+                           Tally &tally) const {
+        const T share = T(rank_from(a, gather(a.graph.in, shares), escaping, jumps) * per_way);
+        tally.count(shares[v], share, ways, dangles);
+        return share;
+    }
+
+  private:
+    u32 first, last, kept, sources[Room ? Room : 1];
+    bool dangles;
+    double ways, per_way;
+    Jumps jumps;
+
+    template <class T> HIPLET_FN double gather(const hl_csr &in, const T *shares) const {
+        double sum = 0;
+        HIPLET_UNROLL
+        for (u32 i = 0; i != Room; i += group) {
+            if (i >= kept) break;
+            HIPLET_UNROLL
+            for (u32 k = i; k < i + group; k++) sum += shares[sources[k]];
+        }
+        HIPLET_ROLLED
+        for (u32 i = first + kept; i < last; i++)
+            sum += shares[in.ends[i]] * (Weighted ? in.chances[i] : 1);
+        return sum;
+    }
+};
+
+template <class T, bool Weighted> HIPLET_FN void solve(const hl_pull_args &a) {
+    HL_SHARED T shares[2][HL_SMALL_VERTICES + 1];
+    HL_SHARED Totals totals[3]; // each is added to, read and cleared, in turn
+    const hl_graph &g = a.graph;
+    const u32 n = u32(g.vertices), resident = lesser(n, u32(slots * threads));
+    Row<Weighted, Weighted ? 0 : room> rows[slots];
+    each_slot<slots, threads>(resident, [&](int slot, u32 v) { rows[slot].load(a, v); });
+
+    Tally start = {};
+    HIPLET_ROLLED
+    for (u32 v : block_range(n)) shares[0][v] = first_share<T>(a, v, start);
+    if (threadIdx.x == 0) shares[0][nobody] = shares[1][nobody] = 0, totals[0] = totals[1] = {};
+    __syncthreads();
+    totals[0].add(start);
+    __syncthreads();
+
+    hl_pull_state state = {0, 0, double(totals[0].dangling.value()) / HL_UNIT};
+    for (u32 turn = 1, next = 2; !state.done; turn = next, next = next == 2 ? 0 : next + 1) {
+        const T *from = shares[state.sweeps & 1];
+        T *to = shares[~state.sweeps & 1];
+        const double escaping = a.damping * state.dangling;
+        Tally tally = {};
+        each_slot<slots, threads>(resident, [&](int slot, u32 v) {
+            to[v] = rows[slot].next_share(a, from, v, escaping, tally);
+        });
+        HIPLET_ROLLED
+        for (u32 v = resident + threadIdx.x; v < n; v += threads) {
+            Row<Weighted, 0> row;
+            row.load(a, v);
+            to[v] = row.next_share(a, from, v, escaping, tally);
+        }
+        totals[turn].add(tally);
+        if (threadIdx.x == 0) totals[next] = {};
+        __syncthreads();
+        conclude(a, {totals[turn].change.value(), totals[turn].dangling.value()}, state);
+    }
+
+    HIPLET_ROLLED
+    for (u32 v : block_range(n))
+        static_cast<T *>(a.ranks)[g.old_of_new[v]] =
+            T(shares[state.sweeps & 1][v] * ways_out(g, v));
+    if (threadIdx.x == 0) *a.state = state;
+}
+
+HL_KERNEL(solve32, hl_pull_args, HL_SMALL_BLOCK, 1) { solve<float, false>(a); }
+HL_KERNEL(solve64, hl_pull_args, HL_SMALL_BLOCK, 1) { solve<double, false>(a); }
+HL_KERNEL(weighted_solve32, hl_pull_args, HL_SMALL_BLOCK, 1) { solve<float, true>(a); }
+HL_KERNEL(weighted_solve64, hl_pull_args, HL_SMALL_BLOCK, 1) { solve<double, true>(a); }
