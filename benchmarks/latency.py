@@ -48,10 +48,16 @@ def fs(device: hl.Device, size: int, folder: Path) -> Call:
     return lambda: table.take(rows)
 
 
-def pagerank(device: hl.Device, size: int, folder: Path) -> Call:
-    src, dst = np.random.default_rng(1).integers(0, size, (2, 8 * size), np.int32)
-    graph = hl.graph.Graph.from_edges(*(hl.asarray(ends, device=device) for ends in (src, dst)))
+def pagerank(device: hl.Device, size: int, folder: Path, weights: Any = None) -> Call:
+    ends = np.random.default_rng(1).integers(0, size, (2, 8 * size), np.int32)
+    src, dst = (hl.asarray(end, device=device) for end in ends)
+    graph = hl.graph.Graph.from_edges(src, dst, weights)
     return lambda: hl.graph.pagerank(graph)
+
+
+def weighted(device: hl.Device, size: int, folder: Path) -> Call:
+    weights = hl.asarray(np.random.default_rng(2).random(8 * size), device=device)
+    return pagerank(device, size, folder, weights)
 
 
 def sort(device: hl.Device, size: int, folder: Path) -> Call:
@@ -79,7 +85,10 @@ def stencil(device: hl.Device, size: int, folder: Path) -> Call:
     return lambda: rule.run(cells, steps=1 if size == SMALL else 100)
 
 
-PARTS = {part.__name__: part for part in (random, kernel, fs, pagerank, sort, cdf, index, stencil)}
+PARTS = {
+    part.__name__: part
+    for part in (random, kernel, fs, pagerank, weighted, sort, cdf, index, stencil)
+}
 
 
 def first_and_later(part: str, name: str, size: int, folder: Path) -> list[float]:

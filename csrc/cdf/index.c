@@ -32,7 +32,7 @@ static hiplet_status build(hl_call *call, const hiplet_view *keys, hiplet_index 
     }
 
     const char *const kernels[] = {search_kernel(a), "check_order", "find_starts", "widest_window"};
-    hl_compile_together(call, INDEX, kernels, HL_COUNT(kernels));
+    hl_compile_ahead(call, INDEX, kernels, HL_COUNT(kernels));
     uint64_t fault = UINT64_MAX;
     a->tally = hl_upload(call, &fault, sizeof fault);
     hl_launch_over(call, INDEX, "check_order", a->keys.count, a);

@@ -41,12 +41,13 @@ static hiplet_status connect_knots(hl_call *call, const hl_fit_args *a,
 hiplet_status hl_fit_model(hl_call *call, hl_keys keys, int64_t knots, hl_block **memory,
                            hiplet_model_handle *model, uint64_t *nans) {
     static const char *const kernels[] = {"survey", "place_knots", "connect_knots"};
-    hl_compile_together(call, FIT, kernels, HL_COUNT(kernels));
+    hl_compile_ahead(call, FIT, kernels, HL_COUNT(kernels));
     knots = hl_max(2, hl_min(knots, keys.count));
     hl_extremes extremes = {UINT64_MAX};
     hl_fit_args a = hold_tables(call, keys.code, knots, memory);
     a.keys = keys;
     a.samples = hl_min(keys.count, SAMPLES_PER_KNOT * knots);
+    hl_expect_sort(call, a.samples, sizeof *a.sample, false);
     a.sample = hl_scratch(call, hl_u64, a.samples);
     a.extremes = hl_upload(call, &extremes, sizeof extremes);
     hl_launch_over(call, FIT, "survey", keys.count, &a);

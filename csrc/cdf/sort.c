@@ -105,13 +105,10 @@ static hiplet_status partition(sorter *s, hl_level *level) {
 }
 
 static hiplet_status sort_in_levels(sorter *s, int learned_levels, bool in_place) {
-    static const char *const kernels[] = {"learn",   "begin",  "count", "lay_out",
-                                          "scatter", "settle", "finish"};
     hl_call *call = s->call;
     hl_sort_args *a = &s->a;
     hl_level level = {.leaves = 1};
     a->next_by_range = learned_levels == 0;
-    if (a->segments) hl_compile_together(call, s->file, kernels, HL_COUNT(kernels));
     launch(s, "begin", 1, 0);
     if (!a->segments) {
         call->committed |= in_place;
@@ -140,19 +137,37 @@ static hiplet_status sort_in_levels(sorter *s, int learned_levels, bool in_place
     return call->status;
 }
 
-hiplet_status hl_sort(hl_call *call, const hl_sort_job *job) {
+static int index_bytes_for(int64_t count, bool ordered) {
+    return !ordered ? 0 : count <= UINT32_MAX ? 4 : 8;
+}
+
+static const char *file_for(int key_bytes, int index_bytes) {
     static const char *const files[2][3] = {
         {"cdf/sort_k32.hip", "cdf/sort_k32_i32.hip", "cdf/sort_k32_i64.hip"},
         {"cdf/sort_k64.hip", "cdf/sort_k64_i32.hip", "cdf/sort_k64_i64.hip"}};
+    return files[key_bytes / 8][index_bytes / 4];
+}
+
+void hl_expect_sort(hl_call *call, int64_t count, int key_bytes, bool ordered) {
+    static const char *const leaf[] = {"finish", "begin"};
+    static const char *const levels[] = {"learn", "count", "lay_out", "scatter", "settle"};
+    const int index_bytes = index_bytes_for(count, ordered);
+    const char *file = file_for(key_bytes, index_bytes);
+    if (count) hl_compile_ahead(call, file, leaf, HL_COUNT(leaf));
+    if (count > HL_LEAF_CAPACITY(key_bytes + index_bytes))
+        hl_compile_ahead(call, file, levels, HL_COUNT(levels));
+}
+
+hiplet_status hl_sort(hl_call *call, const hl_sort_job *job) {
     if (call->status || !job->count) return call->status;
     HL_CHECK(job->count <= MAX_KEYS, "at most 2^33 keys can be sorted at once, not %" PRId64,
              job->count);
     const hiplet_sort_options *options = job->options ? job->options : &defaults;
-    const int key_bytes = job->dtype.bits / 8, index_bytes = !job->order                ? 0
-                                                             : job->count <= UINT32_MAX ? 4
-                                                                                        : 8;
+    const int key_bytes = job->dtype.bits / 8,
+              index_bytes = index_bytes_for(job->count, job->order);
+    hl_expect_sort(call, job->count, key_bytes, job->order);
     const hl_block *mark = call->scratch;
-    sorter s = {call, files[key_bytes / 8][index_bytes / 4],
+    sorter s = {call, file_for(key_bytes, index_bytes),
                 .a = {job->keys, .out = job->order ? job->order : job->sorted, .total = job->count,
                       .code = key_code(job->dtype, options), .raw = true}};
 

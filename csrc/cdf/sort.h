@@ -19,6 +19,9 @@ typedef struct hl_sort_job {
 /* Returns its scratch before it returns. */
 hiplet_status hl_sort(hl_call *, const hl_sort_job *);
 
+/* Starts compiling what such a sort needs. `ordered`: it is for an `order`. */
+void hl_expect_sort(hl_call *, int64_t count, int key_bytes, bool ordered);
+
 /* to[i] = from[order[i]], for rows of any size. */
 void hl_gather(hl_call *, const void *from, const hl_i64 *order, int64_t count, int64_t row_bytes,
                void *to);

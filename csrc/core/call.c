@@ -77,6 +77,7 @@ hiplet_status hl_end(hl_call *call, hiplet_status status) {
     hl_note(call, status);
     hl_write_back(call);
     hl_wait(call);
+    hl_collect_errands(call);
     hl_release_scratch(call, NULL);
     for (hl_owned *next; call->owned; call->owned = next) {
         next = call->owned->next;

@@ -23,6 +23,7 @@ typedef struct hl_call {
     hl_block *scratch;
     struct hl_staged *staged;
     struct hl_owned *owned;
+    struct hl_errand *errands;
     int previous_device;
     bool queued;               /* work may be running on the stream */
     bool committed;            /* set by a driver that would lose data if it were cancelled now */
@@ -102,9 +103,10 @@ void hl_write_back(hl_call *);
 /* A built-in file's kernel. Both strings must be static. */
 void *hl_builtin(hl_call *, const char *file, const char *name);
 
-/* Shortens a first call, by compiling kernels that it is about to need on a thread each. Does
- * nothing if the first of them is loaded. */
-void hl_compile_together(hl_call *, const char *file, const char *const *names, int count);
+/* Shortens a first call, by starting to compile kernels that it will need, on a thread each. Does
+ * nothing if the first of them is loaded. hl_end collects those that hl_builtin has not. */
+void hl_compile_ahead(hl_call *, const char *file, const char *const *names, int count);
+void hl_collect_errands(hl_call *);
 
 /* Source that hiplet wrote, or a user's `kernel`, whose symbol and warnings are then returned. */
 typedef struct hl_source {

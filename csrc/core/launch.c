@@ -72,53 +72,82 @@ static hl_module *keep(hl_call *call, hl_module *module) {
     return call->context->builtins = module;
 }
 
-/* A call uses few of a file's kernels, so a GPU's are compiled one by one, unless the whole file
- * was compiled ahead of time. Null if `name` has yet to be. */
-static hl_module *find_builtin(hl_call *call, const char *file, const char *name) {
+static hl_module *loaded(const hl_call *call, const char *file, const char *name) {
     for (hl_module *module = call->context->builtins; module; module = module->next)
         if (!strcmp(module->name, file) && (!module->only || !strcmp(module->only, name)))
             return module;
+    return NULL;
+}
+
+/* A call uses few of a file's kernels, so a GPU's are compiled one by one, unless the whole file
+ * was compiled ahead of time. Null if it was not. */
+static hl_module *load_whole(hl_call *call, const char *file) {
     const hl_source whole = {hl_embedded(file), .if_cached = !hl_is_host(call->context)};
     return keep(call, call->device->serial ? load(call, file, NULL, NULL)
                                            : create(call, file, &whole, NULL));
 }
 
-void *hl_builtin(hl_call *call, const char *file, const char *name) {
-    hl_module *module = find_builtin(call, file, name);
-    if (!module)
-        module =
-            keep(call, create(call, file, &(hl_source){hl_embedded(file), .only = name}, NULL));
-    return module ? hl_module_function(call, module, name) : NULL;
-}
-
-typedef struct errand {
-    const char *target;
+/* One kernel that a thread of its own is compiling. */
+typedef struct hl_errand {
+    struct hl_errand *next;
+    const char *target, *file;
     hl_source source;
     hl_binary binary;
     pthread_t thread;
-    bool started;
-} errand;
+} hl_errand;
 
 static void *run_errand(void *argument) {
-    errand *one = argument;
+    hl_errand *one = argument;
     if (hl_compile(one->target, &one->source, &one->binary)) hl_binary_free(&one->binary);
     return NULL;
 }
 
+/* The link that holds a kernel's errand, or the chain's null end. */
+static hl_errand **errand_for(hl_call *call, const char *file, const char *name) {
+    hl_errand **link = &call->errands;
+    while (*link && (strcmp((*link)->file, file) != 0 || strcmp((*link)->source.only, name) != 0))
+        link = &(*link)->next;
+    return link;
+}
+
+static hl_module *collect(hl_call *call, hl_errand **link) {
+    hl_errand *one = *link;
+    if (!one) return NULL;
+    *link = one->next;
+    pthread_join(one->thread, NULL);
+    hl_module *module =
+        one->binary.code.size ? load(call, one->file, one->source.only, &one->binary.code) : NULL;
+    hl_binary_free(&one->binary);
+    return keep(call, module);
+}
+
 /* Whatever fails here is left to hl_builtin, which tries again on the caller's thread. */
-void hl_compile_together(hl_call *call, const char *file, const char *const *names, int count) {
-    if (find_builtin(call, file, names[0])) return;
-    errand *errands = hl_host_scratch(call, count * (int64_t)sizeof *errands);
-    for (int i = 0; errands && i < count; i++) {
-        errands[i] = (errand){call->device->info.target, {hl_embedded(file), .only = names[i]}};
-        errands[i].started = !pthread_create(&errands[i].thread, NULL, run_errand, &errands[i]);
+void hl_compile_ahead(hl_call *call, const char *file, const char *const *names, int count) {
+    if (loaded(call, file, names[0]) || *errand_for(call, file, names[0]) || load_whole(call, file))
+        return;
+    for (int i = 0; i < count; i++) {
+        hl_errand **link = errand_for(call, file, names[i]);
+        if (*link || loaded(call, file, names[i])) continue;
+        hl_errand *one = hl_host_scratch(call, sizeof *one);
+        if (!one) return;
+        *one = (hl_errand){
+            NULL, call->device->info.target, file, {hl_embedded(file), .only = names[i]}};
+        if (!pthread_create(&one->thread, NULL, run_errand, one)) *link = one;
     }
-    for (int i = 0; errands && i < count; i++) {
-        hl_binary *binary = &errands[i].binary;
-        if (errands[i].started) pthread_join(errands[i].thread, NULL);
-        if (binary->code.size) keep(call, load(call, file, names[i], &binary->code));
-        hl_binary_free(binary);
-    }
+}
+
+void hl_collect_errands(hl_call *call) {
+    while (call->errands) collect(call, &call->errands);
+}
+
+void *hl_builtin(hl_call *call, const char *file, const char *name) {
+    hl_module *module = loaded(call, file, name);
+    if (!module) module = collect(call, errand_for(call, file, name));
+    if (!module) module = load_whole(call, file);
+    if (!module)
+        module =
+            keep(call, create(call, file, &(hl_source){hl_embedded(file), .only = name}, NULL));
+    return module ? hl_module_function(call, module, name) : NULL;
 }
 
 void hl_module_retire(hiplet_context *context, hl_module *module) {

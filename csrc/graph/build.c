@@ -213,11 +213,21 @@ static hiplet_status renumber(hl_call *call, hiplet_graph *graph, hl_build_args 
     return HIPLET_OK;
 }
 
-static hiplet_status build(hl_call *call, const edge_list *edges, hiplet_graph *graph) {
+static void compile_ahead(hl_call *call, const edge_list *edges) {
     static const char *const kernels[] = {
         "pack_edges", "count_degrees", "classify_vertices", "renumber_vertices", "renumber_arcs",
         "split_keys", "list_pieces",   "list_labels",       "keep_distinct",     "number_labels"};
-    hl_compile_together(call, BUILD, kernels, HL_COUNT(kernels));
+    static const char *const weighing[] = {"weights_to_chances", "reverse_arcs"};
+    const int64_t count = hl_count(edges->targets), vertices = edges->options.vertices;
+    hl_compile_ahead(call, BUILD, kernels, HL_COUNT(kernels));
+    if (edges->weights) hl_compile_ahead(call, BUILD, weighing, HL_COUNT(weighing));
+    hl_expect_sort(call, vertices < 0 ? 2 * count : vertices, sizeof(hl_u64), false);
+    hl_expect_sort(call, edges->options.undirected ? 2 * count : count, sizeof(hl_u64),
+                   edges->weights);
+}
+
+static hiplet_status build(hl_call *call, const edge_list *edges, hiplet_graph *graph) {
+    compile_ahead(call, edges);
     hl_build_args a = {0};
     hl_graph *g = &graph->on_device;
     HL_TRY(pack(call, edges, graph, &a));

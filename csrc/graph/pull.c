@@ -74,7 +74,7 @@ static hiplet_status pull_by_sweeps(hl_solve *solve, hl_pull_args a) {
         g->in.chances ? (solve->single ? "weighted_sweep32" : "weighted_sweep64")
                       : (solve->single ? "sweep32" : "sweep64"),
         solve->single ? "start32" : "start64", solve->single ? "write_ranks32" : "write_ranks64"};
-    hl_compile_together(call, PULL, kernels, HL_COUNT(kernels));
+    hl_compile_ahead(call, PULL, kernels, HL_COUNT(kernels));
     void *sweep = hl_builtin(call, PULL, kernels[0]);
     const int shared_bytes = (int)(a.hot * size);
     const int64_t blocks = hl_min(hl_resident_blocks(call, sweep, HL_PULL_BLOCK, shared_bytes),
