@@ -7,7 +7,17 @@
 namespace hiplet::distribution {
 
 // 32 bits make a float and 64 a double.
-HIPLET_FN float unit(u32 bits) { return float(i32(bits >> 8)) * 0x1p-24f; }
+HIPLET_FN float unit(u32 bits) {
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+    // Read as a float, an integer below 2^24 is itself times 2^-149, which saves the conversion.
+    // In assembly, so that no compiler flag can flush it to zero.
+    float scaled;
+    asm("mul.f32 %0, %1, %2;" : "=f"(scaled) : "f"(__uint_as_float(bits >> 8)), "f"(0x1p125f));
+    return scaled;
+#else
+    return float(i32(bits >> 8)) * 0x1p-24f;
+#endif
+}
 HIPLET_FN double unit(u64 bits) { return double(i64(bits >> 11)) * 0x1p-53; }
 HIPLET_FN float open_unit(u32 bits) { return unit(bits | 1u << 8); }
 HIPLET_FN double open_unit(u64 bits) { return unit(bits | 1ull << 11); }

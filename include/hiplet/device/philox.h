@@ -49,7 +49,9 @@ HIPLET_FN Words philox(u64 seed, u64 subsequence, u64 block) {
 #else
     HIPLET_UNROLL
     for (int round = 0; round < 10; round++, k0 += 0x9E3779B9, k1 += 0xBB67AE85) {
-        const u64 even = wide_product(c0, 0xD2511F53), odd = wide_product(c2, 0xCD9E8D57);
+        // In a loop over blocks, the compiler turns the first product into a running sum.
+        const u64 even = round ? wide_product(c0, 0xD2511F53) : u64(c0) * 0xD2511F53;
+        const u64 odd = wide_product(c2, 0xCD9E8D57);
         c0 = u32(odd >> 32) ^ c1 ^ k0;
         c2 = u32(even >> 32) ^ c3 ^ k1;
         c1 = u32(odd);
