@@ -5,6 +5,7 @@
 #include <math.h>
 #include <unistd.h>
 
+static const char GATHER[] = "cdf/gather.hip";
 static const hiplet_sort_options defaults = {sizeof defaults, .learned_levels = 4};
 
 /* Room in the two buffers, for each key. The first level's buckets are large and well estimated. */
@@ -180,12 +181,16 @@ hiplet_status hl_sort(hl_call *call, const hl_sort_job *job) {
     return status;
 }
 
+void hl_expect_gather(hl_call *call) {
+    hl_compile_ahead(call, GATHER, (const char *[]){"gather"}, 1);
+}
+
 void hl_gather(hl_call *call, const void *from, const hl_i64 *order, int64_t count,
                int64_t row_bytes, void *to) {
     const uint64_t all = (uint64_t)row_bytes | (uintptr_t)from | (uintptr_t)to | 8;
     const int word_bytes = (int)(all & -all);
     const hl_gather_args a = {from, to, order, count, row_bytes / word_bytes, word_bytes};
-    hl_launch_over(call, "cdf/gather.hip", "gather", count * a.words, &a);
+    hl_launch_over(call, GATHER, "gather", count * a.words, &a);
 }
 
 hiplet_status hl_check_keys(const hiplet_context *context, const hiplet_view *keys,
@@ -250,6 +255,7 @@ static hiplet_status sort_pairs(hl_call *call, const hiplet_view *keys, const hi
     const hl_sort_job job = {
         hl_input(call, keys), count, keys->dtype, NULL, hl_scratch(call, hl_i64, count), options};
     if (!count) return HIPLET_OK;
+    hl_expect_gather(call);
     HL_TRY(hl_sort(call, &job));
     const void *rows = hl_input(call, values);
     void *sorted_keys = hl_output(call, keys_out), *sorted_rows = hl_output(call, values_out);

@@ -25,6 +25,7 @@ void hl_expect_sort(hl_call *, int64_t count, int key_bytes, bool ordered);
 /* to[i] = from[order[i]], for rows of any size. */
 void hl_gather(hl_call *, const void *from, const hl_i64 *order, int64_t count, int64_t row_bytes,
                void *to);
+void hl_expect_gather(hl_call *);
 
 hiplet_status hl_check_keys(const hiplet_context *, const hiplet_view *, const char *name);
 hiplet_status hl_check_values(const hiplet_context *, const hiplet_view *, int64_t keys);

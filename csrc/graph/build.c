@@ -219,11 +219,14 @@ static void compile_ahead(hl_call *call, const edge_list *edges) {
         "split_keys", "list_pieces",   "list_labels",       "keep_distinct",     "number_labels"};
     static const char *const weighing[] = {"weights_to_chances", "reverse_arcs"};
     const int64_t count = hl_count(edges->targets), vertices = edges->options.vertices;
-    hl_compile_ahead(call, BUILD, kernels, HL_COUNT(kernels));
-    if (edges->weights) hl_compile_ahead(call, BUILD, weighing, HL_COUNT(weighing));
+    /* The sorts take longest, so they start first. */
     hl_expect_sort(call, vertices < 0 ? 2 * count : vertices, sizeof(hl_u64), false);
     hl_expect_sort(call, edges->options.undirected ? 2 * count : count, sizeof(hl_u64),
                    edges->weights);
+    hl_compile_ahead(call, BUILD, kernels, HL_COUNT(kernels));
+    if (!edges->weights) return;
+    hl_compile_ahead(call, BUILD, weighing, HL_COUNT(weighing));
+    hl_expect_gather(call);
 }
 
 static hiplet_status build(hl_call *call, const edge_list *edges, hiplet_graph *graph) {

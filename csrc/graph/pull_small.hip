@@ -4,9 +4,10 @@
 
 using namespace hiplet;
 
-// Tuned on an H100. A thread keeps `slots` rows in registers, each with up to `room` sources.
+// Tuned on an H100. A thread keeps `slots` rows in registers, each with up to `room` arcs.
 constexpr int threads = threads_of(HL_SMALL_BLOCK), slots = 2;
-constexpr u32 room = 24, group = 4;
+template <bool Weighted> constexpr u32 room = Weighted ? 12 : 24;
+constexpr u32 group = 4;
 
 // Its share is zero. Sources are padded with it, so that one test serves a group of them.
 constexpr u32 nobody = HL_SMALL_VERTICES;
@@ -44,7 +45,10 @@ template <bool Weighted, u32 Room> class Row {
         first = u32(g.in.offsets[v]), last = u32(g.in.offsets[v + 1]);
         kept = lesser(last - first, Room);
         HIPLET_UNROLL
-        for (u32 i = 0; i != Room; i++) sources[i] = i < kept ? g.in.ends[first + i] : nobody;
+        for (u32 i = 0; i != Room; i++) {
+            sources[i] = i < kept ? g.in.ends[first + i] : nobody;
+            chances[i] = Weighted && i < kept ? g.in.chances[first + i] : 0;
+        }
         dangles = !g.out_degrees[v];
         ways = ways_out(g, v), per_way = 1 / ways;
         jumps = jumps_to(a, v);
@@ -61,7 +65,7 @@ template <bool Weighted, u32 Room> class Row {
   private:
     u32 first, last, kept, sources[Room ? Room : 1];
     bool dangles;
-    double ways, per_way;
+    double ways, per_way, chances[Room ? Room : 1];
     Jumps jumps;
 
     template <class T> HIPLET_FN double gather(const hl_csr &in, const T *shares) const {
@@ -70,7 +74,8 @@ template <bool Weighted, u32 Room> class Row {
         for (u32 i = 0; i != Room; i += group) {
             if (i >= kept) break;
             HIPLET_UNROLL
-            for (u32 k = i; k < i + group; k++) sum += shares[sources[k]];
+            for (u32 k = i; k < i + group; k++)
+                sum += shares[sources[k]] * (Weighted ? chances[k] : 1);
         }
         HIPLET_ROLLED
         for (u32 i = first + kept; i < last; i++)
@@ -84,7 +89,7 @@ template <class T, bool Weighted> HIPLET_FN void solve(const hl_pull_args &a) {
     HL_SHARED Totals totals[3]; // each is added to, read and cleared, in turn
     const hl_graph &g = a.graph;
     const u32 n = u32(g.vertices), resident = lesser(n, u32(slots * threads));
-    Row<Weighted, Weighted ? 0 : room> rows[slots];
+    Row<Weighted, room<Weighted>> rows[slots];
     each_slot<slots, threads>(resident, [&](int slot, u32 v) { rows[slot].load(a, v); });
 
     Tally start = {};
