@@ -83,14 +83,18 @@ template <class Plan> struct Scratch {
         needed<0>().each_run([&](Place at, int most) {
             const Place source = {{modulo(at[0], a.extent[0]), modulo(at[1], a.extent[1]),
                                    modulo(at[2], a.extent[2])}};
-            return copy(cell<F, 0>(at), R::template input<F>(a) + flat(a.extent, source),
-                        int(lesser(a.extent[2] - source[2], most)));
+            const Type<F> *from = R::template input<F>(a) + flat(a.extent, source);
+            const int count = int(lesser(a.extent[2] - source[2], most));
+            prefetch_next_row(from, count);
+            return copy(cell<F, 0>(at), from, count);
         });
     }
 
     template <int F> HIPLET_FN void store() const {
         own().each_run([&](Place at, int most) {
-            return copy(R::template output<F>(a) + flat(a.extent, at), cell<F, 0>(at), most);
+            Type<F> *to = R::template output<F>(a) + flat(a.extent, at);
+            prefetch_next_row(to, most);
+            return copy(to, cell<F, 0>(at), most);
         });
     }
 
@@ -128,6 +132,12 @@ template <class Plan> struct Scratch {
         to += (a.tile_steps - step) * up - done_up;
         if (!wraps(Axis, 0)) from = greater(from, -a.origin[Axis]);
         if (!wraps(Axis, 1)) to = lesser(to, a.shape[Axis] - a.origin[Axis]);
+    }
+
+    // A tile's rows are too short for a CPU's own prefetcher to get going.
+    template <class T> HIPLET_FN void prefetch_next_row(const T *run, int count) const {
+        if constexpr (serial && Plan::planes > 1)
+            for (int i = 0; i < count; i += 64 / sizeof(T)) native::prefetch(run + a.extent[2] + i);
     }
 
     template <class T>
