@@ -69,8 +69,6 @@ def _check_device(graph: Graph, device: DeviceLike) -> None:
 
 def _distribution(graph: Graph, given: Any, name: str) -> list[Operand]:
     """The values, and for a dict their vertices."""
-    if given is None:
-        return []
     if hasattr(given, "items"):  # a pandas Series too, whose order need not be that of `ids`
         pairs = list(given.items())
         return [

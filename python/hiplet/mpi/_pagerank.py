@@ -62,7 +62,11 @@ def pagerank(
             **given,
             **counts,
         )
-        operands = {name: _distribution(labelled, value, name) for name, value in given.items()}
+        operands = {
+            name: _distribution(labelled, value, name)
+            for name, value in given.items()
+            if value is not None
+        }
         rounds = ffi.new("hiplet_round[]", _ROUNDS_LOGGED)
         settings = options(
             "pagerank", damping=damping, tolerance=tol, rounds=rounds, round_capacity=len(rounds)
