@@ -35,6 +35,17 @@ def test_an_entry_serves_later_processes_and_only_its_own_source(cache, compilat
     assert compilations() == 2
 
 
+def test_a_stencils_parameters_change_without_compiling(cache, compilations):
+    scale = """
+rule = hl.stencil.Stencil("next.u = k * u(0);", {"u": float}, {"k": float})
+print(rule.run(np.ones(4), 2, {"k": float(sys.argv[1])}, device="cpu")[0])
+"""
+    assert run(scale, 2) == "4.0"
+    first = compilations()
+    assert run(scale, 3) == "9.0"
+    assert compilations() == first > 0
+
+
 def test_concurrent_processes_leave_one_whole_entry(cache, compilations):
     processes = [start(ANSWER, 7) for _ in range(4)]
     assert [finish(one) for one in processes] == ["7"] * 4
