@@ -8,7 +8,7 @@ import hiplet as hl
 
 from .cdf import host_normal
 from .graph import PowerIteration, close, rmat
-from .harness import Contest, case, native_peer
+from .harness import Contest, case, native_peer, require
 from .random import moments
 from .stencil import F32, jacobi
 
@@ -46,6 +46,22 @@ def stencil(device: hl.Device) -> Contest:
         lambda: rule.run(u, 240, boundary="nearest", device=device),
         peer,
         np.testing.assert_array_equal,
+    )
+
+
+@case(
+    "host.streamed",
+    "5-point float32, 16384², 240 steps, in 768 MiB of device memory, to an existing array",
+    "hiplet with no limit, in 2 GiB",
+    None,
+)
+def streamed(device: hl.Device) -> Contest:
+    u, rule = np.random.default_rng(0).random((16384, 16384), F32), jacobi(F32)
+    ours, theirs = np.empty_like(u), np.empty_like(u)
+    return Contest(
+        lambda: rule.run(u, 240, out=ours, memory_limit=768 << 20, device=device),
+        lambda: rule.run(u, 240, out=theirs, device=device),
+        lambda *grids: require(np.array_equal(*grids), "the grids differ"),
     )
 
 

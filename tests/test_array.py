@@ -30,6 +30,14 @@ def test_there_and_back(device, layout):
     assert hl.asarray(array) is array
 
 
+@pytest.mark.parametrize("size", [2**24 - 1, 2**24, 3 * 2**24 + 5])
+def test_large_copies_at_odd_addresses(device, size):
+    values = np.frombuffer(np.random.default_rng(size).bytes(size + 1), np.uint8)[1:]
+    back = np.zeros(size + 4, np.uint8)
+    hl.copyto(back[3:-1], hl.asarray(values, device=device))
+    assert np.array_equal(back, np.pad(values, (3, 1)))
+
+
 def test_copyto_keeps_to_its_elements_and_allows_overlap(device):
     whole = np.full(12, -1, ">i8")
     hl.copyto(whole[1::3], hl.asarray(np.arange(4), device=device))

@@ -226,3 +226,11 @@ def test_a_device_can_work_on_pytorchs_own_stream(library):
 def test_a_gpu_array_is_refused_by_the_cpu(library):
     with pytest.raises(ValueError, match="another device"):
         hl.sort(library.put(KEYS), device="cpu")
+
+
+@libraries(PyTorch)
+def test_a_large_array_in_pinned_memory(library):
+    pinned = library.torch.arange(2**22).pin_memory()
+    array = hl.asarray(pinned.numpy(), device=library.gpu)
+    hl.copyto(pinned.zero_().numpy(), array)
+    assert_array_equal(pinned.numpy(), np.arange(2**22))

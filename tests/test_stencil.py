@@ -373,6 +373,13 @@ def test_streaming_a_memmap_in_place(device, tmp_path, shape, limit):
         LOPSIDED[len(shape)].run(u, 9, boundary=faces, memory_limit=20, device=device)
 
 
+def test_streaming_large_slabs_in_place(real_device):
+    u, faces = noise((6001, 4001)), MIXED[:2]
+    whole = LOPSIDED[2].run(u, 9, boundary=faces, device=real_device)
+    LOPSIDED[2].run(u, 9, boundary=faces, out=u, memory_limit=64 << 20, device=real_device)
+    assert np.array_equal(u, whole)
+
+
 def test_device_memory(real_device):
     home, u = hl.Device(real_device, threads=2), noise((4000, 2000))
     LOPSIDED[2].run(u, 30, memory_limit=8 << 20, device=home)

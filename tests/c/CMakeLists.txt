@@ -28,6 +28,11 @@ foreach(name malloc calloc realloc aligned_alloc posix_memalign strdup asprintf 
   target_link_options(abi PRIVATE LINKER:--wrap=${name})
 endforeach()
 
+set(platform ${PROJECT_SOURCE_DIR}/csrc/platform)
+add_executable(relay relay.c ${platform}/gpu/relay.c ${platform}/team.c)
+target_link_libraries(relay PRIVATE Threads::Threads)
+add_test(NAME relay-threads COMMAND relay)
+
 # GCC 12's leak checker misreads the thread-local storage of loaded kernels, and crashes.
 set(environment ROCM_PATH=${CMAKE_CURRENT_BINARY_DIR}/rocm ROCM_DOUBLE_LEAKS=1
                 ASAN_OPTIONS=intercept_tls_get_addr=0)

@@ -204,41 +204,16 @@ static int resident_blocks(hl_device *device, void *entry, int threads, size_t s
     return device->host_threads;
 }
 
-typedef struct transfer {
-    char *to;
-    const char *from; /* null: fill with `byte` */
-    uint8_t byte;
-    size_t bytes;
-    atomic_size_t next;
-} transfer;
-
-static void transfer_pieces(void *argument, int member) {
-    (void)member;
-    transfer *job = argument;
-    for (size_t at; (at = atomic_fetch_add(&job->next, PARALLEL_BYTES)) < job->bytes;) {
-        const size_t bytes = (size_t)hl_min(PARALLEL_BYTES, (int64_t)(job->bytes - at));
-        if (job->from)
-            memcpy(job->to + at, job->from + at, bytes);
-        else
-            memset(job->to + at, job->byte, bytes);
-    }
-}
-
-static hiplet_status run_transfer(hl_device *device, transfer *job) {
-    const int64_t pieces = (int64_t)(job->bytes / PARALLEL_BYTES) + 1;
-    hl_team_run(((cpu *)device)->team, (int)hl_min(pieces, device->host_threads), transfer_pieces,
-                job);
-    return HIPLET_OK;
-}
-
 static hiplet_status copy(hl_device *device, void *to, const void *from, size_t bytes,
                           hl_direction direction, bool aside) {
     (void)direction, (void)aside;
-    return run_transfer(device, &(transfer){to, from, .bytes = bytes});
+    hl_team_copy(((cpu *)device)->team, to, from, bytes, PARALLEL_BYTES);
+    return HIPLET_OK;
 }
 
 static hiplet_status fill(hl_device *device, void *to, uint8_t byte, size_t bytes) {
-    return run_transfer(device, &(transfer){to, NULL, byte, bytes});
+    hl_team_fill(((cpu *)device)->team, to, byte, bytes, PARALLEL_BYTES);
+    return HIPLET_OK;
 }
 
 typedef struct grid_job {

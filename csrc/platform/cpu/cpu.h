@@ -6,6 +6,7 @@
 
 #include "platform/cpu/table.h"
 #include "platform/platform.h"
+#include "platform/team.h"
 
 enum { HL_CPU_SHARED_BYTES = 64 << 10, HL_CPU_MAX_THREADS = 1024 };
 
@@ -15,12 +16,6 @@ hl_isa hl_cpu_isa(void);
 
 /* Fails with the part of a compiler's `log` that matters, and the lines of `source` it names. */
 hiplet_status hl_report_compile_error(const char *compiler, const char *source, const char *log);
-
-/* Host threads that wait for work. The caller is member 0. */
-typedef struct hl_team hl_team;
-hl_team *hl_team_create(int members);
-void hl_team_destroy(hl_team *);
-void hl_team_run(hl_team *, int members, void (*work)(void *job, int member), void *job);
 
 /* Runs one block at a time, on fibers where its threads wait for each other. */
 typedef struct hl_runner hl_runner;

@@ -59,6 +59,7 @@
     X(release_context, cuDevicePrimaryCtxRelease_v2, (int)) \
     X(push_context, cuCtxPushCurrent_v2, (void *)) \
     X(pop_context, cuCtxPopCurrent_v2, (void **)) \
+    X(pointer_attributes, cuPointerGetAttributes, (unsigned, int *, void **, const void *)) \
     X(function_attribute, cuFuncSetAttribute, (void *, int, int))
 
 /* X(field, HIP's name, its value, CUDA's name, its value) */
@@ -78,6 +79,7 @@
 #define HL_CUDA_CONSTANTS(X) \
     X(HL_CUDA_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
     X(HL_CUDA_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+    X(HL_CUDA_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
     X(HL_CUDA_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)
 
 /* Where hipDeviceProp_t has gcnArchName, for each version of hipGetDeviceProperties. */

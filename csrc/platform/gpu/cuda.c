@@ -52,6 +52,13 @@ static int allow_shared(void *function, int bytes) {
     return cuda.function_attribute(function, HL_CUDA_DYNAMIC_SHARED, bytes);
 }
 
+/* Memory that the driver has not pinned has no type. */
+static bool is_pageable(const void *memory) {
+    unsigned type = 0;
+    cuda.pointer_attributes(1, (int[]){HL_CUDA_MEMORY_TYPE}, (void *[]){&type}, memory);
+    return !type;
+}
+
 #define VALUE(field, hip, hip_value, name, value) .field = (value),
 static hl_vendor vendor = {&hl_cuda_platform,
                            HIPLET_CUDA,
@@ -64,7 +71,8 @@ static hl_vendor vendor = {&hl_cuda_platform,
                            release,
                            enter,
                            leave,
-                           allow_shared};
+                           allow_shared,
+                           is_pageable};
 
 static hiplet_status count(int *n, bool *present) { return hl_gpu_count(&vendor, n, present); }
 

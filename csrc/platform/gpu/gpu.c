@@ -1,5 +1,5 @@
 /* The GPU platform, written once for both vendors. */
-#include "platform/gpu/vendor.h"
+#include "platform/gpu/relay.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -10,12 +10,17 @@
 static const double SPIN_SECONDS = 0.05;
 enum { NAP_MICROSECONDS = 100 };
 
+/* Tuned on an H100 with 16 cores. The relay starts at a whole piece, because pinning its memory
+ * takes 17 ms. It loses to the driver with one thread, and ties with two. */
+enum { RELAY_PIECE_BYTES = 16 << 20, RELAY_GRAIN = 512 << 10, RELAY_LEAST_THREADS = 4 };
+
 typedef struct gpu {
     hl_device device;
     hl_vendor *vendor;
     int index;
     void *context, *side_stream;
     bool owns_stream;
+    hl_relay relay;
 } gpu;
 
 static hiplet_status checked(const hl_vendor *vendor, int error, const char *doing) {
@@ -112,6 +117,8 @@ void hl_gpu_close(hl_device *device) {
     if (self->context && !hl_gpu_enter(device, &previous)) {
         if (self->owns_stream) self->vendor->call.stream_destroy(device->stream);
         if (self->side_stream) self->vendor->call.stream_destroy(self->side_stream);
+        if (self->relay.pinned) self->vendor->call.host_free(self->relay.pinned);
+        hl_team_destroy(self->relay.team);
         hl_gpu_leave(device, previous);
         self->vendor->release(self->index);
     }
@@ -170,6 +177,21 @@ int hl_gpu_resident_blocks(hl_device *device, void *function, int threads, size_
     return (int)hl_max(each, 1) * device->info.processors;
 }
 
+static hiplet_status copy_by_relay(gpu *self, void *to, const void *from, size_t bytes,
+                                   hl_direction direction, void *stream) {
+    hl_relay *relay = &self->relay;
+    if (!relay->team)
+        *relay = (hl_relay){&self->vendor->call, hl_team_create(self->device.host_threads), NULL,
+                            RELAY_PIECE_BYTES, RELAY_GRAIN};
+    if (!relay->team) return HL_NO_MEMORY();
+    if (!relay->pinned)
+        HL_TRY(hl_gpu_allocate(&self->device, HL_MAPPED_MEMORY, 2 * relay->piece_bytes,
+                               (void **)&relay->pinned));
+    const int error = direction == HL_TO_DEVICE ? hl_relay_to_device(relay, to, from, bytes, stream)
+                                                : hl_relay_to_host(relay, to, from, bytes, stream);
+    return checked(self->vendor, error, "a kernel or copy");
+}
+
 hiplet_status hl_gpu_copy(hl_device *device, void *to, const void *from, size_t bytes,
                           hl_direction direction, bool aside) {
     gpu *self = (gpu *)device;
@@ -177,6 +199,10 @@ hiplet_status hl_gpu_copy(hl_device *device, void *to, const void *from, size_t 
     if (aside && !self->side_stream)
         HL_TRY(CALL(vendor, stream_create, &self->side_stream, vendor->constant.non_blocking));
     void *stream = aside ? self->side_stream : device->stream;
+    if (direction != HL_ON_DEVICE && bytes >= RELAY_PIECE_BYTES &&
+        device->host_threads >= RELAY_LEAST_THREADS && vendor->wants_relay &&
+        vendor->wants_relay(direction == HL_TO_DEVICE ? from : to))
+        return copy_by_relay(self, to, from, bytes, direction, stream);
     if (direction == HL_TO_DEVICE) HL_TRY(CALL(vendor, to_device, to, from, bytes, stream));
     if (direction == HL_TO_HOST) HL_TRY(CALL(vendor, to_host, to, from, bytes, stream));
     if (direction == HL_ON_DEVICE) HL_TRY(CALL(vendor, on_device, to, from, bytes, stream));

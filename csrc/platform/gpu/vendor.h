@@ -35,6 +35,7 @@ typedef struct hl_vendor {
     int (*enter)(int index, void *context, int *previous);
     void (*leave)(int previous);
     int (*allow_shared)(void *function, int bytes);
+    bool (*wants_relay)(const void *host_memory); /* null: never. See relay.c. */
 
     /* Filled on first use. */
     hl_runtime_calls call;

@@ -1,10 +1,11 @@
 /* A team of host threads. Not OpenMP, whose runtime hangs in a forked child. */
-#include "platform/cpu/cpu.h"
+#include "platform/team.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Launches come in bursts, so a thread yields this often before it sleeps. */
 enum { YIELDS = 200 };
@@ -82,4 +83,37 @@ void hl_team_run(hl_team *team, int members, void (*work)(void *, int), void *jo
     if (helpers) set(team, team->members + 1, helpers, true);
     work(job, 0);
     for (int i = 1; i <= helpers; i++) await(team, &team->members[i], false);
+}
+
+typedef struct transfer {
+    char *to;
+    const char *from; /* null: fill with `byte` */
+    uint8_t byte;
+    size_t bytes, grain;
+    atomic_size_t next;
+} transfer;
+
+static void transfer_pieces(void *argument, int member) {
+    (void)member;
+    transfer *job = argument;
+    for (size_t at; (at = atomic_fetch_add(&job->next, job->grain)) < job->bytes;) {
+        const size_t bytes = (size_t)hl_min((int64_t)job->grain, (int64_t)(job->bytes - at));
+        if (job->from)
+            memcpy(job->to + at, job->from + at, bytes);
+        else
+            memset(job->to + at, job->byte, bytes);
+    }
+}
+
+static void run_transfer(hl_team *team, transfer *job) {
+    const int64_t pieces = (int64_t)(job->bytes / job->grain) + 1;
+    hl_team_run(team, (int)hl_min(pieces, team->size), transfer_pieces, job);
+}
+
+void hl_team_copy(hl_team *team, void *to, const void *from, size_t bytes, size_t grain) {
+    run_transfer(team, &(transfer){to, from, 0, bytes, grain});
+}
+
+void hl_team_fill(hl_team *team, void *to, uint8_t byte, size_t bytes, size_t grain) {
+    run_transfer(team, &(transfer){to, NULL, byte, bytes, grain});
 }
