@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 import hiplet as hl
 from hiplet import reference
 
-SAMPLES = Path(__file__).with_name("samples") / "0.1"
+SAMPLES = Path(__file__).parents[1] / "samples" / "0.1"
 POOL_OFFSET = 48 << 57
 
 

@@ -13,7 +13,7 @@ import hiplet as hl
 from hiplet import cli
 from hiplet._native import ffi, lib
 
-LIST = Path(__file__).with_name("samples") / "api.txt"
+LIST = Path(__file__).parents[1] / "samples" / "api.txt"
 MODULES = ["", ".cdf", ".fs", ".graph", ".mpi", ".random", ".reference", ".stencil"]
 
 

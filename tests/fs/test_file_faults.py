@@ -52,8 +52,15 @@ def test_truncation_during_a_run_with_faulthandler_on(device, tmp_path, size):
         tmp_path / "t",
         str(size),
     ]
+    here = Path(__file__).parent
+    helpers = os.pathsep.join([str(here.parent), os.environ.get("PYTHONPATH", "")])
     run = subprocess.run(
-        command, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=120
+        command,
+        cwd=here,
+        env=os.environ | {"PYTHONPATH": helpers},
+        capture_output=True,
+        text=True,
+        timeout=120,
     )
     assert (run.returncode, run.stderr) == (0, "")
     assert "was cut short" in run.stdout

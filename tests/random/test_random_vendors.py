@@ -49,7 +49,7 @@ def vendor(request, tmp_path_factory):
     if not found:
         pytest.skip(f"needs {request.param}'s headers")
     library = tmp_path_factory.mktemp("vendor") / "philox.so"
-    source = Path(__file__).with_name("c") / "vendor_philox.cpp"
+    source = Path(__file__).with_name("vendor_philox.cpp")
     command = ["c++", "-std=c++17", "-shared", "-fPIC", flag, f"-I{found[0]}", source]
     subprocess.run([*command, "-o", library], check=True)
     draw = ctypes.CDLL(library).draw

@@ -1,4 +1,4 @@
-"""Starts ranks that each run the checks in mpi_ranks/, and the example and the benchmark."""
+"""Starts ranks that each run the checks in ranks/, and the example and the benchmark."""
 
 import importlib.util
 import json
@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
-CHECKS = ROOT / "tests" / "mpi_ranks"
+ROOT = Path(__file__).resolve().parents[2]
+CHECKS = Path(__file__).resolve().with_name("ranks")
 SECONDS = 400
 
 needs_mpi = pytest.mark.skipif(
