@@ -23,19 +23,23 @@ struct ihipStream_t {
     bool busy; /* until it has been queried once */
 };
 
+struct ihipEvent_t {
+    bool pending; /* until it has been queried once */
+};
+
 static struct allocation {
     char *start;
     size_t bytes;
     int device; /* -1 for the host */
 } allocations[MOST_ALLOCATIONS];
 
-static int allocation_count, streams, modules;
+static int allocation_count, streams, events, modules;
 static _Thread_local int current;
 static hl_device *simulator;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 __attribute__((destructor)) static void check_for_leaks(void) {
-    if (getenv("ROCM_DOUBLE_LEAKS")) RULE(!allocation_count && !streams && !modules);
+    if (getenv("ROCM_DOUBLE_LEAKS")) RULE(!allocation_count && !streams && !events && !modules);
 }
 
 static void enter(hipStream_t stream) {
@@ -100,10 +104,17 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
 }
 
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
-    *value = attribute == hipDeviceAttributeWarpSize                  ? 64
-             : attribute == hipDeviceAttributeMultiprocessorCount     ? 2
-             : attribute == hipDeviceAttributeMaxSharedMemoryPerBlock ? 64 << 10
-                                                                      : 0;
+    switch (attribute) {
+    case hipDeviceAttributeWarpSize: *value = 64; break;
+    case hipDeviceAttributeMultiprocessorCount: *value = 2; break;
+    case hipDeviceAttributeMaxSharedMemoryPerBlock:
+    case hipDeviceAttributeMaxSharedMemoryPerMultiprocessor: *value = 64 << 10; break;
+    case hipDeviceAttributeL2CacheSize: *value = 8 << 20; break;
+    case hipDeviceAttributeMaxRegistersPerBlock:
+    case hipDeviceAttributeMaxRegistersPerMultiprocessor: *value = 128 << 10; break;
+    case hipDeviceAttributeMaxThreadsPerMultiProcessor: *value = 2048; break;
+    default: *value = 0;
+    }
     RULE(*value && device < DEVICES);
     return hipSuccess;
 }
@@ -195,7 +206,6 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
 }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
-    RULE(!stream->busy);
     enter(stream);
     free(stream);
     streams--;
@@ -211,6 +221,41 @@ hipError_t hipStreamQuery(hipStream_t stream) {
     const bool busy = stream && stream->busy;
     hipStreamSynchronize(stream);
     return busy ? hipErrorNotReady : hipSuccess;
+}
+
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) {
+    return *status = hipStreamCaptureStatusNone, hipSuccess;
+}
+
+hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {
+    RULE(event && !flags);
+    return hipSuccess;
+}
+
+hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
+    enter(NULL);
+    RULE((*event = calloc(1, sizeof **event)));
+    events++;
+    return leave(hipSuccess);
+}
+
+hipError_t hipEventDestroy(hipEvent_t event) {
+    enter(NULL);
+    free(event);
+    events--;
+    return leave(hipSuccess);
+}
+
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
+    return event->pending = true, hipSuccess;
+}
+
+hipError_t hipEventSynchronize(hipEvent_t event) { return event->pending = false, hipSuccess; }
+
+hipError_t hipEventQuery(hipEvent_t event) {
+    const bool pending = event->pending;
+    hipEventSynchronize(event);
+    return pending ? hipErrorNotReady : hipSuccess;
 }
 
 /* A code object is a shared library, behind its length. */
@@ -232,6 +277,24 @@ hipError_t hipModuleUnload(hipModule_t module) {
 hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, const char *name) {
     return hl_cpu_platform.find(simulator, module, name, (void **)function) ? hipErrorNotFound
                                                                             : hipSuccess;
+}
+
+/* The simulator's modules export no variables. */
+hipError_t hipModuleGetGlobal(hipDeviceptr_t *address, size_t *bytes, hipModule_t module,
+                              const char *name) {
+    return hipErrorNotFound;
+}
+
+hipError_t hipFuncGetAttribute(int *value, hipFunction_attribute attribute,
+                               hipFunction_t function) {
+    RULE(function);
+    switch (attribute) {
+    case HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = 1024; break;
+    case HIP_FUNC_ATTRIBUTE_NUM_REGS: *value = 64; break;
+    case HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: *value = 64 << 10; break;
+    default: *value = 0;
+    }
+    return hipSuccess;
 }
 
 hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, hipFunction_t function,
