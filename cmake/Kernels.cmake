@@ -2,7 +2,8 @@
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/csrc csrc/*.hip)
 file(GLOB embedded CONFIGURE_DEPENDS
-  include/hiplet/device/*.h csrc/*/*.hip csrc/*/*.hpp csrc/*/*_args.h csrc/core/limits.h)
+  include/hiplet/device/*.h csrc/*/*.hip csrc/*/*.hpp csrc/*/*_args.h csrc/core/limits.h
+  csrc/platform/tuning.h)
 
 set(blobs "")
 set(entries "")

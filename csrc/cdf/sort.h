@@ -4,7 +4,7 @@
 
 #include <hiplet/cdf.h>
 
-#include "core/call.h"
+#include "core/driver.h"
 
 /* In device memory. Exactly one of `sorted`, which may be `keys`, and `order` is wanted. */
 typedef struct hl_sort_job {

@@ -1,7 +1,7 @@
 #ifndef HL_CORE_ARRAY_H
 #define HL_CORE_ARRAY_H
 
-#include "core/call.h"
+#include "core/driver.h"
 
 struct hiplet_array {
     hiplet_context *context;

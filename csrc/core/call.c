@@ -13,15 +13,12 @@ typedef struct hl_owned {
 static _Thread_local struct {
     hiplet_progress callback;
     void *user;
-    bool forbidden;
 } thread;
 
 void hiplet_set_progress(hiplet_progress callback, void *user) {
     thread.callback = callback;
     thread.user = user;
 }
-
-void hl_forbid_calls(bool forbidden) { thread.forbidden = forbidden; }
 
 hiplet_status hl_note(hl_call *call, hiplet_status status) {
     if (!call->status) call->status = status;
@@ -48,45 +45,9 @@ hiplet_status hl_progress(hl_call *call, double fraction) {
     return call->status;
 }
 
-hiplet_status hl_begin(hiplet_context *context, hl_call *call) {
-    HL_REQUIRE(context);
-    HL_CHECK(!thread.forbidden,
-             "a function that a kernel calls on the host can't make hiplet calls");
+void hl_call_init(hl_call *call, hiplet_context *context) {
     *call =
         (hl_call){context, context->device, .launch_share = 1, .interrupt = {interrupted, call}};
-    if (context->generation != hl_fork_generation()) { /* the locks' holders were not forked */
-        context->generation = hl_fork_generation();
-        context->turn = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-        context->pool.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    }
-    HL_CHECK(!pthread_mutex_lock(&context->turn),
-             "a callback can't use the context that called it");
-    const hiplet_status status =
-        call->device->platform->enter(call->device, &call->previous_device);
-    if (status) {
-        pthread_mutex_unlock(&context->turn);
-        return status;
-    }
-    context->mailbox->cancel = 0;
-    if (context->retired) hl_modules_unload(context, atomic_exchange(&context->retired, NULL));
-    return HIPLET_OK;
-}
-
-hiplet_status hl_end(hl_call *call, hiplet_status status) {
-    hiplet_context *context = call->context;
-    hl_note(call, status);
-    hl_write_back(call);
-    hl_wait(call);
-    hl_collect_errands(call);
-    hl_release_scratch(call, NULL);
-    for (hl_owned *next; call->owned; call->owned = next) {
-        next = call->owned->next;
-        free(call->owned);
-    }
-    hl_pool_trim(context, context->pool.idle_limit);
-    call->device->platform->leave(call->device, call->previous_device);
-    pthread_mutex_unlock(&context->turn);
-    return call->status;
 }
 
 /* Waits after a failure too: what is queued may still use the caller's memory. */
@@ -125,6 +86,13 @@ void *hl_host_scratch(hl_call *call, int64_t bytes) {
     owned->next = call->owned;
     call->owned = owned;
     return owned->data;
+}
+
+void hl_release_host_scratch(hl_call *call) {
+    for (hl_owned *next; call->owned; call->owned = next) {
+        next = call->owned->next;
+        free(call->owned);
+    }
 }
 
 void hl_fill(hl_call *call, void *to, uint8_t byte, int64_t bytes) {

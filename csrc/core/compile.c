@@ -65,8 +65,8 @@ static hiplet_status compile_chosen(hl_compile_job job, hl_digest salt, bool pro
     if (job.only)
         snprintf(choice, sizeof choice,
                  "#define HL_ONE_KERNEL\n#define HL_WANT_%s ~, HL_COMPILED\n", job.only);
-    if (asprintf(&text, "#define HIPLET_ROCRAND %d\n%s%s", job.include != NULL, choice,
-                 job.source) < 0)
+    if (asprintf(&text, "#define HIPLET_ROCRAND %d\n#define HL_CHIP_CLASS %d\n%s%s",
+                 job.include != NULL, hl_chip_of(job.target).class, choice, job.source) < 0)
         return HL_NO_MEMORY();
     job.source = text;
     const hiplet_status status = compile_cached(job, salt, probing, binary);

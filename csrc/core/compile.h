@@ -2,7 +2,17 @@
 #ifndef HL_CORE_COMPILE_H
 #define HL_CORE_COMPILE_H
 
-#include "core/call.h"
+#include <hiplet/kernel.h>
+
+#include "platform/platform.h"
+
+/* Source that hiplet wrote, or a user's `kernel`, whose symbol and warnings are then returned. */
+typedef struct hl_source {
+    const char *text, *kernel;
+    bool fma;
+    bool if_cached;   /* give no code rather than compile */
+    const char *only; /* the one HL_KERNEL to compile, or null for all */
+} hl_source;
 
 /* The kernels and headers that the library carries as text. The list ends with nulls. */
 typedef struct hl_embedded_file {

@@ -1,5 +1,5 @@
 /* Finding devices by name, and opening them. */
-#include "core/call.h"
+#include "core/driver.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -142,11 +142,6 @@ hiplet_status hiplet_context_create(const char *device, const hiplet_context_opt
     if (open_gpu("rocm", &options, context) || open_gpu("cuda", &options, context))
         return HIPLET_OK;
     return open_named("cpu", &options, context);
-}
-
-hiplet_context *hl_retain(hiplet_context *context) {
-    context->references++;
-    return context;
 }
 
 void hiplet_context_destroy(hiplet_context *context) {

@@ -22,15 +22,6 @@ typedef struct hl_pool {
     int64_t idle_bytes, idle_limit, used, peak, used_limit;
 } hl_pool;
 
-/* Compiled code on the device. */
-typedef struct hl_module {
-    struct hl_module *next;
-    const char *name;
-    const char *only; /* the one kernel of a built-in file that it has, or null */
-    void *loaded;
-    struct hl_function *functions;
-} hl_module;
-
 enum { HL_MAILBOX_BYTES = 4096 };
 
 /* Mapped memory that every context has. */
@@ -42,34 +33,23 @@ typedef struct hl_mailbox {
 struct hiplet_context {
     hl_device *device;
     atomic_int references;
-    pthread_mutex_t turn;
+    pthread_mutex_t lock; /* held for the length of a call */
     int generation;
     hl_pool pool;
-    hl_module *builtins;
-    hl_module *_Atomic retired; /* to be unloaded by the next call */
+    struct hl_module *builtins;
+    struct hl_module *_Atomic retired; /* to be unloaded by the next call */
     hl_block *mailbox_block;
     hl_mailbox *mailbox;
 };
 
-hiplet_context *hl_retain(hiplet_context *);
+static inline hiplet_context *hl_retain(hiplet_context *context) {
+    context->references++;
+    return context;
+}
 
 /* Whether kernels run on the host, and so reach all of its memory. */
 static inline bool hl_is_host(const hiplet_context *context) {
     return context->device->info.location.type == HIPLET_HOST;
 }
-
-/* The device must be current for these two. */
-hiplet_status hl_pool_take(hiplet_context *, hl_memory, int64_t bytes, hl_block **chain);
-void hl_pool_trim(hiplet_context *, int64_t keep_bytes);
-
-/* Returns a chain's blocks, down to but not including `until`. Any thread may, at any time. */
-void hl_pool_give(hiplet_context *, hl_block **chain, const hl_block *until);
-
-/* What could be taken now without failing, roughly. */
-int64_t hl_pool_available(hiplet_context *);
-
-/* Any thread may retire a module. Unloading needs the device to be current. */
-void hl_module_retire(hiplet_context *, hl_module *);
-void hl_modules_unload(hiplet_context *, hl_module *chain);
 
 #endif

@@ -1,5 +1,5 @@
 /* Users' kernels. */
-#include "core/compile.h"
+#include "core/driver.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -145,7 +145,7 @@ static hiplet_status check_shape(const hl_device *device, const int64_t grid[3],
                      (threads *= block[axis]) <= MAX_BLOCK,
                  "a block has 1 to %d threads, at most 64 of them along z, not %s", MAX_BLOCK,
                  hl_shape_name(3, block).text);
-        const int64_t most = axis ? MAX_GRID_YZ : hl_min(INT32_MAX, UINT32_MAX / block[0]);
+        const int64_t most = axis ? MAX_GRID_YZ : hl_most_blocks(block[0]);
         HL_CHECK(grid[axis] >= 0 && grid[axis] <= most,
                  "axis %d of this grid can have 0 to %" PRId64 " blocks, not %" PRId64, axis, most,
                  grid[axis]);

@@ -1,6 +1,6 @@
 /* Keeps freed memory for reuse, because a GPU allocation costs as much as a whole small call,
  * and freeing one waits for the device. Reuse needs no wait: all our work is on one stream. */
-#include "core/context.h"
+#include "core/pool.h"
 
 #include <stdlib.h>
 

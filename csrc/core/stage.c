@@ -1,6 +1,7 @@
 /* Turns views of any place and layout into the dense device memory that kernels work on. */
-#include "core/call.h"
+#include "core/stage.h"
 #include "core/copy_args.h"
+#include "core/launch.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 #include "core/view.h"
+#include "core/context.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -65,7 +66,7 @@ hiplet_status hl_check_view(const hiplet_context *context, const hiplet_view *vi
             view->shape[axis] < 2 || (view->strides[axis] <= most && view->strides[axis] >= -most),
             "%s's stride of %" PRId64 " spans more than 2^50 bytes", name, view->strides[axis]);
     }
-    const hiplet_device_info *device = hiplet_context_device(context);
+    const hiplet_device_info *device = &context->device->info;
     HL_CHECK(view->device.type == HIPLET_HOST || (view->device.type == device->location.type &&
                                                   view->device.id == device->location.id),
              "%s is on another device (%s:%d) than %s", name,

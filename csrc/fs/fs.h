@@ -6,7 +6,7 @@
 #include <hiplet/fs.h>
 #include <sys/stat.h>
 
-#include "core/call.h"
+#include "core/driver.h"
 
 hiplet_status hl_take_fs_options(hiplet_fs_options *, const hiplet_fs_options *given);
 

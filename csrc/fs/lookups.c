@@ -18,9 +18,10 @@ static hl_table_args arguments_for(const hiplet_file_array *array, int64_t count
 }
 
 static int64_t blocks_for(const hl_call *call, const hl_table_args *a) {
-    return call->device->serial        ? hl_divide_up(a->count, SERIAL_WALKERS)
-           : hl_is_host(call->context) ? hl_blocks_for(call, a->count)
-                                       : hl_divide_up(a->count, HL_TABLE_BLOCK);
+    return call->device->serial ? hl_divide_up(a->count, SERIAL_WALKERS)
+           : hl_is_host(call->context)
+               ? hl_blocks_for(call, a->count)
+               : hl_min(hl_divide_up(a->count, HL_TABLE_BLOCK), hl_most_blocks(HL_TABLE_BLOCK));
 }
 
 static void launch(hl_call *call, const char *name, const hl_table_args *a) {

@@ -10,7 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Tuned on an H100 with 16 cores. The ports pin 9 MiB at most. */
+/* These depend on the host, not on the chip, and were tuned on 16 cores. The ports pin 9 MiB at
+ * most. */
 enum {
     MOST_PORTS = 256,
     MOST_WORKERS = 32,

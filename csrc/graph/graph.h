@@ -4,7 +4,7 @@
 
 #include <hiplet/graph.h>
 
-#include "core/call.h"
+#include "core/driver.h"
 #include "graph/rank_args.h"
 
 struct hiplet_graph {

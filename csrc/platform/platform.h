@@ -3,6 +3,7 @@
 #define HL_PLATFORM_H
 
 #include "core/status.h"
+#include "platform/chip.h"
 
 typedef enum hl_memory {
     HL_DEVICE_MEMORY,
@@ -33,6 +34,7 @@ typedef struct hl_platform hl_platform;
 typedef struct hl_device {
     const hl_platform *platform;
     hiplet_device_info info;
+    hl_chip chip;
     void *stream;
     int host_threads;
     int shared_bytes; /* the most that a block can have */

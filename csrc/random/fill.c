@@ -7,9 +7,6 @@ static const char DIRECT[] = "random/direct.hip", REJECTION[] = "random/rejectio
 /* Bulk subsequences: a distribution's is twice its number, plus one for 64-bit values. */
 enum { PERMUTATION_STREAM = 2 * HIPLET_BITS + 1 };
 
-/* Tuned on an H100: fewer leave the memory idle, and more lengthen the last wave. */
-enum { VALUES_PER_THREAD = 32 };
-
 static const char *const kernels[][2] = {[HIPLET_BITS] = {"bits32", "bits64"},
                                          [HIPLET_UNIFORM] = {"uniform32", "uniform64"},
                                          [HIPLET_NORMAL] = {"normal32", "normal64"},
@@ -21,6 +18,11 @@ static const char *const kernels[][2] = {[HIPLET_BITS] = {"bits32", "bits64"},
                                          [HIPLET_BINOMIAL] = {"binomials", "binomials"},
                                          [HIPLET_INTEGERS] = {"integers", "integers"}};
 
+static int64_t direct_blocks(const hl_call *call, int64_t count) {
+    const int64_t each = HL_BLOCK * HL_TUNED(&call->device->chip, random_values_per_thread);
+    return hl_min(hl_divide_up(count, each), hl_most_blocks(HL_BLOCK));
+}
+
 static void launch(hl_call *call, hiplet_distribution distribution, const hl_fill_args *a) {
     const char *name = kernels[distribution][a->out_bytes == 8];
     if (distribution >= HIPLET_GAMMA)
@@ -28,8 +30,8 @@ static void launch(hl_call *call, hiplet_distribution distribution, const hl_fil
     else if (hl_is_host(call->context))
         hl_launch_over(call, DIRECT, name, a->count, a);
     else
-        hl_launch(call, hl_builtin(call, DIRECT, name),
-                  hl_divide_up(a->count, (int64_t)HL_BLOCK * VALUES_PER_THREAD), HL_BLOCK, 0, a);
+        hl_launch(call, hl_builtin(call, DIRECT, name), direct_blocks(call, a->count), HL_BLOCK, 0,
+                  a);
 }
 
 static void launch_tabled(hl_call *call, hl_fill_args *a) {

@@ -4,7 +4,7 @@
 
 #include <hiplet/random.h>
 
-#include "core/call.h"
+#include "core/driver.h"
 #include "random/fill_args.h"
 
 /* Refuses a generator that is malformed, or has fewer than `values` bulk values left. */

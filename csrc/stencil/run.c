@@ -1,5 +1,4 @@
 /* A run: check its arguments, then step the grid whole or stream it. */
-#include "core/compile.h"
 #include "stencil/stencil.h"
 
 #include <stdlib.h>

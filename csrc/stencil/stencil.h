@@ -4,7 +4,7 @@
 
 #include <hiplet/stencil.h>
 
-#include "core/call.h"
+#include "core/driver.h"
 #include "stencil/step_args.h"
 
 enum { HL_MAX_NAME = 63 };

@@ -155,8 +155,10 @@ static void launch(hl_job *job, const hl_plan *plan, const hl_plan *patches, int
     hl_step_args *a = &job->a;
     const bool has_points = a->source_count + a->probe_count > 0;
     if (plan->method == HL_DIRECT) {
-        const int64_t blocks = cut(a, (int64_t)plan->planes * plan->tiers, plan->rows,
-                                   (int64_t)HL_DIRECT_BLOCK / plan->rows * plan->width);
+        const int64_t units = cut(a, (int64_t)plan->planes * plan->tiers, plan->rows,
+                                  (int64_t)HL_DIRECT_BLOCK / plan->rows * plan->width),
+                      blocks = hl_min(
+                          units, hl_most_blocks(HL_DIRECT_BLOCK)); /* a block loops over units */
         for (int stage = 0; stage < job->stencil->stages; stage++) {
             turn(job, fields, stage, swapping);
             hl_launch(job->call, kernel_for(job, plan, "step", stage), blocks, HL_DIRECT_BLOCK, 0,

@@ -98,6 +98,7 @@ static hiplet_status open_cpu(int index, const hiplet_context_options *options,
                                .shared_bytes = HL_CPU_SHARED_BYTES, .serial = index == 0};
     describe(index, &self->device.info);
     self->device.info.processors = options->threads;
+    self->device.chip = hl_chip_of(self->device.info.target);
     const char *seed = getenv("HIPLET_SIM_SEED");
     if (index) self->shuffle_seed = seed ? strtoull(seed, NULL, 0) : 1;
     *device = &self->device;

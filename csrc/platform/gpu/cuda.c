@@ -72,7 +72,8 @@ static hl_vendor vendor = {&hl_cuda_platform,
                            enter,
                            leave,
                            allow_shared,
-                           is_pageable};
+                           is_pageable,
+                           HL_CUDA_FLOAT64_RATIO};
 
 static hiplet_status count(int *n, bool *present) { return hl_gpu_count(&vendor, n, present); }
 

@@ -10,9 +10,8 @@
 static const double SPIN_SECONDS = 0.05;
 enum { NAP_MICROSECONDS = 100 };
 
-/* Tuned on an H100 with 16 cores. The relay starts at a whole piece, because pinning its memory
- * takes 17 ms. It loses to the driver with one thread, and ties with two. */
-enum { RELAY_PIECE_BYTES = 16 << 20, RELAY_GRAIN = 512 << 10, RELAY_LEAST_THREADS = 4 };
+/* The relay loses to the driver with one thread, and ties with two. */
+enum { RELAY_GRAIN = 512 << 10, RELAY_LEAST_THREADS = 4 };
 
 typedef struct gpu {
     hl_device device;
@@ -81,11 +80,33 @@ hiplet_status hl_gpu_describe(hl_vendor *vendor, int index, hiplet_device_info *
                    "naming the chip");
 }
 
+/* Some releases of ROCm report 0 for what they don't know, which leaves the class's typical value.
+ */
+static hiplet_status describe_chip(gpu *self) {
+    const hl_vendor *vendor = self->vendor;
+    hl_chip *chip = &self->device.chip;
+    *chip = hl_chip_of(self->device.info.target);
+    const struct {
+        int attribute, *value;
+    } facts[] = {{vendor->constant.l2_bytes, &chip->l2_bytes},
+                 {vendor->constant.processor_shared_bytes, &chip->shared_bytes},
+                 {vendor->constant.registers, &chip->registers},
+                 {vendor->float64_ratio_attribute, &chip->float64_ratio}};
+    for (int i = 0; i < HL_COUNT(facts); i++) {
+        int reported = 0;
+        if (facts[i].attribute)
+            HL_TRY(CALL(vendor, device_attribute, &reported, facts[i].attribute, self->index));
+        if (reported > 0) *facts[i].value = reported;
+    }
+    return HIPLET_OK;
+}
+
 static hiplet_status connect(gpu *self, const hiplet_context_options *options) {
     hl_vendor *vendor = self->vendor;
     HL_TRY(hl_gpu_describe(vendor, self->index, &self->device.info));
     HL_TRY(CALL(vendor, device_attribute, &self->device.shared_bytes, vendor->constant.shared_bytes,
                 self->index));
+    HL_TRY(describe_chip(self));
     HL_TRY(checked(vendor, vendor->retain(self->index, &self->context), "opening the device"));
     self->device.stream = options->stream;
     if (options->stream || options->use_stream) return HIPLET_OK;
@@ -177,12 +198,16 @@ int hl_gpu_resident_blocks(hl_device *device, void *function, int threads, size_
     return (int)hl_max(each, 1) * device->info.processors;
 }
 
+static size_t relay_piece_bytes(const hl_device *device) {
+    return (size_t)HL_TUNED(&device->chip, relay_piece_kib) << 10;
+}
+
 static hiplet_status copy_by_relay(gpu *self, void *to, const void *from, size_t bytes,
                                    hl_direction direction, void *stream) {
     hl_relay *relay = &self->relay;
     if (!relay->team)
         *relay = (hl_relay){&self->vendor->call, hl_team_create(self->device.host_threads), NULL,
-                            RELAY_PIECE_BYTES, RELAY_GRAIN};
+                            relay_piece_bytes(&self->device), RELAY_GRAIN};
     if (!relay->team) return HL_NO_MEMORY();
     if (!relay->pinned)
         HL_TRY(hl_gpu_allocate(&self->device, HL_MAPPED_MEMORY, 2 * relay->piece_bytes,
@@ -199,7 +224,7 @@ hiplet_status hl_gpu_copy(hl_device *device, void *to, const void *from, size_t 
     if (aside && !self->side_stream)
         HL_TRY(CALL(vendor, stream_create, &self->side_stream, vendor->constant.non_blocking));
     void *stream = aside ? self->side_stream : device->stream;
-    if (direction != HL_ON_DEVICE && bytes >= RELAY_PIECE_BYTES &&
+    if (direction != HL_ON_DEVICE && bytes >= relay_piece_bytes(device) &&
         device->host_threads >= RELAY_LEAST_THREADS && vendor->wants_relay &&
         vendor->wants_relay(direction == HL_TO_DEVICE ? from : to))
         return copy_by_relay(self, to, from, bytes, direction, stream);

@@ -36,6 +36,7 @@ typedef struct hl_vendor {
     void (*leave)(int previous);
     int (*allow_shared)(void *function, int bytes);
     bool (*wants_relay)(const void *host_memory); /* null: never. See relay.c. */
+    int float64_ratio_attribute;                  /* 0 if the runtime has none */
 
     /* Filled on first use. */
     hl_runtime_calls call;

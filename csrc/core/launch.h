@@ -1,0 +1,26 @@
+/* Launching kernels, and sizing their grids. */
+#ifndef HL_CORE_LAUNCH_H
+#define HL_CORE_LAUNCH_H
+
+#include "core/limits.h"
+#include "core/module.h"
+
+/* The most blocks along a grid's first axis. HIP wants fewer than 2^32 threads there. */
+static inline int64_t hl_most_blocks(int64_t threads) {
+    return hl_min(INT32_MAX, UINT32_MAX / threads);
+}
+
+/* More than hl_most_blocks is a failure. */
+void hl_launch(hl_call *, void *function, int64_t blocks, int threads, int shared_bytes,
+               const void *arguments);
+void hl_launch_shaped(hl_call *, void *function, const hl_shape *, void **arguments);
+
+/* For a kernel of HL_BLOCK threads that loops over grid_range(count). */
+int64_t hl_blocks_for(const hl_call *, int64_t count);
+void hl_launch_over(hl_call *, const char *file, const char *name, int64_t count,
+                    const void *arguments);
+
+/* How many blocks of a kernel the device runs at once. */
+int hl_resident_blocks(hl_call *, void *function, int threads, int shared_bytes);
+
+#endif

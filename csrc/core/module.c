@@ -1,0 +1,161 @@
+/* Loads kernels, once a context. */
+#include "core/module.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct hl_function {
+    struct hl_function *next;
+    void *handle;
+    char name[];
+} hl_function;
+
+/* Without `code`, the copy of a built-in that is part of the library. */
+static hl_module *load(hl_call *call, const char *name, const char *only, const hl_bytes *code) {
+    if (call->status) return NULL;
+    hl_module *module = calloc(1, sizeof *module);
+    hl_device *device = call->device;
+    if (!module) hl_note(call, HL_NO_MEMORY());
+    if (!module || hl_note(call, device->platform->load(device, name, code, &module->loaded))) {
+        free(module);
+        return NULL;
+    }
+    module->name = name;
+    module->only = only;
+    return module;
+}
+
+static hl_module *create(hl_call *call, const char *name, const hl_source *source, char **symbol) {
+    hl_binary binary = {0};
+    if (!call->status) hl_note(call, hl_compile(call->device->info.target, source, &binary));
+    hl_module *module = binary.code.size ? load(call, name, source->only, &binary.code) : NULL;
+    if (module && symbol) {
+        *symbol = binary.symbol.data;
+        binary.symbol.data = NULL;
+    }
+    hl_binary_free(&binary);
+    return module;
+}
+
+hl_module *hl_module_create(hl_call *call, const hl_source *source, char **symbol) {
+    return create(call, "the compiled source", source, symbol);
+}
+
+void *hl_module_function(hl_call *call, hl_module *module, const char *name) {
+    if (call->status) return NULL;
+    for (const hl_function *known = module->functions; known; known = known->next)
+        if (!strcmp(known->name, name)) return known->handle;
+
+    void *handle = NULL;
+    if (hl_note(call, call->device->platform->find(call->device, module->loaded, name, &handle)))
+        return NULL;
+    hl_function *function = malloc(sizeof *function + strlen(name) + 1);
+    if (function) {
+        *function = (hl_function){module->functions, handle};
+        memcpy(function->name, name, strlen(name) + 1);
+        module->functions = function;
+    }
+    return handle;
+}
+
+static hl_module *keep(hl_call *call, hl_module *module) {
+    if (!module) return NULL;
+    module->next = call->context->builtins;
+    return call->context->builtins = module;
+}
+
+static hl_module *loaded(const hl_call *call, const char *file, const char *name) {
+    for (hl_module *module = call->context->builtins; module; module = module->next)
+        if (!strcmp(module->name, file) && (!module->only || !strcmp(module->only, name)))
+            return module;
+    return NULL;
+}
+
+/* A call uses few of a file's kernels, so a GPU's are compiled job by job, unless the whole file
+ * was compiled ahead of time. Null if it was not. */
+static hl_module *load_whole(hl_call *call, const char *file) {
+    const hl_source whole = {hl_embedded(file), .if_cached = !hl_is_host(call->context)};
+    return keep(call, call->device->serial ? load(call, file, NULL, NULL)
+                                           : create(call, file, &whole, NULL));
+}
+
+/* One kernel that a thread of its own is compiling. */
+typedef struct hl_background_job {
+    struct hl_background_job *next;
+    const char *target, *file;
+    hl_source source;
+    hl_binary binary;
+    pthread_t thread;
+} hl_background_job;
+
+static void *run_job(void *argument) {
+    hl_background_job *job = argument;
+    if (hl_compile(job->target, &job->source, &job->binary)) hl_binary_free(&job->binary);
+    return NULL;
+}
+
+/* The link that holds a kernel's job, or the chain's null end. */
+static hl_background_job **job_for(hl_call *call, const char *file, const char *name) {
+    hl_background_job **link = &call->compile_jobs;
+    while (*link && (strcmp((*link)->file, file) != 0 || strcmp((*link)->source.only, name) != 0))
+        link = &(*link)->next;
+    return link;
+}
+
+static hl_module *join(hl_call *call, hl_background_job **link) {
+    hl_background_job *job = *link;
+    if (!job) return NULL;
+    *link = job->next;
+    pthread_join(job->thread, NULL);
+    hl_module *module =
+        job->binary.code.size ? load(call, job->file, job->source.only, &job->binary.code) : NULL;
+    hl_binary_free(&job->binary);
+    return keep(call, module);
+}
+
+/* Whatever fails here is left to hl_builtin, which tries again on the caller's thread. */
+void hl_compile_ahead(hl_call *call, const char *file, const char *const *names, int count) {
+    if (loaded(call, file, names[0]) || *job_for(call, file, names[0]) || load_whole(call, file))
+        return;
+    for (int i = 0; i < count; i++) {
+        hl_background_job **link = job_for(call, file, names[i]);
+        if (*link || loaded(call, file, names[i])) continue;
+        hl_background_job *job = hl_host_scratch(call, sizeof *job);
+        if (!job) return;
+        *job = (hl_background_job){
+            NULL, call->device->info.target, file, {hl_embedded(file), .only = names[i]}};
+        if (!pthread_create(&job->thread, NULL, run_job, job)) *link = job;
+    }
+}
+
+void hl_join_compile_jobs(hl_call *call) {
+    while (call->compile_jobs) join(call, &call->compile_jobs);
+}
+
+void *hl_builtin(hl_call *call, const char *file, const char *name) {
+    hl_module *module = loaded(call, file, name);
+    if (!module) module = join(call, job_for(call, file, name));
+    if (!module) module = load_whole(call, file);
+    if (!module)
+        module =
+            keep(call, create(call, file, &(hl_source){hl_embedded(file), .only = name}, NULL));
+    return module ? hl_module_function(call, module, name) : NULL;
+}
+
+void hl_module_retire(hiplet_context *context, hl_module *module) {
+    if (!module) return;
+    module->next = context->retired;
+    while (!atomic_compare_exchange_weak(&context->retired, &module->next, module)) {}
+}
+
+void hl_modules_unload(hiplet_context *context, hl_module *chain) {
+    for (hl_module *next; chain; chain = next) {
+        next = chain->next;
+        for (hl_function *after; chain->functions; chain->functions = after) {
+            after = chain->functions->next;
+            free(chain->functions);
+        }
+        context->device->platform->unload(context->device, chain->loaded);
+        free(chain);
+    }
+}

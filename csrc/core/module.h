@@ -1,0 +1,32 @@
+/* Compiled code on a context's device: the built-in kernels, and modules made from source. */
+#ifndef HL_CORE_MODULE_H
+#define HL_CORE_MODULE_H
+
+#include "core/call.h"
+#include "core/compile.h"
+
+typedef struct hl_module {
+    struct hl_module *next;
+    const char *name;
+    const char *only; /* the one kernel of a built-in file that it has, or null */
+    void *loaded;
+    struct hl_function *functions;
+} hl_module;
+
+/* A built-in file's kernel. Both strings must be static. */
+void *hl_builtin(hl_call *, const char *file, const char *name);
+
+/* Shortens a first call, by starting to compile kernels that it will need, on a thread each. Does
+ * nothing if the first of them is loaded. hl_end joins the jobs that hl_builtin has not. */
+void hl_compile_ahead(hl_call *, const char *file, const char *const *names, int count);
+void hl_join_compile_jobs(hl_call *);
+
+/* `symbol`, which is optional, gets that of the source's `kernel`. The caller frees it. */
+hl_module *hl_module_create(hl_call *, const hl_source *, char **symbol);
+void *hl_module_function(hl_call *, hl_module *, const char *name);
+
+/* Any thread may retire a module. Unloading needs the device to be current. */
+void hl_module_retire(hiplet_context *, hl_module *);
+void hl_modules_unload(hiplet_context *, hl_module *chain);
+
+#endif

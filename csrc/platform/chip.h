@@ -1,0 +1,22 @@
+/* What the tuning needs to know of a chip. */
+#ifndef HL_PLATFORM_CHIP_H
+#define HL_PLATFORM_CHIP_H
+
+#include <stdint.h>
+
+#include "platform/tuning.h"
+
+typedef struct hl_chip {
+    hl_chip_class class;
+    int l2_bytes;
+    int shared_bytes, registers; /* of one processor; a register has 32 bits */
+    int float64_ratio;           /* how many times as long float64 takes as float32 */
+} hl_chip;
+
+/* The class depends on the target's name alone, so that kernels can be compiled with no device. The
+ * rest is typical of the class, until a device's own report replaces it. */
+hl_chip hl_chip_of(const char *target);
+
+static inline int64_t hl_percent_of(int64_t whole, int percent) { return whole * percent / 100; }
+
+#endif

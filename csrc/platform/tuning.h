@@ -1,0 +1,108 @@
+/* The one table of tuning, with a column for each class of chip. No entry changes a result's bits,
+ * except those of PageRank by pull, which the docs promise for one device only.
+ *
+ * Only the first two columns are measured: on an H100, and on Xeon and EPYC cores. THE OTHER THREE
+ * ARE UNMEASURED. They are reasoned from each chip's limits, as the comments say. `sim32` runs with
+ * the first column, and `sim64` with CDNA's.
+ *
+ * A driver reads a row as HL_TUNED(chip, name), and a kernel as tuned::name. A row that is a share
+ * of something is applied to what the device reports: see chip.h. */
+#ifndef HL_PLATFORM_TUNING_H
+#define HL_PLATFORM_TUNING_H
+
+typedef enum hl_chip_class {
+    HL_LARGE_NVIDIA, /* A100, H100, B200: over 160 KiB of shared memory on a multiprocessor */
+    HL_CPU,
+    HL_SMALL_NVIDIA, /* the rest: 64 to 100 KiB */
+    HL_CDNA,         /* and GCN: waves of 64, and 64 KiB of LDS on a compute unit */
+    HL_RDNA          /* waves of 32, and 128 KiB of LDS on a pair of compute units */
+} hl_chip_class;
+
+#ifdef __cplusplus
+#ifndef HL_CHIP_CLASS /* which the run-time compilers are given */
+#define HL_CHIP_CLASS HL_CPU
+#endif
+#define HL_ROW(name, a, b, c, d, e) \
+    namespace hiplet::tuned { \
+    constexpr int name = HL_CHIP_CLASS == 0   ? a \
+                         : HL_CHIP_CLASS == 1 ? b \
+                         : HL_CHIP_CLASS == 2 ? c \
+                         : HL_CHIP_CLASS == 3 ? d \
+                                              : e; \
+    }
+#else
+#define HL_ROW(name, ...) static const int hl_tuned_##name[] = {__VA_ARGS__};
+#define HL_TUNED(chip, name) hl_tuned_##name[(chip)->class]
+#endif
+
+/* clang-format off */
+/*                                   large NVIDIA     CPU   small NVIDIA   CDNA     RDNA */
+
+/* ---- A typical chip of the class, for what a device doesn't report or with no device at hand ---- */
+HL_ROW(l2_kib,                          51200,       1024,       6144,     8192,     6144)
+HL_ROW(shared_kib,                        228,         64,        100,       64,      128)
+HL_ROW(registers,                       65536,      65536,      65536,   131072,    65536)
+HL_ROW(float64_ratio,                       2,          2,         64,        2,       32)
+
+/* ---- Core ---- */
+/* Blocks of a kernel that loops over its items: enough to even out the tail. */
+HL_ROW(blocks_per_processor,               64,          1,         48,       64,       64)
+/* A pageable copy goes through pinned memory in pieces of this size, and only if it fills one,
+ * since pinning the two pieces takes 17 ms. AMD's adapter doesn't relay. */
+HL_ROW(relay_piece_kib,                 16384,      16384,      16384,    16384,    16384)
+
+/* ---- Random numbers ---- */
+/* Fewer leave the memory idle, and more lengthen the last wave. */
+HL_ROW(random_values_per_thread,           32,         32,         32,       32,       32)
+
+/* ---- Sort and search ---- */
+/* A leaf's items, to which its bins add a sixth. With the tile that a block scatters, at 8 bytes and
+ * a 2-byte bucket a key, it is sized so that a processor holds at least two blocks. */
+HL_ROW(sort_leaf_kib,                      48,         48,         24,       24,       48)
+HL_ROW(sort_tile_keys,                   4096,       4096,       4096,     2048,     4096)
+/* Blocks that a processor holds, of 32-bit keys alone. A third of wider items would spill, and
+ * Turing has threads for only two. */
+HL_ROW(sort_narrow_blocks,                  3,          1,          2,        2,        2)
+/* How many blocks ahead a block prefetches to L2: about as many as the device runs at once. */
+HL_ROW(sort_prefetch_blocks,              256,          0,        128,      256,      128)
+/* The largest model that a block copies to shared memory. The default one has 40 KiB. */
+HL_ROW(model_shared_kib,                   44,         44,         44,       44,       44)
+
+/* ---- PageRank ---- */
+/* At 1,024 threads, RDNA 2 leaves a thread too few registers, and the sweep spills. */
+HL_ROW(pull_block_threads,               1024,       1024,       1024,     1024,      512)
+/* The share of L2 that one pass's sources take. An H100 keeps a line in both halves of its L2. */
+HL_ROW(pull_pass_l2_percent,               48,         48,         75,       75,       75)
+/* Each pass reads all the arcs again. Where L2 is small, a few can't bring the sources within it,
+ * so a graph that needs over twice this many gets just one. */
+HL_ROW(pull_most_passes,                    4,          1,          4,        4,        4)
+/* The share of a processor's shared memory that holds the most often read ranks. NVIDIA's comes
+ * out of its L1, which the other gathers need. */
+HL_ROW(pull_hot_shared_percent,            70,          0,         60,      100,       50)
+/* Arcs that the one-block solver keeps in registers for each of a thread's two rows, and half as
+ * many with weights. They fill the 128 registers that a thread of a 512-thread block can have. */
+HL_ROW(pull_small_row_arcs,                24,         24,         24,       24,       24)
+HL_ROW(push_batch_blocks,                   4,          1,          4,        4,        4)
+
+/* ---- Stencils ---- */
+/* Sub-steps in a launch. Past this the overlap between strips costs more than the traffic saved. */
+HL_ROW(strip_most_levels,                  12,         12,         12,       12,       12)
+/* Blocks that a processor holds: of a 2-D strip, and of a deep 2-D strip or a 3-D one. */
+HL_ROW(strip_blocks,                        3,          3,          3,        4,        3)
+HL_ROW(deep_strip_blocks,                   2,          2,          2,        2,        2)
+/* The share of a thread's registers that a strip's windows take, for those two kinds. */
+HL_ROW(strip_window_percent,               59,         59,         59,       50,       59)
+HL_ROW(deep_strip_window_percent,          50,         50,         50,       50,       50)
+/* The shared tiles of a 3-D strip's block. Two blocks must fit on a processor. */
+HL_ROW(strip_shared_kib,                   46,         46,         31,       31,       46)
+/* On longer columns of the direct kernel, blocks drift apart and share less in L2. */
+HL_ROW(direct_column_planes,               24,         24,         24,       24,       24)
+/* Cells that the direct kernel steps twice while a leapfrog's block does one plane. */
+HL_ROW(leapfrog_cells_per_plane,          950,        950,        950,      950,      950)
+/* A CPU tile's scratch, which stays in the core's L2. */
+HL_ROW(cpu_tile_kib,                      400,        400,        400,      400,      400)
+/* clang-format on */
+
+#undef HL_ROW
+
+#endif
