@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _dlpack
+from ._convert import refuse_objects, to_numpy
 from ._device import Device, DeviceLike, Placed, at_location, choose
 from ._native import check, create, ffi, lib
 from ._view import Shape, ShapeLike, as_shape, c_dtype, exactly, is_viewable, numpy_dtype, view_of
@@ -133,11 +134,17 @@ def _unpickle(values: NDArray[Any], device: Device) -> Array:
     return asarray(values, device=device)
 
 
-def _borrowed(source: Any, device: DeviceLike) -> Operand | None:
-    """An operand for another library's GPU array."""
-    kind, index = source.__dlpack_device__()
-    if kind in _HOST_MEMORY:
+def _location(source: Any) -> tuple[int, int] | None:
+    """DLPack's device type and index, unless the host can read `source`."""
+    try:
+        location: tuple[int, int] = source.__dlpack_device__()
+    except TypeError:  # Arrow's arrays of text or with nulls have the method, but no answer
         return None
+    return None if location[0] in _HOST_MEMORY else location
+
+
+def _borrowed(source: Any, kind: int, index: int, device: DeviceLike) -> Operand:
+    """An operand for another library's GPU array."""
     home = at_location(lib.HIPLET_CUDA if kind == _MANAGED else int(kind), index)
     if isinstance(device, Device) and device.name == home.name:
         home = device
@@ -146,32 +153,32 @@ def _borrowed(source: Any, device: DeviceLike) -> Operand | None:
     return Operand(view, shape, numpy_dtype(view.dtype), home, capsule, writable)
 
 
-def operand(source: Any, device: DeviceLike = None) -> Operand:
+def operand(source: Any, device: DeviceLike = None, name: str = "an array") -> Operand:
     """`device` is the call's, if known: its stream must wait for the work queued on `source`."""
     if isinstance(source, Array):
         if isinstance(source._owner, ffi.CData):
             return source._operand
         source, device = source._owner, device or source.device
-    if isinstance(source, np.ma.MaskedArray):
-        raise TypeError("hiplet would ignore a masked array's mask: fill or compress it first")
-    if not isinstance(source, np.ndarray) and hasattr(source, "__dlpack_device__"):
-        on_gpu = _borrowed(source, device)
-        if on_gpu is not None:
-            return on_gpu
-        source = np.asarray(source)
-    host = np.asarray(source)
-    c_dtype(host.dtype)
-    if not is_viewable(host):
-        host = host.astype(host.dtype.newbyteorder("="))
-    return Operand(view_of(host), host.shape, host.dtype, None, host, host.flags.writeable)
+    if type(source) is not np.ndarray or source.dtype.hasobject:
+        if hasattr(source, "__dlpack_device__") and (location := _location(source)):
+            return _borrowed(source, *location, device)
+        source = to_numpy(source, name)
+        if source.dtype.kind == "O":
+            refuse_objects(source, name)
+    c_dtype(source.dtype)
+    if not is_viewable(source):
+        source = source.astype(source.dtype.newbyteorder("="))
+    return Operand(
+        view_of(source), source.shape, source.dtype, None, source, source.flags.writeable
+    )
 
 
 def is_on_device(source: Any) -> bool:
+    if type(source) is np.ndarray:
+        return False
     if isinstance(source, Array):
         return True
-    return (
-        hasattr(source, "__dlpack_device__") and source.__dlpack_device__()[0] not in _HOST_MEMORY
-    )
+    return hasattr(source, "__dlpack_device__") and _location(source) is not None
 
 
 def typed_operand(source: Any, dtype: DTypeLike, name: str, device: DeviceLike = None) -> Operand:
@@ -195,7 +202,9 @@ class Output:
             return
         if not hasattr(out, "__dlpack_device__"):
             raise TypeError(f"{name} must be an array, not {type(out).__name__}")
-        self._operand = operand(out, device)
+        if type(out) is not np.ndarray and isinstance(out, np.ma.MaskedArray):
+            raise TypeError(f"{name} must not be masked, as hiplet would leave its mask as it is")
+        self._operand = operand(out, device, name)
         self.device = self._operand.device
         self._converted = isinstance(out, np.ndarray) and not is_viewable(out)
         if not (out.flags.writeable if self._converted else self._operand.writable):
@@ -259,7 +268,7 @@ def zeros(shape: ShapeLike, dtype: DTypeLike = np.float64, *, device: DeviceLike
     return array
 
 
-def _copy(source: Operand, target: Operand) -> None:
+def copy_operand(source: Operand, target: Operand) -> None:
     if source.device and target.device and source.device.name != target.device.name:
         source = operand(source.numpy())
     home = choose(None if source.device or target.device else "cpu", target, source)
@@ -268,7 +277,7 @@ def _copy(source: Operand, target: Operand) -> None:
 
 def _copied(source: Operand, device: Device) -> Array:
     array = empty(source.shape, source.dtype, device=device)
-    _copy(source, array._operand)
+    copy_operand(source, array._operand)
     return array
 
 
@@ -277,15 +286,29 @@ def copyto(destination: Any, source: Any) -> None:
     target = Output(destination, name="destination")
     if target.given is None:
         raise TypeError("destination must be an array, not None")
-    _copy(operand(source), target.given)
+    copy_operand(operand(source), target.given)
     target.result()
+
+
+def deliver(values: NDArray[Any], out: Any, device: DeviceLike, *inputs: Placed | None) -> Any:
+    """Returns what the host has worked out, where `Output` would put a result."""
+    if out is None and not any(one and one.device for one in inputs):
+        return values if values.ndim else values[()]
+    if isinstance(values, np.ma.MaskedArray) or values.dtype.hasobject:
+        raise TypeError("a result with nulls or objects can't be put in out, or on a device")
+    target = Output(out, device)
+    target.view(values.shape, values.dtype, choose(device, *inputs), *inputs)
+    assert target.given
+    copy_operand(operand(values), target.given)
+    return target.result_or_scalar()
 
 
 def asarray(values: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """`values` on a device: with no copy if they are there already, in that dtype."""
-    source = operand(
-        values if dtype is None or is_on_device(values) else np.asarray(values, dtype), device
-    )
+    if dtype is not None and not is_on_device(values):
+        is_literal = isinstance(values, list | tuple | int)  # these have no dtype to convert from
+        values = np.asarray(values if is_literal else to_numpy(values, "values"), dtype)
+    source = operand(values, device, "values")
     home = choose(device, source)
     if dtype is not None and source.dtype != dtype:
         source = operand(source.numpy().astype(dtype))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._convert import to_numpy
 from ._native import ffi, integer, lib
 
 Shape = tuple[int, ...]
@@ -75,11 +76,13 @@ def _extremes(dtype: np.dtype[Any]) -> tuple[int, int]:
 
 def exactly(value: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
     """`value` in `dtype`. Floats may round, but no number becomes an integer that it is not."""
-    given = np.asarray(value)
+    if value is None:
+        raise TypeError(f"{name} must be a number, not None")
+    given = to_numpy(value, name)
     if given.dtype == dtype or not given.size:
         return given.astype(dtype, copy=False)
-    if given.dtype.kind == "f" and not isinstance(value, np.ndarray | np.generic | float):
-        given = np.asarray(value, dtype=object)  # a list of ints too wide for any one dtype
+    if given.dtype.kind == "O" and any(isinstance(one, str | bytes) for one in given.flat):
+        raise TypeError(f"{name} must be {dtype}, not text")
     if given.dtype.kind not in "biufO":
         raise TypeError(f"{name} must be {dtype}, not {given.dtype}")
     if dtype.kind in "iub":
@@ -92,6 +95,4 @@ def exactly(value: Any, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
         for extreme in map(int, (given.min(), given.max()) if given.ndim else (given,)):
             if not least <= extreme <= most:
                 raise ValueError(f"{name} must fit in {dtype}, and {extreme} does not")
-    elif value is None:
-        raise TypeError(f"{name} must be a number, not None")
     return given.astype(dtype)

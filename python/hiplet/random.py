@@ -10,10 +10,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._array import Operand, Output, is_on_device, operand, typed_operand
+from ._convert import convert, to_numpy
 from ._device import DeviceLike, choose
+from ._fork import reset_after_fork
 from ._kernel import Handle, Launch
 from ._native import check, create, ffi, integer, lib
 from ._view import Shape, ShapeLike, as_shape, exactly
+from .cdf._keys import MOST_KEYS
 
 __all__ = ["Generator", "LaunchHandle", "StatePool", "philox"]
 
@@ -37,6 +40,21 @@ def _check_state(state: Mapping[str, Any], kind: str, fields: tuple[str, ...]) -
     for field in fields:
         if field not in state:
             raise ValueError(f"this state lacks {field!r}")
+
+
+def _whole(value: Any, name: str) -> Any:
+    """Floats that are whole, such as 1e6, count as integers, as they do in NumPy."""
+    if type(value) is int or is_on_device(value):
+        return value
+    given = to_numpy(value, name)
+    if given.dtype.kind != "f":
+        return given
+    if (fractions := given[~np.isfinite(given) | (given != np.floor(given))]).size:
+        raise TypeError(f"{name} must be an integer, not {fractions[0]}")
+    if not given.ndim:
+        return int(given)
+    fits = np.abs(given).max(initial=0) < 2.0**63
+    return given.astype(np.int64) if fits else np.vectorize(int, [object])(given)
 
 
 def _broadcast(values: Operand, shape: Shape, name: str) -> Any:
@@ -75,6 +93,10 @@ class Generator(Handle):
     def __init__(self, seed: int | None = None, *, device: DeviceLike = None) -> None:
         self._state = ffi.new("hiplet_generator *", lib.hiplet_generator_from_seed(_seed(seed)))
         self._device = device and choose(device)
+        self._lock = threading.Lock()
+        reset_after_fork(self)
+
+    def _after_fork(self) -> None:
         self._lock = threading.Lock()
 
     @property
@@ -138,7 +160,7 @@ class Generator(Handle):
         for slot, (name, (value, kind)) in zip(packed, parameters.items(), strict=False):
             if type(value) is float and kind is _REAL:
                 slot.real = value
-            elif is_on_device(value) or np.ndim(value):
+            elif is_on_device(value) or (value := to_numpy(value, name)).ndim:
                 arrays[name] = slot, typed_operand(value, kind, name, device)
             elif kind is _REAL:
                 slot.real = float(exactly(value, kind, name))
@@ -282,7 +304,7 @@ class Generator(Handle):
         self, n: Any, p: Any, size: Size = None, *, out: Any = None, device: DeviceLike = None
     ) -> Any:
         return self._fill(
-            lib.HIPLET_BINOMIAL, size, _WHOLE, out, device, n=(n, _WHOLE), p=(p, _REAL)
+            lib.HIPLET_BINOMIAL, size, _WHOLE, out, device, n=(_whole(n, "n"), _WHOLE), p=(p, _REAL)
         )
 
     def integers(
@@ -302,6 +324,7 @@ class Generator(Handle):
         """
         if high is None:
             low, high = 0, low
+        low, high = _whole(low, "low"), _whole(high, "high")
         if dtype is None:
             given = Output(out, device or self._device).given
             dtype = given.dtype if given else _WHOLE
@@ -309,7 +332,7 @@ class Generator(Handle):
         if not endpoint and isinstance(high, int):
             high -= 1
         elif not endpoint:
-            top = exactly(operand(high).numpy(), kind, "high")
+            top = exactly(operand(high).numpy() if is_on_device(high) else high, kind, "high")
             if (top == np.iinfo(kind).min).any():
                 raise ValueError(f"the range is empty: high is {np.iinfo(kind).min}")
             high = top - kind.type(1)
@@ -319,9 +342,9 @@ class Generator(Handle):
 
     def permutation(self, x: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
         """0 .. x - 1 in random order, or a NumPy array's rows."""
-        if (rows := np.asarray(x)).ndim:
+        if (rows := x if isinstance(x, np.ndarray) else convert(x).numpy()).ndim:
             return np.take(rows, self.permutation(len(rows), device=device), axis=0, out=out)
-        count, target = integer(x, "x"), Output(out, device)
+        count, target = integer(x, "x", most=MOST_KEYS), Output(out, device)
         home = choose(device or self._device, target, host_bytes=8 * count)
         view = target.view((count,), _WHOLE, home)
         with self._lock:

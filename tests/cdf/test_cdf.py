@@ -175,8 +175,8 @@ def test_integers_that_round_to_a_floating_key(device, dtype, side, search):
 def test_a_time_that_the_keys_unit_cannot_hold():
     index = Index(np.array(["2020", "2021"], "M8[ns]"))
     assert list(index.searchsorted(np.array(["2020-06", "NaT"], "M8[M]"))) == [1, 2]
-    with pytest.raises(ValueError, match=r"9999-12-31 is beyond the range of datetime64\[ns\]"):
-        index.searchsorted(np.datetime64("9999-12-31"))
+    assert index.searchsorted(np.datetime64("9999-12-31")) == 2
+    assert index.searchsorted(np.datetime64("0001-01-01"), "right") == 0
 
 
 def test_the_ends_of_int64(device):

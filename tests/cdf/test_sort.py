@@ -196,7 +196,7 @@ def test_wrong_input(device):
     with pytest.raises(ValueError, match="3 keys"):
         hl.sort_pairs(np.ones(3), np.ones(4), device=device)
     with pytest.raises(TypeError, match="mask"):
-        hl.sort(np.ma.masked_equal([1, 2], 1), device=device)
+        hl.sort([2, 1], out=np.ma.masked_equal([1, 2], 1), device=device)
     assert list(hl.sort([2**64 - 1, 2**63 - 1], device=device)) == [2**63 - 1, 2**64 - 1]
 
 

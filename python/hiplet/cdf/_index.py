@@ -4,19 +4,19 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._array import Operand, Output, operand
+from .._array import Operand, Output, deliver, operand
+from .._convert import Converted
 from .._device import DeviceLike, choose
 from .._native import check, create, ffi, lib
-from ._keys import as_keys, check_flat, widened
+from ._keys import as_column, check_flat, widened
+from ._times import bounding_ticks, with_even_ticks
 
 
-def _holds(dtype: np.dtype[Any], time: Any) -> bool:
-    """A time that overflows a finer unit raises from NumPy 2.5 on, and before that wraps round."""
-    try:
-        return bool(time.astype(dtype).astype(time.dtype) == time)
-    except OverflowError:
-        return False
+def _ticks(times: NDArray[Any]) -> Operand:
+    """Counting down one tick takes NaT, the least int64, round to the end where it sorts."""
+    return operand(np.subtract(times.view(np.int64), 1))
 
 
 class Index:
@@ -27,11 +27,21 @@ class Index:
     """
 
     def __init__(self, sorted_keys: Any, *, device: DeviceLike = None) -> None:
-        keys = as_keys(sorted_keys, device)
-        check_flat(keys)
-        self.dtype = keys.dtype
+        keys = as_column(sorted_keys, device)
+        self._categories: dict[Any, int] | None = None
+        self._nulls = 0
+        if isinstance(keys, Converted):
+            self.dtype, keys = keys.values.dtype, self._known_keys(keys)
+        else:
+            self.dtype = keys.dtype
+        check_flat(keys.shape)
         self.device = choose(device, keys, host_bytes=keys.nbytes)
-        self._keys = self._numbers(keys)
+        self._time_dtype: np.dtype[Any] | None = None
+        if keys.dtype.kind in "mM":
+            times = with_even_ticks(keys.numpy())
+            self._time_dtype, self._known_times = times.dtype, times.size - np.isnat(times).sum()
+            keys = _ticks(times)
+        self._keys = widened(keys)
         self._index = create(
             "index", lib.hiplet_index_create, self.device._context, self._keys.view
         )
@@ -40,27 +50,33 @@ class Index:
         self.window: int = info.window
         self.nbytes: int = info.bytes
 
-    def __len__(self) -> int:
-        return self._keys.size
+    def _known_keys(self, column: Converted) -> Operand:
+        """Those before the nulls, or for ordered categories their codes."""
+        check_flat(column.values.shape)
+        if column.categories is not None:
+            self._categories = {value: code for code, value in enumerate(column.categories)}
+        if column.codes is None and column.values.dtype.kind in "fmM":
+            return operand(column.numpy())
+        keys = column.values if column.codes is None else column.codes
+        if column.missing is not None:
+            self._nulls = int(column.missing.sum())
+            if not column.missing[-self._nulls :].all():
+                first = column.missing.argmax()
+                raise ValueError(
+                    f"the keys are not sorted: nulls come last, but key {first} is one"
+                )
+        return operand(keys[: len(keys) - self._nulls], name="keys")
 
-    def _numbers(self, values: Operand) -> Operand:
-        if values.dtype.kind not in "mM" and self.dtype.kind not in "mM":
-            return widened(values)
-        if values.dtype.kind != self.dtype.kind or not np.can_cast(values.dtype, self.dtype):
-            raise TypeError(f"keys of {self.dtype} can't be searched for {values.dtype} exactly")
-        given = values.numpy()
-        if given.dtype != self.dtype and (known := given[~np.isnat(given)]).size:
-            for extreme in (known.min(), known.max()):
-                if not _holds(self.dtype, extreme):
-                    raise ValueError(f"{extreme} is beyond the range of {self.dtype}")
-        times = given.astype(self.dtype, copy=False)
-        # Counting down one tick takes NaT, the least int64, round to the end where it sorts.
-        return operand(np.subtract(times.view(np.int64), 1))
+    def __len__(self) -> int:
+        return self._keys.size + self._nulls
 
     def searchsorted(
         self, queries: Any, side: str = "left", *, out: Any = None, device: DeviceLike = None
     ) -> Any:
-        """`numpy.searchsorted`, but exact where an integer meets a float or another signedness."""
+        """`numpy.searchsorted`, but exact between any two types of number or units of time.
+
+        Nulls, in the keys or the queries, come last.
+        """
         if side not in ("left", "right"):
             raise ValueError(f'side must be "left" or "right", not {side!r}')
         if device is not None and choose(device).name != self.device.name:
@@ -70,8 +86,47 @@ class Index:
             near = float(max(-sys.float_info.max, min(queries, sys.float_info.max)))
             side = side if queries == near else "right" if queries > near else "left"
             queries = near
-        asked, target = as_keys(queries, self.device), Output(out, self.device)
-        numbers = self._numbers(asked)
-        view = target.view(asked.shape, np.int64, self.device, asked)
-        check(lib.hiplet_index_search(self._index, numbers.view, side == "right", view))
+        asked, right = as_column(queries, self.device, "queries"), side == "right"
+        if isinstance(asked, Converted):
+            return deliver(self._search_on_host(asked, right), out, self.device)
+        is_plain = self._categories is None and not self._nulls and self._time_dtype is None
+        if is_plain and asked.dtype.kind not in "mM":
+            return self._search(widened(asked), right, out)
+        places = self._search_on_host(Converted(asked.numpy()), right)
+        return deliver(places, out, self.device, asked)
+
+    def _search(self, numbers: Operand, right: bool, out: Any = None) -> Any:
+        target = Output(out, self.device)
+        view = target.view(numbers.shape, np.int64, self.device, numbers)
+        check(lib.hiplet_index_search(self._index, numbers.view, right, view))
         return target.result_or_scalar()
+
+    def _search_on_host(self, queries: Converted, right: bool) -> NDArray[np.int64]:
+        """For what has no number that the C library could search for."""
+        values = queries.values
+        missing = np.zeros(values.shape, bool) if queries.missing is None else queries.missing
+        if values.dtype.kind in "fmM":
+            missing = missing | np.isnan(values)
+        places = np.full(values.shape, len(self) if right else self._first_null(), np.int64)
+        if not missing.all():
+            places[~missing] = self._search_known(values[~missing], right)
+        return places
+
+    def _first_null(self) -> int:
+        if self._time_dtype is not None:
+            return int(self._known_times)
+        is_float = self._keys.dtype.kind == "f"
+        return int(self._search(operand(np.nan), False)) if is_float else self._keys.size
+
+    def _search_known(self, values: NDArray[Any], right: bool) -> Any:
+        if self._categories is not None:
+            try:
+                values = np.array([self._categories[value] for value in values])
+            except KeyError as error:
+                raise ValueError(f"{error.args[0]} is not one of the keys' categories") from None
+        elif "mM".find(values.dtype.kind) != "mM".find(self.dtype.kind):
+            raise TypeError(f"keys of {self.dtype} can't be searched for {values.dtype}")
+        if self._time_dtype is None:
+            return self._search(widened(operand(values, name="queries")), right)
+        bounds, early, late = bounding_ticks(values, self._time_dtype, round_up=not right)
+        return np.select([early, late], [0, self._known_times], self._search(_ticks(bounds), right))

@@ -1,19 +1,19 @@
-"""Sorting. The order is NumPy's: NaN and NaT last in both directions, and -0.0 equal to 0.0."""
+"""Sorting. The order is NumPy's: NaN and NaT last in both directions, and -0.0 equal to 0.0.
+
+Nulls sort with NaN and NaT, and ordered categories in their own order.
+"""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._array import Operand, Output, empty, operand
+from .._array import Operand, Output, deliver, empty, operand
+from .._convert import Converted
 from .._device import Device, DeviceLike, choose
-from .._native import check, lib, options, progress
+from .._native import check, lib, progress
 from .._view import retyped
-from ._keys import as_keys, check_flat, is_narrow, widened
-
-
-def _options(keys: Operand, descending: bool) -> Any:
-    check_flat(keys)
-    return options("sort", descending=bool(descending), least_is_missing=keys.dtype.kind in "mM")
+from ._keys import as_column, check_flat, is_narrow, sort_options, widened
 
 
 def _carry(keys: Operand, values: Operand, settings: Any, home: Device, out: Any) -> None:
@@ -38,10 +38,48 @@ def _copy_together(home: Device, sources: list[Any], targets: list[Any]) -> None
         raise
 
 
+def _order(keys: Converted, descending: bool, device: DeviceLike) -> Any:
+    check_flat(keys.values.shape)
+    if keys.codes is None and keys.values.dtype.kind in "fmM":
+        return argsort(keys.numpy(), descending=descending, device=device)
+    known = np.arange(len(keys.values)) if keys.missing is None else np.flatnonzero(~keys.missing)
+    values = operand((keys.values if keys.codes is None else keys.codes)[known], name="keys")
+    order = known[argsort(values.numpy(), descending=descending, device=device)]
+    return order if keys.missing is None else np.append(order, np.flatnonzero(keys.missing))
+
+
+def _sort_pairs_on_host(
+    keys: Operand | Converted,
+    values: Operand | Converted,
+    descending: bool,
+    out: tuple[Any, Any],
+    device: DeviceLike,
+) -> tuple[Any, Any]:
+    """The device finds the order, and the host gathers what only it can hold."""
+    columns: list[NDArray[Any]] = [keys.numpy(), values.numpy()]
+    if isinstance(keys, Converted):
+        order = _order(keys, descending, device)
+    else:
+        order = argsort(columns[0], descending=descending, device=device or keys.device)
+    if columns[1].shape[:1] != order.shape:
+        raise ValueError(f"there are {len(order)} keys, but values has shape {columns[1].shape}")
+    ordered = [column[order] for column in columns]
+    for result, target in zip(ordered, out, strict=True):  # so that neither is written alone
+        if target is not None:
+            Output(target, device).view(result.shape, operand(result).dtype, choose(device))
+    placed = [one if isinstance(one, Operand) else None for one in (keys, values)]
+    return deliver(ordered[0], out[0], device, placed[0]), deliver(
+        ordered[1], out[1], device, placed[1]
+    )
+
+
 def sort(keys: Any, *, descending: bool = False, out: Any = None, device: DeviceLike = None) -> Any:
     """The keys in order, every bit pattern kept. `out=keys` sorts in place."""
-    source, target = as_keys(keys, device), Output(out, device)
-    settings = _options(source, descending)
+    source = as_column(keys, device)
+    if isinstance(source, Converted):
+        return deliver(source.numpy()[_order(source, descending, device)], out, device)
+    target = Output(out, device)
+    settings = sort_options(source, descending)
     home = choose(device, source, target, host_bytes=source.nbytes)
     view = target.view(source.shape, source.dtype, home, source)
     if is_narrow(source.dtype):
@@ -56,8 +94,11 @@ def argsort(
     keys: Any, *, descending: bool = False, out: Any = None, device: DeviceLike = None
 ) -> Any:
     """The int64 indices that put the keys in order. Equal keys keep their order."""
-    source, target = as_keys(keys, device), Output(out, device)
-    settings, wide = _options(source, descending), widened(source)
+    source = as_column(keys, device)
+    if isinstance(source, Converted):
+        return deliver(_order(source, descending, device), out, device)
+    target = Output(out, device)
+    settings, wide = sort_options(source, descending), widened(source)
     home = choose(device, source, target, host_bytes=wide.nbytes + 8 * wide.size)
     view = target.view(source.shape, np.int64, home, source)
     check(lib.hiplet_argsort(home._context, wide.view, settings, view))
@@ -75,9 +116,11 @@ def sort_pairs(
     """The keys in order, and the rows of `values` with them. Equal keys keep their order."""
     if out is not None and not (isinstance(out, tuple) and len(out) == 2):
         raise TypeError("out must be a tuple of two arrays: one for the keys, one for the values")
-    source, rows = as_keys(keys, device), as_keys(values, device)
+    source, rows = as_column(keys, device), as_column(values, device, "values")
+    if isinstance(source, Converted) or isinstance(rows, Converted):
+        return _sort_pairs_on_host(source, rows, descending, out or (None, None), device)
     keys_out, rows_out = (Output(one, device) for one in out or (None, None))
-    settings = _options(source, descending)
+    settings = sort_options(source, descending)
     home = choose(
         device, source, rows, keys_out, rows_out, host_bytes=2 * source.nbytes + rows.nbytes
     )

@@ -155,7 +155,7 @@ class FileArray(Served):
         target = Output(out, device or self.device)
         home = choose(device or self.device, given, target)
         view = target.view(given.shape + tail, dtype, home, given)
-        with self._turn:
+        with self._lock:
             check(function(self._on(home), given.view, *more, view))
         return target.result_or_scalar()
 

@@ -16,7 +16,7 @@ from .._view import exactly
 from ._served import Served, absolute
 
 
-def _passed(given: DTypeLike | None, name: str) -> np.dtype[Any] | None:
+def _host_call_dtype(given: DTypeLike | None, name: str) -> np.dtype[Any] | None:
     if given is None:
         return None
     dtype = np.dtype(given)
@@ -109,11 +109,11 @@ class FileSystem(Served):
             self._options,
         )
         for function in self._functions:
-            self._tell(system, function)
+            self._register_on(system, function)
         return system
 
     @staticmethod
-    def _tell(system: Any, function: Any) -> None:
+    def _register_on(system: Any, function: Any) -> None:
         check(
             lib.hiplet_file_system_register(
                 system, lib.hiplet_py_host_call, function, ffi.new("int *")
@@ -134,15 +134,15 @@ class FileSystem(Served):
         """
         if not callable(function):
             raise TypeError(f"function must be callable, not {type(function).__name__}")
-        dtypes = [_passed(argument, "argument"), _passed(result, "result")]
+        dtypes = [_host_call_dtype(argument, "argument"), _host_call_dtype(result, "result")]
         handle = ffi.new_handle(_HostFunction(function, dtypes[0], dtypes[1], self._raised))
-        with self._turn:
+        with self._lock:
             for system in self._opened.values():
-                self._tell(system, handle)
+                self._register_on(system, handle)
             self._functions.append(handle)
             return len(self._functions) - 1
 
-    def _conclude(self, status: int) -> None:
+    def _check_served(self, status: int) -> None:
         if self._raised:
             raise self._raised.pop()
         if self.raise_errors or status != lib.HIPLET_ERROR_IO:

@@ -6,6 +6,7 @@ from types import TracebackType
 from typing import Any, NamedTuple
 
 from .._device import Device, DeviceLike, choose
+from .._fork import reset_after_fork
 from .._kernel import Handle, Launch
 from .._native import check, ffi, lib
 
@@ -37,7 +38,18 @@ class Served(Handle):
     def __init__(self, device: DeviceLike) -> None:
         self._named = device and choose(device)
         self._opened: dict[Device, Any] = {}
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
+        reset_after_fork(self)
+
+    def _after_fork(self) -> None:
+        if self._lock.acquire(blocking=False):
+            self._lock.release()
+            return
+        # Another thread was in a call. Its server threads are gone, so closing what it had open
+        # would wait for ever: abandon that, and open again when next used.
+        for opened in self._opened.values():
+            ffi.gc(opened, None)
+        self._opened, self._lock = {}, threading.RLock()
 
     @property
     def device(self) -> Device | None:
@@ -66,13 +78,13 @@ class Served(Handle):
             ]
         return Stats(*totals)
 
-    def _conclude(self, status: int) -> None:
+    def _check_served(self, status: int) -> None:
         check(status)
 
     def _serve(self, launch: Launch) -> Any:
         if self in launch.handles:
             return launch.handles[self]
-        launch.enter_context(self._turn)
+        launch.enter_context(self._lock)
         opened, handle = self._on(launch.device), ffi.new(f"hiplet_{self._kind}_handle *")
         check(
             self._function("begin")(
@@ -85,7 +97,7 @@ class Served(Handle):
         ) -> None:
             status = self._function("end")(opened)
             if error is None:
-                self._conclude(status)
+                self._check_served(status)
 
         launch.push(end)
         launch.handles[self] = handle

@@ -9,22 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._array import Operand, is_on_device, operand
+from .._array import is_on_device, operand
 from .._device import DeviceLike, choose
 from .._native import check, create, ffi, integer, lib, options
-from .._view import exactly
-
-_CHOICES = {"repeats": ("add", "first"), "self_loops": ("keep", "drop")}
-
-
-def _column(values: Any, dtype: type, name: str, device: DeviceLike) -> Operand:
-    """The C library takes 32 and 64 bits of the right kind as they are."""
-    kinds = "f" if dtype is np.float64 else "iu"
-    if is_on_device(values) or (
-        isinstance(values, np.ndarray) and values.dtype.kind in kinds and values.itemsize in (4, 8)
-    ):
-        return operand(values, device)
-    return operand(exactly(values, np.dtype(dtype), name))
+from ._arguments import MOST_VERTICES, check_choices, edge_column
 
 
 def _is_text(labels: Any) -> bool:
@@ -57,15 +45,13 @@ class Graph:
         device: DeviceLike = None,
     ) -> None:
         began = time.perf_counter()
-        for name, choice in (("repeats", repeats), ("self_loops", self_loops)):
-            if choice not in _CHOICES[name]:
-                raise ValueError(
-                    f"{name} must be {' or '.join(map(repr, _CHOICES[name]))}, not {choice!r}"
-                )
-        columns = [_column(one, np.int64, "a vertex", device) for one in (first, targets)]
-        strengths = None if weights is None else _column(weights, np.float64, "weights", device)
+        check_choices(repeats=repeats, self_loops=self_loops)
+        columns = [edge_column(one, np.int64, "a vertex", device) for one in (first, targets)]
+        values = None if weights is None else edge_column(weights, np.float64, "weights", device)
         vertices = (
-            None if num_vertices is None else integer(num_vertices, "num_vertices", most=2**31 - 1)
+            None
+            if num_vertices is None
+            else integer(num_vertices, "num_vertices", most=MOST_VERTICES)
         )
         settings = options(
             "graph",
@@ -77,10 +63,10 @@ class Graph:
         self.device = choose(
             device,
             *columns,
-            strengths,
+            values,
             host_bytes=8 * (columns[1].size + (vertices or columns[0].size)),
         )
-        views = columns[0].view, columns[1].view, strengths.view if strengths else ffi.NULL
+        views = columns[0].view, columns[1].view, values.view if values else ffi.NULL
         self._graph = create("graph", constructor, self.device._context, *views, settings)
         self._from_device = any(column.device for column in columns)
         self._numbered = vertices is not None or constructor == lib.hiplet_graph_from_csr

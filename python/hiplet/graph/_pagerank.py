@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._array import Operand, Output, is_on_device, operand, typed_operand
+from .._array import Output, is_on_device, operand
 from .._device import DeviceLike, choose
 from .._errors import ConvergenceError
-from .._native import check, ffi, integer, lib, options
+from .._native import check, ffi, integer, lib
+from ._arguments import ROUNDS_LOGGED, PageRankOptions
 from ._graph import Graph
 
 _METHODS = ("auto", "pull", "push")
-_ROUNDS_LOGGED = 4096
 _RESULT_BYTES = ffi.sizeof("hiplet_pagerank_result")
-_uncleared = ffi.new_allocator(should_clear_after_alloc=False)
 
 
 class PageRank:
@@ -55,7 +54,7 @@ class PageRank:
             "gpu_iterations": result.device_iterations if graph.device.name != "cpu" else 0,
             "rounds": [
                 {"worklist": one.worklist, "blocks": one.blocks, "method": _METHODS[one.method]}
-                for one in self._rounds[0 : min(result.iterations, _ROUNDS_LOGGED)]
+                for one in self._rounds[0 : min(result.iterations, ROUNDS_LOGGED)]
             ],
         }
 
@@ -65,20 +64,6 @@ def _check_device(graph: Graph, device: DeviceLike) -> None:
         raise TypeError(f"graph must be a hiplet.graph.Graph, not {type(graph).__name__}")
     if device is not None and choose(device, graph).name != graph.device.name:
         raise ValueError(f"this graph is on {graph.device}, not {device}: build it there")
-
-
-def _distribution(graph: Graph, given: Any, name: str) -> list[Operand]:
-    """The values, and for a dict their vertices."""
-    if hasattr(given, "items"):  # a pandas Series too, whose order need not be that of `ids`
-        pairs = list(given.items())
-        return [
-            typed_operand([value for _, value in pairs], float, name),
-            operand(graph.vertices_of(label for label, _ in pairs)),
-        ]
-    values = (
-        operand(given, graph.device) if is_on_device(given) else typed_operand(given, float, name)
-    )
-    return [values if values.dtype == float else operand(values.numpy().astype(float))]
 
 
 def pagerank(
@@ -107,34 +92,26 @@ def pagerank(
     _check_device(graph, device)
     if method not in _METHODS:
         raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {method!r}")
-    if tol is not None and not tol > 0:
-        raise ValueError(f"tol must be above 0, not {tol}")
-    rounds = _uncleared("hiplet_round[]", _ROUNDS_LOGGED)
-    result, settings = ffi.new("hiplet_pagerank_result *"), options("pagerank")
-    settings.rounds, settings.round_capacity = rounds, _ROUNDS_LOGGED
-    settings.damping, settings.tolerance = damping, tol or 0
-    settings.method = _METHODS.index(method)
-    if iterations is not None:
-        settings.iterations = integer(iterations, "iterations")
-    if max_iterations is not None:
-        settings.max_iterations = integer(max_iterations, "max_iterations", least=1)
+    settings = PageRankOptions(damping, tol, iterations, max_iterations)
+    settings.struct.method = _METHODS.index(method)
     if crossover is not None:
-        settings.crossover = integer(crossover, "crossover")
-    operands: list[Operand] = []
-    given = ("personalization", personalization), ("dangling", dangling), ("initial", initial)
-    for name, value in given:
-        if value is not None:
-            parts = _distribution(graph, value, name)
-            setattr(settings, name, [one.view for one in parts])
-            operands += parts
+        settings.struct.crossover = integer(crossover, "crossover")
+    settings.set_distributions(
+        graph.vertices_of,
+        graph.device,
+        personalization=personalization,
+        dangling=dangling,
+        initial=initial,
+    )
 
+    result, rounds = ffi.new("hiplet_pagerank_result *"), settings.rounds
     target = Output(out, graph.device)
     if dtype is None:
         dtype = target.given.dtype if target.given else np.float64
     placed = graph if graph._from_device else None
-    view = target.view((graph.num_vertices,), dtype, graph.device, placed, *operands)
+    view = target.view((graph.num_vertices,), dtype, graph.device, placed, *settings.operands)
     try:
-        check(lib.hiplet_pagerank(graph._graph, settings, view, result, _RESULT_BYTES))
+        check(lib.hiplet_pagerank(graph._graph, settings.struct, view, result, _RESULT_BYTES))
     except ConvergenceError as error:
         error.result = PageRank(graph, target.result(), result, rounds)
         raise

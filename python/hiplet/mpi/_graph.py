@@ -13,16 +13,16 @@ from .. import cdf
 from .._array import Operand, asarray, empty, operand
 from .._native import check, ffi, integer, lib, options
 from .._view import exactly
-from ..graph._graph import _CHOICES, _column
+from ..graph._arguments import MOST_VERTICES, check_choices, edge_column
 from ._rows import rows, scratch
-from ._sort import partition, sort, spread
+from ._sort import partition, redistribute, sort
 from ._transport import combine, gather
 from ._world import World
 
 Arcs = list[Operand]
 """Keys, which are target << 32 | source, and perhaps weights."""
 
-_LEFT_OUT = np.array([2**64 - 1], np.uint64)
+_DROPPED_ARC = np.array([2**64 - 1], np.uint64)
 _WORDS_IN_A_TOTAL = 3
 
 
@@ -36,39 +36,39 @@ def _distinct(world: World, keys: Operand, values: Operand) -> Operand:
 def _labels(world: World, ends: Iterable[Any]) -> NDArray[np.int64]:
     """All that appear. Repeats go before each move, so that no rank is sent much more than that."""
 
-    def once(ascending: Any) -> NDArray[np.int64]:
+    def unique(ascending: Any) -> NDArray[np.int64]:
         labels = operand(ascending)
         return exactly(_distinct(world, labels, labels).numpy(), np.dtype(np.int64), "a vertex")
 
-    own = np.concatenate([once(cdf.sort(end, device=world.device)) for end in ends])
-    return once(gather(world, once(sort(world, own))))
+    own = np.concatenate([unique(cdf.sort(end, device=world.device)) for end in ends])
+    return unique(gather(world, unique(sort(world, own))))
 
 
 def _weights(world: World, given: Any, edges: int) -> Operand | None:
     """A rank with no edges needn't know whether the graph is weighted."""
-    if not any(world._poll(given is not None)):
+    if not any(world._allgather(given is not None)):
         return None
     if given is None and edges:
         raise ValueError("weights are missing here, and other ranks have them")
-    return _column([] if given is None else given, np.float64, "weights", world.device)
+    return edge_column([] if given is None else given, np.float64, "weights", world.device)
 
 
 def _pack(world: World, ends: list[Operand], weights: Operand | None, settings: Any) -> Arcs:
     count = ends[0].size * (2 if settings.undirected else 1)
-    keys, strengths = scratch(world, count, np.uint64), weights and scratch(world, count, float)
-    given, taken = (one.view if one else ffi.NULL for one in (weights, strengths))
+    keys, arc_weights = scratch(world, count, np.uint64), weights and scratch(world, count, float)
+    given, taken = (one.view if one else ffi.NULL for one in (weights, arc_weights))
     views = ends[0].view, ends[1].view, given, settings, keys.view, taken
     check(lib.hiplet_arcs_pack(world.device._context, *views))
-    dealt = [
-        partition(world, keys, column, _LEFT_OUT, np.zeros(1, np.int64))
-        for column in (keys, strengths)
+    grouped = [
+        partition(world, keys, column, _DROPPED_ARC, np.zeros(1, np.int64))
+        for column in (keys, arc_weights)
         if column
     ]
-    return [rows(column, 0, counts[0]) for column, counts in dealt]
+    return [rows(column, 0, counts[0]) for column, counts in grouped]
 
 
 def _in_order(world: World, arcs: Arcs) -> Arcs:
-    keys, *weights = spread(world, arcs)
+    keys, *weights = redistribute(world, arcs)
     if weights:
         cdf.sort_pairs(keys, weights[0], out=(keys, weights[0]))
     else:
@@ -83,7 +83,7 @@ def _key_at(arcs: Arcs, index: int) -> list[int]:
 
 def _without_repeats(world: World, arcs: Arcs) -> Arcs:
     """A run of equal arcs may have begun on an earlier rank."""
-    earlier = world._poll(_key_at(arcs, -1))[: world.rank]
+    earlier = world._allgather(_key_at(arcs, -1))[: world.rank]
     first = int(_key_at(arcs, 0) in earlier)
     return [rows(_distinct(world, arcs[0], column), first) for column in arcs]
 
@@ -91,12 +91,12 @@ def _without_repeats(world: World, arcs: Arcs) -> Arcs:
 def _bounds(world: World, arcs: Arcs, vertices: int) -> list[int]:
     """Each rank's first target, or if it has none the next's. The first rank's is 0."""
     bounds = [max(vertices - 1, 0)]
-    for first in reversed(world._poll(_key_at(arcs, 0))[1:]):
+    for first in reversed(world._allgather(_key_at(arcs, 0))[1:]):
         bounds.append(first[0] >> 32 if first else bounds[-1])
     return [0, *reversed(bounds)]
 
 
-def _tally(world: World, arcs: Any) -> Operand:
+def _out_weights(world: World, arcs: Any) -> Operand:
     """Scales the weights of `arcs`, a hiplet_arcs, and adds up what leaves each vertex."""
     context, weighted = world.device._context, arcs.weights != ffi.NULL
     heaviest = operand(np.empty(arcs.vertices * weighted))
@@ -132,21 +132,19 @@ class Graph:
         self.world, self.device = world, world.device
         with world.together():
             choices = {"repeats": repeats, "self_loops": self_loops}
-            for name, allowed in _CHOICES.items():
-                if choices[name] not in allowed:
-                    raise ValueError(f"{name} must be one of {allowed}, not {choices[name]!r}")
+            check_choices(**choices)
             world._require_same("Graph", num_vertices=num_vertices, directed=directed, **choices)
-            ends = [_column(end, np.int64, "a vertex", self.device) for end in (src, dst)]
+            ends = [edge_column(end, np.int64, "a vertex", self.device) for end in (src, dst)]
             self._from_device = any(end.device for end in ends)
-            strengths = _weights(world, weights, ends[0].size)
-            self.weighted = strengths is not None
+            arc_weights = _weights(world, weights, ends[0].size)
+            self.weighted = arc_weights is not None
             if num_vertices is None:
                 ends = self._number(
                     src if ends[0].device else ends[0].numpy(),
                     dst if ends[1].device else ends[1].numpy(),
                 )
                 num_vertices = len(self.ids)
-            self.num_vertices = integer(num_vertices, "num_vertices", most=2**31 - 1)
+            self.num_vertices = integer(num_vertices, "num_vertices", most=MOST_VERTICES)
 
             settings = options(
                 "graph",
@@ -154,7 +152,7 @@ class Graph:
                 undirected=not directed,
                 drop_self_loops=self_loops == "drop",
             )
-            arcs = _in_order(world, _pack(world, ends, strengths, settings))
+            arcs = _in_order(world, _pack(world, ends, arc_weights, settings))
             self._divide(_without_repeats(world, arcs) if repeats == "first" else arcs)
         self.seconds = {"load": 0.0, "build": time.perf_counter() - began}
 
@@ -169,10 +167,10 @@ class Graph:
     def _divide(self, arcs: Arcs) -> None:
         world = self.world
         self.own_edges = arcs[0].size
-        self.num_edges = sum(world._poll(self.own_edges))
+        self.num_edges = sum(world._allgather(self.own_edges))
         views = arcs[0].view, arcs[1].view if self.weighted else ffi.NULL
         own = ffi.new("hiplet_arcs *", (*views, self.num_vertices))
-        self._arcs, self._totals = arcs, _tally(world, own)
+        self._arcs, self._totals = arcs, _out_weights(world, own)
         self._bounds = ffi.new("int64_t[]", _bounds(world, arcs, self.num_vertices))
         self._part = ffi.new(
             "hiplet_graph_part *",

@@ -1,4 +1,4 @@
-"""PageRank by pull, with one gathering a sweep."""
+"""PageRank by pull, with one all-gather a sweep."""
 
 from typing import Any, cast
 
@@ -7,22 +7,23 @@ from numpy.typing import DTypeLike
 
 from .._array import Output
 from .._errors import ConvergenceError
-from .._native import check, create, ffi, integer, lib, options
+from .._native import check, create, ffi, lib
 from .._view import c_dtype
-from ..graph._pagerank import _ROUNDS_LOGGED, PageRank, _distribution
+from ..graph._arguments import PageRankOptions
+from ..graph._pagerank import PageRank
 from ._graph import Graph
 from ._rows import scratch
-from ._transport import Gathering
+from ._transport import AllGather
 
 
 def _sweep(graph: Graph, sweeper: Any) -> None:
     """Neighbouring ranks both have a flow for the vertex at their common bound."""
     starts = [bound + rank for rank, bound in enumerate(graph._bounds)]
     flows = scratch(graph.world, starts[-1], np.uint64)
-    gathering = Gathering(graph.world, flows, starts)
+    all_gather = AllGather(graph.world, flows, starts)
     while not lib.hiplet_sweeper_done(sweeper):
-        check(lib.hiplet_sweeper_carry(sweeper, gathering.own.view))
-        gathering.run()
+        check(lib.hiplet_sweeper_carry(sweeper, all_gather.own.view))
+        all_gather.run()
         check(lib.hiplet_sweeper_update(sweeper, flows.view))
 
 
@@ -45,10 +46,9 @@ def pagerank(
     """
     if not isinstance(graph, Graph):
         raise TypeError(f"graph must be a hiplet.mpi.Graph, not {type(graph).__name__}")
-    world, labelled = graph.world, cast(Any, graph)
+    world = graph.world
     with world.together():
-        if tol is not None and not tol > 0:
-            raise ValueError(f"tol must be above 0, not {tol}")
+        settings = PageRankOptions(damping, tol, iterations, max_iterations)
         target = Output(out, graph.device)
         kind = np.dtype(dtype or (target.given.dtype if target.given else np.float64))
         given = {"personalization": personalization, "dangling": dangling, "initial": initial}
@@ -62,25 +62,11 @@ def pagerank(
             **given,
             **counts,
         )
-        operands = {
-            name: _distribution(labelled, value, name)
-            for name, value in given.items()
-            if value is not None
-        }
-        rounds = ffi.new("hiplet_round[]", _ROUNDS_LOGGED)
-        settings = options(
-            "pagerank", damping=damping, tolerance=tol, rounds=rounds, round_capacity=len(rounds)
-        )
-        for name, parts in operands.items():
-            setattr(settings, name, [one.view for one in parts])
-        for name, count in counts.items():
-            if count is not None:
-                setattr(settings, name, integer(count, name, least=name == "max_iterations"))
-        inputs = [one for parts in operands.values() for one in parts]
-        inputs += graph._arcs if graph._from_device else []
+        settings.set_distributions(graph.vertices_of, graph.device, **given)
+        inputs = settings.operands + (graph._arcs if graph._from_device else [])
         view = target.view((graph.num_vertices,), kind, graph.device, *inputs)
 
-        arguments = graph.device._context, graph._part, settings, c_dtype(kind)
+        arguments = graph.device._context, graph._part, settings.struct, c_dtype(kind)
         sweeper = create("sweeper", lib.hiplet_sweeper_create, *arguments)
         _sweep(graph, sweeper)
         result, unconverged = ffi.new("hiplet_pagerank_result *"), None
@@ -88,8 +74,8 @@ def pagerank(
             check(lib.hiplet_sweeper_ranks(sweeper, view, result, ffi.sizeof(result[0])))
         except ConvergenceError as error:
             unconverged = error
-        ranks = PageRank(labelled, target.result(), result, rounds)
+        ranks = PageRank(cast(Any, graph), target.result(), result, settings.rounds)
     if unconverged:
         unconverged.result = ranks
-        raise world._throughout(unconverged)
+        raise world._on_all_ranks(unconverged)
     return ranks

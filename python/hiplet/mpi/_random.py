@@ -22,7 +22,7 @@ def draw(world: World, method: Callable[..., Any], size: ShapeLike, **parameters
             raise TypeError(f"method must be a distribution, such as rng.normal, not {method!r}")
         shape = as_shape(size, "size")
         world._require_same(f"draw {method.__name__}", **{"the generator": generator.state})
-        counts = world._poll(math.prod(shape))
+        counts = world._allgather(math.prod(shape))
         ahead = Generator.from_state(generator.state, device=world.device)
         ahead.skip(sum(counts[: world.rank]))
         piece = getattr(ahead, method.__name__)(size=shape, **parameters)

@@ -42,14 +42,14 @@ def starts_of(lengths: Sequence[int]) -> list[int]:
     return [0, *accumulate(lengths)]
 
 
-def line_up(world: World, piece: Operand, name: str) -> tuple[Operand, list[int]]:
+def check_pieces(world: World, piece: Operand, name: str) -> tuple[Operand, list[int]]:
     """Checks that the ranks' pieces join up. Returns ours, and where each starts and the last ends.
 
     A piece with no rows takes on the others' dtype and shape, so that `[]` can stand for it.
     """
     if not piece.shape:
         raise ValueError(f"{name} must have at least one dimension")
-    pieces = world._poll((piece.shape, piece.dtype))
+    pieces = world._allgather((piece.shape, piece.dtype))
     model = next((rank for rank, (shape, _) in enumerate(pieces) if shape[0]), 0)
     shape, dtype = pieces[model]
     if not piece.shape[0]:

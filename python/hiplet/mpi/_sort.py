@@ -8,9 +8,8 @@ import numpy as np
 from .. import cdf
 from .._array import Array, Operand, empty, operand
 from .._native import check, ffi, lib
-from ..cdf._keys import as_keys, widened
-from ..cdf._sort import _options
-from ._rows import line_up, rows, scratch, starts_of
+from ..cdf._keys import as_keys, sort_options, widened
+from ._rows import check_pieces, rows, scratch, starts_of
 from ._transport import Exchange, by_rank, gather
 from ._world import World
 
@@ -28,11 +27,14 @@ def partition(
     settings: Any = ffi.NULL,
 ) -> tuple[Operand, list[int]]:
     """The rows of `values` grouped by their keys' buckets, and how many each bucket has."""
-    dealt, counts = scratch(world, values.shape, values.dtype), ffi.new("int64_t[]", len(ties) + 1)
+    grouped, counts = (
+        scratch(world, values.shape, values.dtype),
+        ffi.new("int64_t[]", len(ties) + 1),
+    )
     given = widened(keys), values, widened(operand(splitters)), operand(ties)
     views = (one.view for one in given)
-    check(lib.hiplet_partition(world.device._context, *views, settings, dealt.view, counts))
-    return dealt, list(counts)
+    check(lib.hiplet_partition(world.device._context, *views, settings, grouped.view, counts))
+    return grouped, list(counts)
 
 
 def _quantiles(
@@ -48,34 +50,38 @@ def _quantiles(
     return sample[picks], picks * stride - start
 
 
-def spread(world: World, columns: Sequence[Operand], descending: bool = False) -> list[Array]:
+def redistribute(world: World, columns: Sequence[Operand], descending: bool = False) -> list[Array]:
     """Sends each row to the rank that will sort it. The first column has the keys.
 
     Rows with equal keys arrive in their order. A sample that would overload a rank, as one in step
     with a pattern in the keys can, is replaced by a larger one before anything is sent.
     """
-    keys, starts = line_up(world, columns[0], "keys")
-    carried = [line_up(world, column, "values")[0] for column in columns[1:]]
-    settings, mean = _options(keys, descending), starts[-1] / world.size
+    keys, starts = check_pieces(world, columns[0], "keys")
+    carried = [check_pieces(world, column, "values")[0] for column in columns[1:]]
+    settings, mean = sort_options(keys, descending), starts[-1] / world.size
     stride = int(mean // SAMPLES_PER_RANK) | 1
     while True:
         splitters = _quantiles(world, keys, starts[world.rank], stride, descending)
-        dealt, counts = partition(world, keys, keys, *splitters, settings)
+        grouped, counts = partition(world, keys, keys, *splitters, settings)
         table = np.zeros((world.size, world.size), np.int64)
-        table[:, : len(counts)] = world._poll(counts)
+        table[:, : len(counts)] = world._allgather(counts)
         if stride == 1 or table.sum(axis=0).max() <= MOST_LOAD * mean:
             break
         stride = stride // 2 | 1
 
-    going, coming = starts_of(table[world.rank].tolist()), starts_of(table[:, world.rank].tolist())
-    outgoing = [dealt, *(partition(world, keys, one, *splitters, settings)[0] for one in carried)]
+    send_starts, receive_starts = (
+        starts_of(table[world.rank].tolist()),
+        starts_of(table[:, world.rank].tolist()),
+    )
+    outgoing = [grouped, *(partition(world, keys, one, *splitters, settings)[0] for one in carried)]
     incoming = [
-        empty((coming[-1], *one.shape[1:]), one.dtype, device=world.device) for one in outgoing
+        empty((receive_starts[-1], *one.shape[1:]), one.dtype, device=world.device)
+        for one in outgoing
     ]
     Exchange(
         world,
-        [send for one in outgoing for send in by_rank(one, going)],
-        [receive for one in incoming for receive in by_rank(operand(one), coming)],
+        [send for one in outgoing for send in by_rank(one, send_starts)],
+        [receive for one in incoming for receive in by_rank(operand(one), receive_starts)],
     ).run()
     return incoming
 
@@ -93,7 +99,7 @@ def sort(world: World, keys: Any, *, descending: bool = False) -> Any:
     with world.together():
         world._require_same("sort", descending=bool(descending))
         given = as_keys(keys, world.device)
-        (arrived,) = spread(world, [given], descending)
+        (arrived,) = redistribute(world, [given], descending)
         return cdf.sort(
             arrived, descending=descending, out=_place(given, arrived), device=world.device
         )
@@ -105,8 +111,8 @@ def sort_pairs(
     """As `sort`, with the rows of `values`. Equal keys keep their order, across the ranks too."""
     with world.together():
         world._require_same("sort_pairs", descending=bool(descending))
-        given = as_keys(keys, world.device), as_keys(values, world.device)
-        own_keys, own_values = spread(world, given, descending)
+        given = as_keys(keys, world.device), as_keys(values, world.device, "values")
+        own_keys, own_values = redistribute(world, given, descending)
         like = given[0] if given[0].device else given[1]
         out = _place(like, own_keys), _place(like, own_values)
         return cdf.sort_pairs(

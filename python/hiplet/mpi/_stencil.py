@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Operand, Output, _copy, empty, operand
-from .._native import check, ffi, integer, lib, options
+from .._array import Operand, Output, copy_operand, empty, operand
+from .._native import integer, lib
 from ..stencil import Grid, Probe, Source, Stencil
+from ..stencil._arguments import Boundary, boundary_modes, by_field, field_of
 from ..stencil._points import cells_of, listed
-from ..stencil._stencil import Boundary, _faces
-from ._rows import line_up, rows
+from ..stencil._stencil import describe
+from ._rows import check_pieces, rows
 from ._transport import Exchange, gather
 from ._world import World
 
@@ -64,19 +65,12 @@ class _Slabs:
         return Exchange(world, sends, receives)
 
 
-def _describe(world: World, stencil: Stencil, faces: list[list[int]], ndim: int) -> Any:
-    info, settings = ffi.new("hiplet_stencil_info *"), options("run", boundary=faces)
-    handle = stencil._on(world.device)
-    check(lib.hiplet_stencil_describe(handle, ndim, settings, info, ffi.sizeof(info[0])))
-    return info
-
-
 def _steps_in_a_batch(world: World, info: Any, starts: list[int], steps: int) -> int:
     """An even number of launches, which leaves the cells in the buffer that they began in."""
     reach, thickest = info.below[0] + info.above[0], max(b - a for a, b in pairwise(starts))
     if not reach or thickest == starts[-1]:
         return steps
-    unit: int = 2 * max(world._poll(info.fused_steps))
+    unit: int = 2 * max(world._allgather(info.fused_steps))
     return unit * max(int(thickest * _HALO_SHARE / reach / unit), 1)
 
 
@@ -88,12 +82,12 @@ def _join_trace(world: World, probe: Probe, starts: list[int]) -> Any:
     return trace
 
 
-def _line_up_fields(
+def _check_slabs(
     world: World, stencil: Stencil, given: Mapping[str, Any]
 ) -> tuple[dict[str, Operand], list[int]]:
     slabs: dict[str, Operand] = {}
     for name in stencil.fields:
-        slabs[name], starts = line_up(world, operand(given[name], world.device), name)
+        slabs[name], starts = check_pieces(world, operand(given[name], world.device), name)
         first = next(iter(slabs))
         if slabs[name].shape != slabs[first].shape:
             raise ValueError(
@@ -148,9 +142,9 @@ def run_stencil(
             exchange_every=every,
             **settings,
         )
-        given = stencil._by_field(cells, "cells", required=True)
-        wanted = {} if out is None else stencil._by_field(out, "out", required=False)
-        own, starts = _line_up_fields(world, stencil, given)
+        given = by_field(stencil, cells, "cells", required=True)
+        wanted = {} if out is None else by_field(stencil, out, "out", required=False)
+        own, starts = _check_slabs(world, stencil, given)
         outputs = {}
         for name, slab in own.items():
             if name in wanted or name not in stencil.read_only:
@@ -161,8 +155,8 @@ def run_stencil(
                 outputs[name].view(slab.shape, slab.dtype, world.device, *own.values())
 
         planes, *plane_shape = next(iter(own.values())).shape
-        faces = _faces(boundary, 1 + len(plane_shape))
-        info = _describe(world, stencil, faces, 1 + len(plane_shape))
+        faces = boundary_modes(boundary, 1 + len(plane_shape))
+        info = describe(stencil, world.device, boundary, 1 + len(plane_shape))
         batch = max(min(every or _steps_in_a_batch(world, info, starts, steps), steps), 1)
         wraps = [face == lib.HIPLET_WRAP for face in faces[0]]
         slabs = _Slabs(starts, wraps, batch * info.below[0], batch * info.above[0])
@@ -176,13 +170,13 @@ def run_stencil(
             name: rows(operand(one), skipped, skipped + planes) for name, one in state.items()
         }
         for name, slab in own.items():
-            _copy(slab, inside[name])
+            copy_operand(slab, inside[name])
 
         recording = [
             Probe(
                 one.cells,
                 one.field,
-                np.empty((0, len(cells_of(one))), stencil.fields[stencil._field_of(one)]),
+                np.empty((0, len(cells_of(one))), stencil.fields[field_of(stencil, one)]),
             )
             for one in probes
         ]
@@ -206,10 +200,10 @@ def run_stencil(
             next(batches)
         traces = [_join_trace(world, probe, starts) for probe in recording]
 
-        world._agree()  # `out` may be the input, which a failure must leave as it was
+        world._sync_errors()  # `out` may be the input, which a failure must leave as it was
         for name, output in outputs.items():
             assert output.given
-            _copy(inside[name], output.given)
+            copy_operand(inside[name], output.given)
         results = {name: outputs[name].result() if name in outputs else given[name] for name in own}
     for probe, trace in zip(probes, traces, strict=True):
         probe.trace = trace

@@ -1,7 +1,7 @@
 """The ranks of a job: each one's device, and how they agree and fail together.
 
-Every communication begins with `_agree`, and nothing that can fail lies between that and its end.
-So a rank that raises, wherever it does, finds the others waiting in their next `_agree`.
+Every communication begins with `_sync_errors`, and nothing that can fail lies between that and its
+end. So a rank that raises, wherever it does, finds the others waiting in their next `_sync_errors`.
 """
 
 import contextlib
@@ -32,8 +32,8 @@ def _pick(device: DeviceLike, place: int, cores: list[set[int]]) -> Device:
         chosen = choose(wanted)
     if chosen is device or chosen.is_gpu or os.environ.get("HIPLET_THREADS"):
         return chosen
-    rivals = sum(not theirs.isdisjoint(cores[place]) for theirs in cores)
-    return Device(chosen.name, threads=max(len(cores[place]) // rivals, 1))
+    sharing = sum(not theirs.isdisjoint(cores[place]) for theirs in cores)
+    return Device(chosen.name, threads=max(len(cores[place]) // sharing, 1))
 
 
 def _fingerprint(value: Any) -> Any:
@@ -104,35 +104,35 @@ class World:
         try:
             yield
         except BaseException as error:
-            if getattr(error, "_raised_throughout", None) == id(self):
+            if getattr(error, "_raised_on_all_ranks", None) == id(self):
                 raise
-            self._agree(error)
-        self._agree()
+            self._sync_errors(error)
+        self._sync_errors()
 
     def close(self) -> None:
         """Frees this world's copy of the communicator, of which MPI allows only so many."""
         self._comm.free()
 
-    def _throughout(self, error: Failure) -> Failure:
+    def _on_all_ranks(self, error: Failure) -> Failure:
         """Marks an error that every rank is raising, and that no block need pass on."""
-        error.__dict__["_raised_throughout"] = id(self)
+        error.__dict__["_raised_on_all_ranks"] = id(self)
         return error
 
-    def _agree(self, error: BaseException | None = None) -> None:
+    def _sync_errors(self, error: BaseException | None = None) -> None:
         first = np.array([self.size if error is None else self.rank], np.int32)
         self._comm.Allreduce(MPI.IN_PLACE, first, MPI.MIN)
         if first[0] < self.size:
             own = None if error is None else _portable(error, self.rank)
-            raise self._throughout(pickle.loads(self._comm.bcast(own, int(first[0])))) from error
+            raise self._on_all_ranks(pickle.loads(self._comm.bcast(own, int(first[0])))) from error
 
-    def _poll(self, value: Value) -> list[Value]:
+    def _allgather(self, value: Value) -> list[Value]:
         """Each rank's small `value`."""
-        self._agree()
+        self._sync_errors()
         return self._comm.allgather(value)
 
     def _require_same(self, call: str, **arguments: Any) -> None:
         own = _fingerprint({"the call": call, **arguments})
-        self._agree()
+        self._sync_errors()
         for name, theirs in self._comm.bcast(own).items():
             if own[name] != theirs:
                 raise ValueError(

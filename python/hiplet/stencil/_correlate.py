@@ -10,7 +10,8 @@ from .._array import operand
 from .._device import DeviceLike
 from .._native import lib
 from .._view import exactly
-from ._stencil import Boundary, Stencil
+from ._arguments import Boundary
+from ._stencil import Stencil
 
 Offsets = tuple[tuple[int, ...], ...]
 

@@ -13,54 +13,29 @@ from .._array import Operand, Output, asarray, is_on_device, operand, typed_oper
 from .._device import Device, DeviceLike, choose, named
 from .._native import check, create, encode, ffi, integer, lib, options, text
 from .._view import c_dtype, exactly
+from ._arguments import Boundary, boundary_modes, by_field, check_names, field_of
 from ._grid import Grid
 from ._points import Probe, Source, cells_of, listed, values_of
-
-Boundary = str | Sequence[str | tuple[str, str]]
-
-_MODES = ("constant", "nearest", "wrap", "reflect", "mirror")
 
 
 class PromotionWarning(UserWarning):
     """A literal in a rule makes float32 arithmetic double."""
 
 
-def _faces(boundary: Boundary, ndim: int) -> list[list[int]]:
-    axes = [boundary] * ndim if isinstance(boundary, str) else list(boundary)
-    pairs = [(axis, axis) if isinstance(axis, str) else axis for axis in axes]
-    if len(pairs) != ndim or any(len(pair) != 2 for pair in pairs):
-        raise ValueError(f"boundary must be one mode, or a mode or a pair for each of {ndim} axes")
-    for mode in (mode for pair in pairs for mode in pair):
-        if mode not in _MODES:
-            raise ValueError(f"unknown boundary {mode!r}: the modes are {', '.join(_MODES)}")
-    return [[_MODES.index(mode) for mode in pair] for pair in pairs[:3]]
-
-
 @functools.cache
 def _options_for_mode(mode: str, ndim: int) -> Any:
-    return options("run", boundary=_faces(mode, ndim))[0]
+    return options("run", boundary=boundary_modes(mode, ndim))[0]
 
 
 def _run_options(boundary: Boundary, ndim: int) -> Any:
     if isinstance(boundary, str):  # filling in the faces is a tenth of a small call
         return ffi.new("hiplet_run_options *", _options_for_mode(boundary, ndim))
-    return options("run", boundary=_faces(boundary, ndim))
+    return options("run", boundary=boundary_modes(boundary, ndim))
 
 
 def _kept(keep: list[Any], c_type: str, items: list[Any]) -> Any:
     keep.append(ffi.new(c_type, items))
     return keep[-1]
-
-
-def _check_names(given: Iterable[str], known: Iterable[str], kind: str, required: bool) -> None:
-    for name in given:
-        if name not in known:
-            raise ValueError(
-                f"unknown {kind} {name!r}: the stencil has {', '.join(known) or 'none'}"
-            )
-    for name in known if required else ():
-        if name not in given:
-            raise ValueError(f"the {kind} {name!r} is missing")
 
 
 class Stencil:
@@ -92,7 +67,7 @@ class Stencil:
         self.read_only = frozenset([read_only] if isinstance(read_only, str) else read_only)
         self.helpers = helpers
         self.fma = fma
-        _check_names(self.read_only, self.fields, "field", required=False)
+        check_names(self.read_only, self.fields, "field", required=False)
         self._device = device and choose(device)
         self._stencils: dict[Device, Any] = {}
         if warning := text(lib.hiplet_stencil_warning(self._on(named("cpu")))):
@@ -129,23 +104,10 @@ class Stencil:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_stencils": {}}
 
-    def _by_field(self, given: Any, name: str, required: bool) -> Mapping[str, Any]:
-        if isinstance(given, Mapping):
-            _check_names(given, self.fields, "field", required)
-            return given
-        fields = [*self.fields] if required else [f for f in self.fields if f not in self.read_only]
-        if len(fields) != 1:
-            raise TypeError(f"{name} must be a dict with the fields {', '.join(fields)}")
-        return {fields[0]: given}
-
-    def _field_of(self, points: Source | Probe) -> str:
-        named = None if points.field is None else {points.field: None}
-        return next(iter(self._by_field(named, "field", required=False)))
-
     def _halo_values(self, halo_value: Any) -> list[Any]:
         if not isinstance(halo_value, Mapping):
             halo_value = dict.fromkeys(self.fields, halo_value)
-        _check_names(halo_value, self.fields, "field", required=False)
+        check_names(halo_value, self.fields, "field", required=False)
         return [
             ffi.from_buffer(exactly(halo_value.get(n, 0), t, f"{n}'s halo_value").reshape(1))
             for n, t in self.fields.items()
@@ -164,17 +126,17 @@ class Stencil:
         """Puts sources and probes in a run's settings, and returns where each trace will be."""
 
         def located(points: Source | Probe, values: Any) -> dict[str, Any]:
-            field = list(self.fields).index(self._field_of(points))
+            field = list(self.fields).index(field_of(self, points))
             keep.append(operand(cells_of(points)))
             return {"field": field, "cells": keep[-1].view, "values": values}
 
         injected, recorded = [], []
         for source in listed(sources):
-            keep.append(feed := values_of(source, self.fields[self._field_of(source)], home))
+            keep.append(feed := values_of(source, self.fields[field_of(self, source)], home))
             injected.append(located(source, feed.view))
         traces = [(probe, Output(None)) for probe in listed(probes)]
         for probe, trace in traces:
-            shape, dtype = (steps, len(cells_of(probe))), self.fields[self._field_of(probe)]
+            shape, dtype = (steps, len(cells_of(probe))), self.fields[field_of(self, probe)]
             recorded.append(located(probe, trace.view(shape, dtype, home, *inputs)))
         settings.sources = _kept(keep, "hiplet_points[]", injected)
         settings.probes = _kept(keep, "hiplet_points[]", recorded)
@@ -207,11 +169,11 @@ class Stencil:
         more than `memory_limit` bytes on the device are streamed through it.
         """
         device, steps = device or self._device, integer(steps, "steps")
-        given = self._by_field(cells, "cells", required=True)
-        wanted = {} if out is None else self._by_field(out, "out", required=False)
+        given = by_field(self, cells, "cells", required=True)
+        wanted = {} if out is None else by_field(self, out, "out", required=False)
         inputs, outputs = [], {}
         for name in self.fields:
-            inputs.append(operand(given[name], device))
+            inputs.append(operand(given[name], device, name))
             if name in wanted:
                 outputs[name] = Output(wanted[name], device)
             elif name not in self.read_only:
@@ -240,7 +202,7 @@ class Stencil:
             settings.halo_values = _kept(keep, "void *[]", keep)
         if params or self.params:
             params = params or {}
-            _check_names(params, self.params, "parameter", required=True)
+            check_names(params, self.params, "parameter", required=True)
             values = [typed_operand(params[n], t, n, home) for n, t in self.params.items()]
             settings.params = _kept(keep, "hiplet_view[]", [one.view[0] for one in values])
         traces = []
@@ -275,7 +237,7 @@ class Stencil:
         """
         steps, every = integer(steps, "steps"), integer(every, "every", least=1)
         sources, probes = listed(sources), listed(probes)
-        given = self._by_field(cells, "cells", required=True)
+        given = by_field(self, cells, "cells", required=True)
         timed = {
             f"the parameter {name}": np.asarray(operand(value).numpy())
             for name, value in (params or {}).items()
@@ -294,7 +256,7 @@ class Stencil:
         if resident:  # the copies are our own, so they can be stepped in place
             settings["out"] = {n: state[n] for n in state if n not in self.read_only}
         traces = [
-            np.empty((steps, len(cells_of(probe))), self.fields[self._field_of(probe)])
+            np.empty((steps, len(cells_of(probe))), self.fields[field_of(self, probe)])
             for probe in probes
         ]
         for done in range(0, steps, every):
@@ -341,3 +303,12 @@ class Stencil:
                 self._on(named("cpu")), encode(target, "target"), ndim, settings, where
             )
         )
+
+
+def describe(stencil: Stencil, device: Device, boundary: Boundary, ndim: int) -> Any:
+    """The `hiplet_stencil_info` of a run: how far a step reaches, and how many are fused."""
+    info, settings = ffi.new("hiplet_stencil_info *"), _run_options(boundary, ndim)
+    check(
+        lib.hiplet_stencil_describe(stencil._on(device), ndim, settings, info, ffi.sizeof(info[0]))
+    )
+    return info

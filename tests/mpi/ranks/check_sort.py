@@ -87,7 +87,7 @@ def test_bad_input_on_one_rank(world):
     last, keys = world.size - 1, np.arange(5)
     for error, message, wrong in [
         (TypeError, "complex", keys * 1j),
-        (TypeError, "object", [None]),
+        (TypeError, "object", [{}]),
         (ValueError, "dimension", 3),
     ]:
         with pytest.raises(error, match=f"rank {last}: .*{message}"):

@@ -1,0 +1,74 @@
+"""Users' arguments as the C library takes them, for a graph on one device or on many."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from .._array import Operand, is_on_device, operand, typed_operand
+from .._convert import to_numpy
+from .._device import Device, DeviceLike
+from .._native import ffi, integer, options
+from .._view import exactly
+
+MOST_VERTICES = 2**31 - 1
+ROUNDS_LOGGED = 4096
+
+_CHOICES = {"repeats": ("add", "first"), "self_loops": ("keep", "drop")}
+_uncleared = ffi.new_allocator(should_clear_after_alloc=False)
+
+
+def check_choices(**choices: str) -> None:
+    for name, choice in choices.items():
+        if choice not in _CHOICES[name]:
+            allowed = " or ".join(map(repr, _CHOICES[name]))
+            raise ValueError(f"{name} must be {allowed}, not {choice!r}")
+
+
+def edge_column(values: Any, dtype: type, name: str, device: DeviceLike) -> Operand:
+    """The C library takes 32 and 64 bits of the right kind as they are."""
+    if is_on_device(values):
+        return operand(values, device)
+    given = to_numpy(values, name)
+    is_ready = given.dtype.kind in ("f" if dtype is np.float64 else "iu") and given.itemsize in (
+        4,
+        8,
+    )
+    return operand(given if is_ready else exactly(given, np.dtype(dtype), name))
+
+
+class PageRankOptions:
+    """A `hiplet_pagerank_options` in `struct`, and the arrays that it points to."""
+
+    __slots__ = ("operands", "rounds", "struct")
+
+    def __init__(
+        self, damping: float, tol: float | None, iterations: int | None, max_iterations: int | None
+    ) -> None:
+        if tol is not None and not tol > 0:
+            raise ValueError(f"tol must be above 0, not {tol}")
+        self.operands: list[Operand] = []
+        self.rounds = _uncleared("hiplet_round[]", ROUNDS_LOGGED)
+        self.struct = struct = options("pagerank")
+        struct.rounds, struct.round_capacity = self.rounds, ROUNDS_LOGGED
+        struct.damping, struct.tolerance = damping, tol or 0
+        if iterations is not None:
+            struct.iterations = integer(iterations, "iterations")
+        if max_iterations is not None:
+            struct.max_iterations = integer(max_iterations, "max_iterations", least=1)
+
+    def set_distributions(
+        self, vertices_of: Callable[[Iterable[Hashable]], Any], device: Device, **given: Any
+    ) -> None:
+        for name, weights in given.items():
+            if weights is None:
+                continue
+            if hasattr(weights, "items"):  # a pandas Series too, whose order need not be `ids`'
+                pairs = list(weights.items())
+                values = typed_operand([value for _, value in pairs], float, name)
+                parts = [values, operand(vertices_of(label for label, _ in pairs))]
+            else:
+                values = typed_operand(weights, float, name, device)
+                parts = [values if values.dtype == float else operand(values.numpy().astype(float))]
+            setattr(self.struct, name, [one.view for one in parts])
+            self.operands += parts

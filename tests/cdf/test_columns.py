@@ -1,0 +1,250 @@
+"""Lists, masked arrays and the columns of pandas, Polars and Arrow, as arguments."""
+
+import bisect
+import datetime
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from numpy.testing import assert_array_equal
+from processes import run
+
+import hiplet as hl
+from hiplet.cdf import Index, Model
+from hiplet.graph import Graph
+from hiplet.random import Generator
+
+BIG = 2**60
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+class OnlyArrow:
+    def __init__(self, array):
+        self.__arrow_c_array__ = array.__arrow_c_array__
+
+
+def containers(values, missing):
+    """The same column in every form that can hold it."""
+    arrow = pa.array(values, mask=missing)
+    chunks = pa.chunked_array([arrow[:1], arrow[1:1], arrow[1:]], arrow.type)
+    listed = [None if gone else value for value, gone in zip(values, missing, strict=True)]
+    yield from (arrow, chunks, OnlyArrow(arrow), pl.Series(arrow), listed)
+    yield pl.concat([pl.Series(arrow[:1]), pl.Series(arrow[1:])], rechunk=False)
+    yield np.ma.MaskedArray(values, missing)
+    yield pd.Series(arrow, dtype=pd.ArrowDtype(arrow.type), index=np.arange(len(values))[::-1])
+    if values.dtype.kind in "iu":
+        nullable = pd.arrays.IntegerArray(values, missing)
+        yield from (nullable, pd.Series(nullable), pd.Index(nullable), arrow.dictionary_encode())
+        yield [None if one is None else int(one) for one in listed]
+        yield pd.Series([pd.NA if one is None else int(one) for one in listed], dtype=object)
+    if values.dtype.kind == "M":
+        yield arrow.cast(pa.timestamp(arrow.type.unit, "Asia/Tokyo"))
+    if not missing.any():
+        yield from (values, pd.Series(values), pd.Index(values), tuple(values))
+        if values.dtype.kind in "iuf":
+            yield OnlyDLPack(values)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i4", "i8", "u8", "f4", "f8", "?", "M8[ns]", "m8[us]"])
+@settings(max_examples=20)
+@given(data=st.data(), descending=st.booleans(), has_nulls=st.booleans())
+def test_no_container_changes_a_sort(dtype, data, descending, has_nulls):
+    values = data.draw(arrays.arrays(dtype, st.integers(1, 12)))
+    missing = data.draw(arrays.arrays(bool, len(values))) & has_nulls
+    if values.dtype.kind in "mM":
+        missing |= np.isnat(values)
+    numbers = (values.view("i8") if values.dtype.kind in "mM" else values).tolist()
+    last = [i for i, number in enumerate(numbers) if missing[i] or number != number]
+    known = [i for i in range(len(values)) if i not in last]
+    order = sorted(known, key=numbers.__getitem__, reverse=descending)
+    for keys in containers(values, missing):
+        assert hl.argsort(keys, descending=descending).tolist() == order + last, type(keys)
+        ordered, rows = hl.sort_pairs(keys, np.arange(len(values)), descending=descending)
+        assert rows.tolist() == order + last
+        for result in (ordered, hl.sort(keys, descending=descending)):
+            assert list(result[: len(order)]) == list(values[order]), type(keys)
+            tail = result[len(order) :]
+            assert (tail.mask if np.ma.isMA(tail) else np.isnan(tail)).all()
+
+
+def test_a_null_comes_last_and_rounds_nothing(device):
+    keys = pd.Series([BIG + 3, None, BIG + 1, BIG + 2], dtype="Int64")
+    assert hl.argsort(keys, device=device).tolist() == [2, 3, 0, 1]
+    ordered = hl.sort(keys, device=device)
+    assert ordered.tolist() == [BIG + 1, BIG + 2, BIG + 3, None]
+    index = Index(ordered, device=device)
+    assert len(index) == 4
+    assert index.searchsorted(keys).tolist() == [2, 3, 0, 1]
+    assert index.searchsorted(keys, "right").tolist() == [3, 4, 1, 2]
+    assert index.searchsorted([np.inf, np.nan], "right").tolist() == [3, 4]
+    out = hl.empty(4, np.int64, device=device)
+    assert hl.argsort(keys, out=out).numpy().tolist() == [2, 3, 0, 1]
+    with pytest.raises(TypeError, match="nulls"):
+        hl.sort(keys, out=out)
+    with pytest.raises(ValueError, match="key 1 is one"):
+        Index(keys)
+
+
+def test_null_queries_among_floats():
+    index = Index([1.0, 2.0, np.nan])
+    assert index.searchsorted(pl.Series([None, 2.0])).tolist() == [2, 1]
+    assert index.searchsorted(pl.Series([None, 2.0]), "right").tolist() == [3, 2]
+
+
+def test_ordered_categories_keep_their_order():
+    keys = pd.Categorical([1, 2, 3], categories=[3, 1, 2], ordered=True)
+    for column in (keys, pd.Series(keys), pd.CategoricalIndex(keys), pa.array(keys)):
+        assert hl.argsort(column).tolist() == [2, 0, 1]
+    assert hl.argsort(keys.as_unordered()).tolist() == [0, 1, 2]
+    sizes = pl.Series(
+        ["large", None, "small", "medium"], dtype=pl.Enum(["small", "medium", "large"])
+    )
+    assert hl.sort(sizes).tolist() == ["small", "medium", "large", None]
+    index = Index(sizes.sort(nulls_last=True))
+    assert index.searchsorted(["large", "small", None]).tolist() == [2, 0, 3]
+    with pytest.raises(ValueError, match="huge is not one of"):
+        index.searchsorted("huge")
+    with pytest.raises(TypeError, match="pass their codes"):
+        Model.fit(keys)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_of_values_keeps_its_ids(frame):
+    _, rows = hl.sort_pairs([2, 1], frame({"id": [BIG + 1, BIG + 3], "x": [0.5, 1.5]}))
+    assert rows.tolist() == [[BIG + 3, 1.5], [BIG + 1, 0.5]]
+    _, rows = hl.sort_pairs([2, 1], frame({"id": [1, 3], "x": [0.5, 1.5]}))
+    assert_array_equal(rows, np.array([[3, 1.5], [1, 0.5]]), strict=True)
+    with pytest.raises(TypeError, match=f"float64 would round {BIG + 1}"):
+        hl.asarray(frame({"id": [BIG + 1], "x": [0.5]}))
+
+
+def test_a_frames_index_is_not_data():
+    frame = pd.DataFrame({"a": [1, 2], "b": [3, 4]}, index=[7, 5])
+    for one in (frame, frame.astype({"a": "Int32"})):
+        assert hl.asarray(one).numpy().tolist() == [[1, 3], [2, 4]]
+
+
+def test_values_may_be_text_with_nulls():
+    _, names = hl.sort_pairs(hl.asarray([3, 1, 2]), pd.Series(["Cy", "Ada", None]))
+    assert names.tolist() == ["Ada", None, "Cy"]
+
+
+def test_lists_are_never_rounded():
+    with pytest.raises(TypeError, match=f"would round {2**53 + 1}: pass"):
+        hl.argsort([2**53 + 1, 2**53, 0.5])
+    with pytest.raises(TypeError, match=f"would round {BIG + 1}"):
+        hl.asarray([np.array([BIG + 1]), np.array([0.5])])
+    assert hl.argsort([2**53, 3, 0.5]).tolist() == [2, 1, 0]
+    assert hl.sort([np.uint64(BIG + 1), np.int64(-1)]).tolist() == [-1, BIG + 1]
+    with pytest.raises(TypeError, match="index 1, 0"):
+        hl.asarray([np.ones(2), np.ma.masked_less([0, 1], 1)])
+
+
+def test_times_with_a_zone():
+    # The clocks went back in between, so the later instant has the earlier time of day.
+    keys = pd.to_datetime(["2024-10-27T01:10Z", "2024-10-27T00:50Z"]).tz_convert("Europe/Paris")
+    for column in (keys, pd.Series(keys), list(keys), list(keys.to_pydatetime())):
+        assert hl.argsort(column).tolist() == [1, 0]
+    index = Index(keys[::-1])
+    assert index.searchsorted(keys[0]) == 1
+    assert index.searchsorted(keys[0] + pd.Timedelta(1, "ns")) == 2
+    assert index.searchsorted(datetime.date(2024, 10, 27)) == 0
+
+
+def test_a_finer_unit_than_the_keys():
+    index = Index(np.array([1, 2, 3], "M8[us]"))
+    assert index.searchsorted(np.datetime64(2000, "ns")) == 1
+    assert index.searchsorted(np.datetime64(2001, "ns")) == 2
+    months = Index(np.array(["2024-02", "2024-03"], "M8[M]"))
+    assert months.searchsorted(
+        np.array(["2024-02-29", "2024-03-01"], "M8[h]"), "right"
+    ).tolist() == [1, 2]
+    with pytest.raises(TypeError, match="month has no fixed length"):
+        Index(np.array([1], "m8[M]")).searchsorted(np.timedelta64(1, "D"))
+    with pytest.raises(TypeError, match="can't be searched for int64"):
+        index.searchsorted(2)
+
+
+ATTOSECONDS = {"W": 604800 * 10**18, "s": 10**18, "25ms": 25 * 10**15, "ns": 10**9, "as": 1}
+TICKS = st.lists(st.integers(-(2**63) + 1, 2**63 - 1) | st.integers(-50, 50), max_size=8)
+
+
+@settings(max_examples=150)
+@given(
+    units=st.lists(st.sampled_from([*ATTOSECONDS]), min_size=2, max_size=2), keys=TICKS, asked=TICKS
+)
+def test_any_two_units_compare_exactly(units, keys, asked):
+    index = Index(np.array(sorted(keys), np.int64).view(f"M8[{units[0]}]"))
+    queries = np.array(asked, np.int64).view(f"M8[{units[1]}]")
+    instants = sorted(key * ATTOSECONDS[units[0]] for key in keys)
+    for side, search in (("left", bisect.bisect_left), ("right", bisect.bisect_right)):
+        expected = [search(instants, ticks * ATTOSECONDS[units[1]]) for ticks in asked]
+        assert index.searchsorted(queries, side).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.ma.masked_equal([1, 2], 2),
+        np.ma.masked_equal([1.0, 2.0], 2),
+        pd.array([1, None]),
+        pl.Series([1.0, None]),
+        pa.array([1, None]),
+        [1, None],
+    ],
+    ids=lambda column: type(column).__name__,
+)
+def test_elsewhere_a_null_is_refused_by_name(column):
+    stencil = hl.stencil.Stencil("next.u = u(0);", {"u": np.float64})
+    for name, call in {
+        "weights": lambda: Graph.from_edges([0, 1], [1, 0], column),
+        "loc": lambda: Generator(1).normal(column),
+        "high": lambda: Generator(1).integers(0, column),
+        "p": lambda: Model([0, 1]).quantile(column),
+        "u": lambda: stencil.run(column),
+        "values": lambda: hl.asarray(column),
+    }.items():
+        with pytest.raises(TypeError, match=f"^{name} must have no null .* index 1: fill or drop"):
+            call()
+
+
+def test_whole_floats_count_as_integers_in_draws():
+    assert Generator(1).binomial(1e6, 0.5) == Generator(1).binomial(10**6, 0.5)
+    assert_array_equal(Generator(1).integers(0, 1e6, 9), Generator(1).integers(0, 10**6, 9))
+    assert_array_equal(Generator(1).integers([1.0, 5.0], 9), Generator(1).integers([1, 5], 9))
+    with pytest.raises(TypeError, match=r"n must be an integer, not 2\.5"):
+        Generator(1).binomial(2.5, 0.5)
+
+
+def test_a_permutation_keeps_nulls_and_large_integers():
+    shuffled = Generator(1).permutation(pd.array([BIG + 1, None, BIG + 3]))
+    assert set(shuffled.tolist()) == {BIG + 1, None, BIG + 3}
+
+
+@pytest.mark.parametrize("call", [hl.sort, hl.argsort, lambda keys: hl.sort_pairs(keys, keys)])
+def test_too_many_keys_are_refused_before_memory_is_taken(call):
+    keys = np.broadcast_to(np.int8(0), 2**33 + 1)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=r"at most 2\^33"):
+            call(keys)
+        assert tracemalloc.get_traced_memory()[1] < 1 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_arrays_and_lists_need_no_other_library():
+    code = """
+    hl.sort([2, None, 1.5]), hl.graph.pagerank(hl.graph.Graph.from_edges([0], [1]))
+    print({"pyarrow", "pandas", "polars"} & set(sys.modules))"""
+    assert run(code) == "set()"
