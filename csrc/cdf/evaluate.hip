@@ -1,5 +1,5 @@
 // A model, applied to arrays.
-#include "cdf/keys.hpp"
+#include "cdf/model.hpp"
 
 using namespace hiplet;
 
@@ -43,16 +43,16 @@ HL_KERNEL(occupy, hl_evaluate_args, HL_MODEL_BLOCK, 3) {
 HL_KERNEL(count_taken, hl_evaluate_args, HL_BLOCK, 1) {
     u64 taken = 0;
     for (i64 i : grid_range(a.slots)) taken += static_cast<const u8 *>(a.out)[i];
-    grid_sum(a.tally, taken);
+    grid_sum(a.count, taken);
 }
 
-// `tally` gets the first index whose probability is out of range.
+// `fault` gets the first index whose probability is out of range.
 HL_KERNEL(quantiles, hl_evaluate_args, HL_BLOCK, 1) {
     const Model model = {a.model};
     for (i64 i : grid_range(a.x.count)) {
         const double p = static_cast<const double *>(a.x.data)[i];
         if (!(p >= 0 && p <= 1))
-            atomicMin(a.tally, u64(i));
+            atomicMin(a.fault, u64(i));
         else if (a.model.code == keys::reals)
             static_cast<double *>(a.out)[i] = model.quantile<double>(p);
         else

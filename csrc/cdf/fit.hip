@@ -1,27 +1,27 @@
 // Fits a model: the extremes and a sample, then knots at the sorted sample's quantiles.
-#include "cdf/keys.hpp"
+#include "cdf/model.hpp"
 
 using namespace hiplet;
 
-HIPLET_FN u64 rank_of(u64 key) { return key; }
-HIPLET_FN u64 rank_of(i64 key) { return u64(key) ^ keys::sign; }
-HIPLET_FN u64 rank_of(double key) {
-    return key < 0 ? ~bit_cast<u64>(key) : bit_cast<u64>(key) | keys::sign;
+// Of keys that are widened to 64 bits.
+template <class T> HIPLET_FN u64 ordinal_of(T key) {
+    constexpr int code = T(0.5) != 0 ? HL_REAL : T(-1) < 0 ? HL_SIGNED : HL_UNSIGNED;
+    return ordinal<true>(bit_cast<u64>(key), hl_order_of(code, 64, false, false));
 }
 
-// As a knot holds it.
-HIPLET_FN u64 key_of(u64 rank, int code) {
-    return code != keys::reals ? rank : rank & keys::sign ? rank ^ keys::sign : ~rank;
+// A knot holds an integer key as its ordinal, and a real one as its bits.
+HIPLET_FN u64 knot_key(u64 ordinal, int code) {
+    return code == HL_REAL ? key_of(ordinal, hl_order_of(HL_REAL, 64, false, false)) : ordinal;
 }
 
-HL_KERNEL(survey, hl_fit_args, HL_BLOCK, 1) {
+HL_KERNEL(sample_keys, hl_fit_args, HL_BLOCK, 1) {
     u64 least = ~0ull, most = 0, nans = 0;
     with_kind(a.keys, [&](auto read) {
         for (i64 i : grid_range(a.keys.count)) {
             const auto key = read(i);
             const bool finite = key - key == 0;
-            least = lesser(least, finite ? rank_of(key) : least);
-            most = greater(most, finite ? rank_of(key) : most);
+            least = lesser(least, finite ? ordinal_of(key) : least);
+            most = greater(most, finite ? ordinal_of(key) : most);
             nans += key != key;
         }
     });
@@ -37,22 +37,22 @@ HL_KERNEL(survey, hl_fit_args, HL_BLOCK, 1) {
         const i64 first = i * stretch + i * spare / a.samples;
         const i64 last = (i + 1) * stretch + (i + 1) * spare / a.samples;
         const i64 at = first + i64(scramble(i) % u64(last - first));
-        with_kind(a.keys, [&](auto read) { a.sample[i] = rank_of(read(at)); });
+        with_kind(a.keys, [&](auto read) { a.sample[i] = ordinal_of(read(at)); });
     }
 }
 
 HL_KERNEL(place_knots, hl_fit_args, HL_BLOCK, 1) {
     // With no finite key, any single point will do.
     const bool any = a.extremes->least <= a.extremes->most;
-    const u64 least = any ? a.extremes->least : keys::sign,
-              most = any ? a.extremes->most : keys::sign;
+    const u64 least = any ? a.extremes->least : ordinal_of(0.0),
+              most = any ? a.extremes->most : least;
     const i64 pieces = a.knot_count - 1;
     for (i64 i : grid_range(a.knot_count)) {
         const u64 quantile = a.sample[(i * (a.samples - 1) + pieces / 2) / pieces];
-        const u64 rank = i == 0        ? least
+        const u64 knot = i == 0        ? least
                          : i == pieces ? most
                                        : lesser(greater(quantile, least), most);
-        a.knots[i] = {key_of(rank, a.keys.code), double(i) / double(pieces), 0};
+        a.knots[i] = {knot_key(knot, a.keys.code), double(i) / double(pieces), 0};
     }
 }
 

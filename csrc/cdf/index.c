@@ -5,7 +5,7 @@
 static const char INDEX[] = "cdf/index.hip";
 
 /* The table takes 1.6% of the keys' memory, and the model at most 2%. Finer slots would save
- * little searching, and push the table out of an H100's L2 sooner. */
+ * little searching, and push the table out of L2 sooner. */
 enum { SLOT_BYTES = 512, KNOT_BYTES = 2048, MOST_KNOTS = 1024 };
 
 struct hiplet_index {
@@ -22,7 +22,7 @@ static const char *search_kernel(const hl_index_args *a) {
 static hiplet_status build(hl_call *call, const hiplet_view *keys, hiplet_index *index) {
     hl_index_args *a = &index->a;
     const int64_t bytes = hl_bytes_of(keys);
-    a->keys = (hl_keys){hl_data(keys), hl_count(keys), keys->dtype.code, keys->dtype.bits};
+    a->keys = (hl_column){hl_data(keys), hl_count(keys), keys->dtype.code, keys->dtype.bits};
     index->info.keys = a->keys.count;
     if (!bytes) return HIPLET_OK;
     if (!hl_usable_in_place(call, keys)) {
@@ -33,11 +33,8 @@ static hiplet_status build(hl_call *call, const hiplet_view *keys, hiplet_index 
 
     const char *const kernels[] = {search_kernel(a), "check_order", "find_starts", "widest_window"};
     hl_compile_ahead(call, INDEX, kernels, HL_COUNT(kernels));
-    uint64_t fault = UINT64_MAX;
-    a->tally = hl_upload(call, &fault, sizeof fault);
-    hl_launch_over(call, INDEX, "check_order", a->keys.count, a);
-    HL_TRY(hl_download(call, &fault, a->tally, sizeof fault));
-    HL_CHECK(fault == UINT64_MAX,
+    const uint64_t fault = hl_find_fault(call, INDEX, "check_order", a->keys.count, &a->fault, a);
+    HL_CHECK(fault == HL_NO_FAULT,
              "the keys are not sorted: key %" PRIu64 " comes before key %" PRIu64, fault,
              fault - 1);
 
@@ -45,11 +42,11 @@ static hiplet_status build(hl_call *call, const hiplet_view *keys, hiplet_index 
                         &a->model, NULL));
     a->slots = hl_divide_up(bytes, SLOT_BYTES);
     a->starts = hl_hold(call, &index->memory, hl_i64, a->slots + 1);
-    a->tally = hl_zeroed(call, hl_u64, 1);
+    a->widest = hl_zeroed(call, hl_u64, 1);
     hl_launch_over(call, INDEX, "find_starts", a->slots + 1, a);
     hl_launch_over(call, INDEX, "widest_window", a->slots, a);
     index->info.bytes = hl_model_bytes(&a->model) + (a->slots + 1) * (int64_t)sizeof *a->starts;
-    return hl_download(call, &index->info.window, a->tally, sizeof index->info.window);
+    return hl_download(call, &index->info.window, a->widest, sizeof index->info.window);
 }
 
 hiplet_status hiplet_index_create(hiplet_context *context, const hiplet_view *keys,
@@ -90,7 +87,7 @@ hiplet_status hiplet_index_search(const hiplet_index *index, const hiplet_view *
     hl_call call;
     HL_TRY(hl_begin(index->context, &call));
     hl_index_args a = index->a;
-    a.queries = hl_keys_in(&call, queries);
+    a.queries = hl_column_of(&call, queries);
     a.out = hl_output(&call, out);
     a.right_side = right_side != 0;
     if (a.keys.count)

@@ -1,18 +1,16 @@
 // An index over sorted keys. The model maps keys to slots, and a table says where each slot's
 // keys begin. The map is monotone, so a query's answer lies within its own slot's keys, however
 // poor the model is.
-#include "cdf/keys.hpp"
+#include "cdf/model.hpp"
 
 using namespace hiplet;
 
-template <class T> HIPLET_FN bool comes_before(T a, T b) { return a < b || (b != b && a == a); }
-
-// `tally` gets the first index whose key comes before the one ahead of it.
+// `fault` gets the first index whose key comes before the one ahead of it.
 HL_KERNEL(check_order, hl_index_args, HL_BLOCK, 1) {
     with_kind(a.keys, [&](auto key) {
         for (i64 i : grid_range(a.keys.count - 1))
             if (comes_before(key(i + 1), key(i))) {
-                atomicMin(a.tally, u64(i + 1));
+                atomicMin(a.fault, u64(i + 1));
                 return;
             }
     });
@@ -31,7 +29,7 @@ HL_KERNEL(widest_window, hl_index_args, HL_BLOCK, 1) {
     u64 widest = 0;
     for (i64 slot : grid_range(a.slots))
         widest = greater(widest, a.starts[slot + 1] - a.starts[slot]);
-    grid_max(a.tally, widest);
+    grid_max(a.widest, widest);
 }
 
 // Starts where the model points within the slot, which is mostly a few keys off, and gallops.

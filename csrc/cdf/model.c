@@ -8,7 +8,7 @@ static const char FIT[] = "cdf/fit.hip", EVALUATE[] = "cdf/evaluate.hip";
 static const uint64_t SIGN = UINT64_C(1) << 63;
 
 /* At 64 samples a knot, the fullest piece holds about 1.5 times its share. */
-enum { SAMPLES_PER_KNOT = 64, CELLS_PER_KNOT = 4, SHARED_MODEL_BYTES = 44 << 10 };
+enum { SAMPLES_PER_KNOT = 64, CELLS_PER_KNOT = 4 };
 
 struct hiplet_model {
     hiplet_context *context;
@@ -38,9 +38,9 @@ static hiplet_status connect_knots(hl_call *call, const hl_fit_args *a,
     return hl_download(call, model, a->model, sizeof *model);
 }
 
-hiplet_status hl_fit_model(hl_call *call, hl_keys keys, int64_t knots, hl_block **memory,
+hiplet_status hl_fit_model(hl_call *call, hl_column keys, int64_t knots, hl_block **memory,
                            hiplet_model_handle *model, uint64_t *nans) {
-    static const char *const kernels[] = {"survey", "place_knots", "connect_knots"};
+    static const char *const kernels[] = {"sample_keys", "place_knots", "connect_knots"};
     hl_compile_ahead(call, FIT, kernels, HL_COUNT(kernels));
     knots = hl_max(2, hl_min(knots, keys.count));
     hl_extremes extremes = {UINT64_MAX};
@@ -50,11 +50,11 @@ hiplet_status hl_fit_model(hl_call *call, hl_keys keys, int64_t knots, hl_block 
     hl_expect_sort(call, a.samples, sizeof *a.sample, false);
     a.sample = hl_scratch(call, hl_u64, a.samples);
     a.extremes = hl_upload(call, &extremes, sizeof extremes);
-    hl_launch_over(call, FIT, "survey", keys.count, &a);
+    hl_launch_over(call, FIT, "sample_keys", keys.count, &a);
     HL_TRY(hl_download(call, &extremes, a.extremes, sizeof extremes));
     if (nans) *nans = extremes.nans;
 
-    const hl_sort_job job = {a.sample, a.samples, HL_DTYPE(UINT, 64),
+    const hl_sort_job job = {{a.sample, a.samples, HL_UNSIGNED, 64},
                              hl_scratch(call, hl_u64, a.samples)};
     HL_TRY(hl_sort(call, &job));
     a.sample = job.sorted;
@@ -66,7 +66,7 @@ static hiplet_status fit(hl_call *call, const hiplet_view *keys, int64_t knots,
                          hiplet_model *model) {
     uint64_t nans = 0;
     HL_TRY(
-        hl_fit_model(call, hl_keys_in(call, keys), knots, &model->memory, &model->handle, &nans));
+        hl_fit_model(call, hl_column_of(call, keys), knots, &model->memory, &model->handle, &nans));
     HL_CHECK(!nans, "a model can't be fitted to NaN, and %" PRIu64 " of the keys are NaN", nans);
     return HIPLET_OK;
 }
@@ -207,7 +207,7 @@ hiplet_status hiplet_model_knots(const hiplet_model *model, const hiplet_view *k
 void hl_launch_with_model(hl_call *call, const char *file, const char *name,
                           const hiplet_model_handle *model, int64_t count, int *model_fits,
                           const void *arguments) {
-    *model_fits = hl_model_bytes(model) <= SHARED_MODEL_BYTES;
+    *model_fits = hl_model_bytes(model) <= HL_TUNED(&call->device->chip, model_shared_kib) << 10;
     const int shared_bytes = *model_fits ? (int)hl_model_bytes(model) : 0;
     void *kernel = hl_builtin(call, file, name);
     int64_t blocks = hl_blocks_for(call, count);
@@ -223,7 +223,7 @@ static hiplet_status evaluate(const hiplet_model *model, const char *kernel, con
     HL_TRY(hl_check_result(model->context, out, "out", out_dtype, hl_count(x)));
     hl_call call;
     HL_TRY(hl_begin(model->context, &call));
-    hl_evaluate_args a = {model->handle, hl_keys_in(&call, x), .slots = slots};
+    hl_evaluate_args a = {model->handle, hl_column_of(&call, x), .slots = slots};
     a.out = hl_output(&call, out);
     hl_launch_with_model(&call, EVALUATE, kernel, &a.model, a.x.count, &a.model_fits, &a);
     return hl_end(&call, HIPLET_OK);
@@ -250,28 +250,25 @@ hiplet_status hiplet_model_occupancy(const hiplet_model *model, const hiplet_vie
     HL_CHECK(hl_count(taken), "there must be at least one slot");
     hl_call call;
     HL_TRY(hl_begin(model->context, &call));
-    hl_evaluate_args a = {model->handle, hl_keys_in(&call, x), .slots = hl_count(taken),
+    hl_evaluate_args a = {model->handle, hl_column_of(&call, x), .slots = hl_count(taken),
                           hl_zeroed(&call, hl_u64, 1)};
     a.out = hl_output(&call, taken);
     hl_fill(&call, a.out, 0, a.slots);
     hl_launch_with_model(&call, EVALUATE, "occupy", &a.model, a.x.count, &a.model_fits, &a);
     hl_launch_over(&call, EVALUATE, "count_taken", a.slots, &a);
     int64_t occupied = 0;
-    if (!hl_download(&call, &occupied, a.tally, sizeof occupied))
+    if (!hl_download(&call, &occupied, a.count, sizeof occupied))
         *collisions = a.x.count - occupied;
     return hl_end(&call, HIPLET_OK);
 }
 
 static hiplet_status quantiles(hl_call *call, const hiplet_model *model, const hiplet_view *p,
                                const hiplet_view *out) {
-    uint64_t fault = UINT64_MAX;
-    double value = 0;
-    hl_evaluate_args a = {model->handle, hl_keys_in(call, p),
-                          .tally = hl_upload(call, &fault, sizeof fault)};
+    hl_evaluate_args a = {model->handle, hl_column_of(call, p)};
     a.out = hl_output(call, out);
-    hl_launch_over(call, EVALUATE, "quantiles", a.x.count, &a);
-    HL_TRY(hl_download(call, &fault, a.tally, sizeof fault));
-    if (fault == UINT64_MAX) return HIPLET_OK;
+    const uint64_t fault = hl_find_fault(call, EVALUATE, "quantiles", a.x.count, &a.fault, &a);
+    if (fault == HL_NO_FAULT) return call->status;
+    double value = 0;
     HL_TRY(hl_download(call, &value, (const double *)a.x.data + fault, sizeof value));
     return HL_FAIL(INVALID_VALUE, "p must be from 0 to 1, not %g", value);
 }

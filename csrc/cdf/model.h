@@ -3,14 +3,10 @@
 #define HL_CDF_MODEL_H
 
 #include "cdf/model_args.h"
-#include "cdf/sort.h"
-
-static inline hl_keys hl_keys_in(hl_call *call, const hiplet_view *view) {
-    return (hl_keys){hl_input(call, view), hl_count(view), view->dtype.code, view->dtype.bits};
-}
+#include "primitives/sort.h"
 
 /* Fits at least one key, passing over those that are not finite. The tables join `memory`. */
-hiplet_status hl_fit_model(hl_call *, hl_keys, int64_t knots, hl_block **memory,
+hiplet_status hl_fit_model(hl_call *, hl_column, int64_t knots, hl_block **memory,
                            hiplet_model_handle *, uint64_t *nans);
 
 int64_t hl_model_bytes(const hiplet_model_handle *);

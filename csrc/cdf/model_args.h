@@ -3,22 +3,18 @@
 
 #include <hiplet/device/handles.h>
 
+#include "primitives/order_args.h"
+
 /* Large, because each block copies the model to its shared memory. */
 enum { HL_MODEL_BLOCK = 512 };
 
-typedef struct hl_keys {
-    const void *data;
-    hl_i64 count;
-    int code, bits;
-} hl_keys;
-
-/* Keys here are "ranks": unsigned, and in the keys' order. */
+/* The least and the most are ordinals. */
 typedef struct hl_extremes {
     hl_u64 least, most, nans;
 } hl_extremes;
 
 typedef struct hl_fit_args {
-    hl_keys keys;
+    hl_column keys;
     hl_extremes *extremes;
     hl_u64 *sample;
     hl_i64 samples;
@@ -30,20 +26,20 @@ typedef struct hl_fit_args {
 
 typedef struct hl_evaluate_args {
     hiplet_model_handle model;
-    hl_keys x;
+    hl_column x;
     void *out;
     hl_i64 slots;
-    hl_u64 *tally;
+    hl_u64 *count, *fault;
     int model_fits; /* in dynamic shared memory */
 } hl_evaluate_args;
 
 typedef struct hl_index_args {
     hiplet_model_handle model;
-    hl_keys keys, queries;
+    hl_column keys, queries;
     hl_i64 *starts; /* for each slot and one more, the first key that maps to it or later */
     hl_i64 slots;
     hl_i64 *out;
-    hl_u64 *tally;
+    hl_u64 *widest, *fault;
     int right_side, model_fits;
 } hl_index_args;
 

@@ -100,6 +100,16 @@ template <bool Once = false, class Whole> HIPLET_FN void store_pack(void *to, Wh
     }
 }
 
+// Calls visit(Word()) with the unsigned type of 1, 2, 4 or 8 bytes.
+template <class Visit> HIPLET_FN void with_word(int bytes, Visit visit) {
+    switch (bytes) {
+    case 8: return visit(u64());
+    case 4: return visit(u32());
+    case 2: return visit(u16());
+    default: return visit(u8());
+    }
+}
+
 // Well-mixed bits for choosing samples.
 HIPLET_FN u64 scramble(u64 x) {
     x *= 0x9E3779B97F4A7C15;

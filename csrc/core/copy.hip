@@ -18,10 +18,5 @@ template <class Word> HIPLET_FN void copy_words(const hl_copy_args &a) {
 }
 
 HL_KERNEL(copy_strided, hl_copy_args, HL_BLOCK, 1) {
-    switch (a.word_bytes) {
-    case 8: return copy_words<u64>(a);
-    case 4: return copy_words<u32>(a);
-    case 2: return copy_words<u16>(a);
-    default: return copy_words<u8>(a);
-    }
+    with_word(a.word_bytes, [&](auto word) { copy_words<decltype(word)>(a); });
 }

@@ -41,6 +41,14 @@ void hl_launch_over(hl_call *call, const char *file, const char *name, int64_t c
                   arguments);
 }
 
+uint64_t hl_find_fault(hl_call *call, const char *file, const char *name, int64_t count,
+                       hl_u64 **fault, const void *arguments) {
+    uint64_t first = HL_NO_FAULT;
+    *fault = hl_upload(call, &first, sizeof first);
+    hl_launch_over(call, file, name, count, arguments);
+    return hl_download(call, &first, *fault, sizeof first) ? HL_NO_FAULT : first;
+}
+
 int hl_resident_blocks(hl_call *call, void *function, int threads, int shared_bytes) {
     if (call->status) return 1;
     return call->device->platform->resident_blocks(call->device, function, threads,

@@ -20,6 +20,12 @@ int64_t hl_blocks_for(const hl_call *, int64_t count);
 void hl_launch_over(hl_call *, const char *file, const char *name, int64_t count,
                     const void *arguments);
 
+/* The same, for a kernel that lowers a word to the first fault that it finds. `fault` is the field
+ * of `arguments` that gets the word's address. Waits, and gives HL_NO_FAULT after a failure too. */
+#define HL_NO_FAULT UINT64_MAX
+uint64_t hl_find_fault(hl_call *, const char *file, const char *name, int64_t count, hl_u64 **fault,
+                       const void *arguments);
+
 /* How many blocks of a kernel the device runs at once. */
 int hl_resident_blocks(hl_call *, void *function, int threads, int shared_bytes);
 

@@ -1,4 +1,4 @@
-/* Numbers that the drivers and the kernels agree on. */
+/* What the drivers and the kernels agree on. */
 #ifndef HL_CORE_LIMITS_H
 #define HL_CORE_LIMITS_H
 
@@ -6,5 +6,13 @@ enum {
     HL_BLOCK = 256, /* threads, unless a kernel has its own reason */
     HL_MAX_DIMS = 8
 };
+
+/* Begins a function that both compile. */
+#ifdef __cplusplus
+#include <hiplet/device/prelude.h>
+#define HL_SHARED_FN HIPLET_FN
+#else
+#define HL_SHARED_FN static inline
+#endif
 
 #endif

@@ -17,10 +17,8 @@ static bool is_reachable(const hl_call *call, const hiplet_view *view) {
     return view->device.type == call->device->info.location.type;
 }
 
-/* The widest word that divides both an element and its address. */
 static int word_bytes(const hiplet_view *view) {
-    const uint64_t all = (uint64_t)hl_dtype_bytes(view->dtype) | (uintptr_t)hl_data(view) | 8;
-    return (int)(all & -all);
+    return hl_word_bytes(hl_dtype_bytes(view->dtype), hl_data(view), NULL);
 }
 
 bool hl_usable_in_place(const hl_call *call, const hiplet_view *view) {

@@ -42,6 +42,12 @@ static inline char *hl_data(const hiplet_view *view) {
     return (char *)view->data + view->byte_offset;
 }
 
+/* The widest word, of up to 8 bytes, that divides a size and two addresses. */
+static inline int hl_word_bytes(int64_t bytes, const void *one, const void *other) {
+    const uint64_t all = (uint64_t)bytes | (uintptr_t)one | (uintptr_t)other | 8;
+    return (int)(all & -all);
+}
+
 static inline bool hl_same_dtype(hiplet_dtype a, hiplet_dtype b) {
     return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
 }

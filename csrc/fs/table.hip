@@ -1,23 +1,21 @@
 // Walking, taking and searching in a file array.
 #include <hiplet/device/file_array.h>
 
-#include "core/builtin.hpp"
 #include "fs/table_args.h"
+#include "primitives/order.hpp"
 
 using namespace hiplet;
-
-enum { signed_integers, unsigned_integers, reals };
 
 // A row of at most 8 bytes, widened to 64 bits.
 HIPLET_FN u64 widen(const hl_table_args &a, u64 word) {
     const int bytes = int(a.table.row_bytes), spare = 64 - 8 * bytes;
     if (a.swapped) {
-        u64 turned = 0;
-        for (int i = 0; i < bytes; i++) turned = turned << 8 | (word >> 8 * i & 0xff);
-        word = turned;
+        u64 reversed = 0;
+        for (int i = 0; i < bytes; i++) reversed = reversed << 8 | (word >> 8 * i & 0xff);
+        word = reversed;
     }
-    if (a.code == reals) return spare ? bit_cast<u64>(double(bit_cast<float>(u32(word)))) : word;
-    return a.code == signed_integers ? u64(i64(word << spare) >> spare) : word;
+    if (a.code == HL_REAL) return spare ? bit_cast<u64>(double(bit_cast<float>(u32(word)))) : word;
+    return a.code == HL_SIGNED ? u64(i64(word << spare) >> spare) : word;
 }
 
 HIPLET_FN u64 number_at(const hl_table_args &a, i64 row) {
@@ -48,11 +46,11 @@ HIPLET_FN void arrive(const hl_table_args &a, i64 walker, i64 at) {
 
 // A core interleaves walkers, so that their cache misses overlap as a GPU's threads' do.
 HL_KERNEL(walk, hl_table_args, HL_TABLE_BLOCK, 1) {
-    constexpr int abreast = serial ? 64 : 1;
-    for (i64 group : grid_range(divide_up(a.count, abreast))) {
-        const i64 first = group * abreast;
-        const int count = serial ? int(lesser(a.count - first, abreast)) : 1;
-        i64 at[abreast];
+    constexpr int interleaved = serial ? 64 : 1;
+    for (i64 group : grid_range(divide_up(a.count, interleaved))) {
+        const i64 first = group * interleaved;
+        const int count = serial ? int(lesser(a.count - first, interleaved)) : 1;
+        i64 at[interleaved];
         for (int k = 0; k < count; k++) at[k] = a.positions[first + k];
         for (i64 step = 0; step < a.steps; step++)
             for (int k = 0; k < count; k++) {
@@ -137,12 +135,12 @@ HIPLET_FN void copy_rows(bool has, char *to, const char *from, i64 bytes) {
 }
 
 // What a lane has to do for place `i` of a take, if that is not past the end.
-struct Errand {
+struct RowRequest {
     bool wanted;
     i64 row;
     char *to;
 
-    HIPLET_FN Errand(const hl_table_args &a, i64 i) {
+    HIPLET_FN RowRequest(const hl_table_args &a, i64 i) {
         const i64 index = i < a.count ? a.in[i] : 0,
                   from_start = index < 0 ? index + a.table.rows : index;
         wanted = i < a.count && ports::check_index(a.table, from_start < 0 ? index : from_start);
@@ -166,8 +164,8 @@ struct Errand {
 HL_KERNEL(take, hl_table_args, HL_TABLE_BLOCK, 1) {
     const i64 bytes = a.table.row_bytes;
     for (i64 i : grid_range(divide_up(a.count, wave_size) * wave_size)) {
-        const Errand errand(a, i);
-        copy_rows(errand.wanted, errand.to, a.table.resident + errand.row * bytes, bytes);
+        const RowRequest request(a, i);
+        copy_rows(request.wanted, request.to, a.table.resident + request.row * bytes, bytes);
     }
 }
 
@@ -175,9 +173,9 @@ HL_KERNEL(take, hl_table_args, HL_TABLE_BLOCK, 1) {
 HL_KERNEL(take_hits, hl_table_args, HL_TABLE_BLOCK, 1) {
     u64 hits = 0;
     for (i64 i : grid_range(divide_up(a.count, wave_size) * wave_size)) {
-        const Errand errand(a, i);
-        const bool hit = errand.from_cache(ports::Line(a.table, errand.row), a.table.row_bytes);
-        const Lanes missed = Lanes::all().where(errand.wanted && !hit);
+        const RowRequest request(a, i);
+        const bool hit = request.from_cache(ports::Line(a.table, request.row), a.table.row_bytes);
+        const Lanes missed = Lanes::all().where(request.wanted && !hit);
         hits += hit;
         if (!missed.has_this_lane()) continue;
         const u64 first =
@@ -197,34 +195,33 @@ HL_KERNEL(take_by_port, hl_table_args, HL_TABLE_BLOCK, 1) {
     };
     u64 hits = 0, misses = 0;
     for (i64 i = claim(); i - lane() < count; i = claim()) {
-        const Errand errand(a, i >= count ? a.count : a.misses ? a.misses[i] : i);
+        const RowRequest request(a, i >= count ? a.count : a.misses ? a.misses[i] : i);
         if (!table.line_count) {
-            errand.from_host(table, errand.wanted);
+            request.from_host(table, request.wanted);
             continue;
         }
-        const ports::Line line(table, errand.row); // which an earlier miss may have filled
-        const bool hit = errand.from_cache(line, table.row_bytes);
-        const bool fills = errand.from_host(table, errand.wanted && !hit) && line.try_lock();
+        const ports::Line line(table, request.row); // which an earlier miss may have filled
+        const bool hit = request.from_cache(line, table.row_bytes);
+        const bool fills = request.from_host(table, request.wanted && !hit) && line.try_lock();
         Lanes::all().sync();
-        copy_rows(fills, line.data, errand.to, table.row_bytes);
+        copy_rows(fills, line.data, request.to, table.row_bytes);
         if (fills) line.unlock(true);
         hits += hit;
-        misses += errand.wanted && !hit;
+        misses += request.wanted && !hit;
     }
     grid_sum(&table.state->hits, hits);
     grid_sum(&table.state->misses, misses);
 }
 
 HL_KERNEL(search, hl_table_args, HL_TABLE_BLOCK, 1) {
-    const auto comes_before = [&](u64 x, u64 y) {
-        const double p = bit_cast<double>(x), q = bit_cast<double>(y);
-        return a.code == reals             ? p < q || (q != q && p == p)
-               : a.code == signed_integers ? i64(x) < i64(y)
-                                           : x < y;
+    const auto before = [&](u64 x, u64 y) {
+        return a.code == HL_REAL     ? comes_before(bit_cast<double>(x), bit_cast<double>(y))
+               : a.code == HL_SIGNED ? i64(x) < i64(y)
+                                     : x < y;
     };
     for (i64 i : grid_range(a.count))
         static_cast<i64 *>(a.out)[i] = first_where(i64(0), a.table.rows, [&](i64 row) {
             const u64 key = number_at(a, row);
-            return a.right_side ? comes_before(a.in[i], key) : !comes_before(key, a.in[i]);
+            return a.right_side ? before(a.in[i], key) : !before(key, a.in[i]);
         });
 }

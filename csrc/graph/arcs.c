@@ -1,21 +1,12 @@
 /* Prepares one part of a graph's arcs. */
+#include "graph/edges.h"
 #include "graph/part.h"
 
 static const char ARCS[] = "graph/arcs.hip";
 
-/* Runs a kernel that lowers `*on_device` to the first fault that it finds. */
-static uint64_t find_fault(hl_call *call, const char *kernel, int64_t count, hl_u64 **on_device,
-                           const void *arguments) {
-    uint64_t fault = UINT64_MAX;
-    *on_device = hl_upload(call, &fault, sizeof fault);
-    hl_launch_over(call, ARCS, kernel, count, arguments);
-    hl_download(call, &fault, *on_device, sizeof fault);
-    return fault;
-}
-
 static hiplet_status pack(hl_call *call, hl_pack_args *a) {
-    const uint64_t fault = find_fault(call, "pack", a->edges, &a->fault, a);
-    if (fault == UINT64_MAX) return call->status;
+    const uint64_t fault = hl_find_fault(call, ARCS, "pack", a->edges, &a->fault, a);
+    if (fault == HL_NO_FAULT) return call->status;
     const hl_column columns[] = {a->sources, a->targets, a->weights};
     return hl_report_edge(call, fault, columns[fault % HL_FAULT_KINDS], a->edges, a->vertices);
 }
@@ -53,7 +44,7 @@ hiplet_status hiplet_arcs_pack(hiplet_context *context, const hiplet_view *sourc
                       options.undirected != 0,
                       options.drop_self_loops};
     a.keys = hl_output(&call, keys_out);
-    a.strengths = weights ? hl_output(&call, weights_out) : NULL;
+    a.arc_weights = weights ? hl_output(&call, weights_out) : NULL;
     return hl_end(&call, pack(&call, &a));
 }
 
@@ -69,8 +60,8 @@ hiplet_status hl_check_arc_views(const hiplet_context *context, const hiplet_arc
 hiplet_status hl_check_arcs(hl_call *call, const hl_arcs *arcs, int64_t first_target,
                             int64_t last_target) {
     hl_arcs_args a = {*arcs, first_target, last_target};
-    const uint64_t fault = find_fault(call, "check", arcs->count, &a.fault, &a);
-    HL_CHECK(fault == UINT64_MAX,
+    const uint64_t fault = hl_find_fault(call, ARCS, "check", arcs->count, &a.fault, &a);
+    HL_CHECK(fault == HL_NO_FAULT,
              "arcs must ascend, lead from one of the %lld vertices to one from %" PRId64
              " to %" PRId64 ", and have a finite weight that is not negative, unlike arc %" PRIu64,
              arcs->vertices, first_target, last_target, fault);
@@ -114,5 +105,5 @@ hiplet_status hiplet_arcs_tally(hiplet_context *context, const hiplet_arcs *arcs
         a.heaviest = (double *)hl_input(&call, heaviest);
     }
     a.totals = hl_output(&call, totals);
-    return hl_end(&call, add_by_source(&call, "tally", &a, a.totals, hl_bytes_of(totals)));
+    return hl_end(&call, add_by_source(&call, "sum_weights", &a, a.totals, hl_bytes_of(totals)));
 }

@@ -1,13 +1,8 @@
 // Arcs as keys that processes can sort among themselves, and the weight that leaves each vertex.
-#include "core/builtin.hpp"
 #include "graph/part_args.h"
+#include "primitives/order.hpp"
 
 using namespace hiplet;
-
-template <class Wide, class Narrow> HIPLET_FN Wide element(const hl_column &column, i64 i) {
-    return column.bits == 64 ? static_cast<const Wide *>(column.data)[i]
-                             : static_cast<const Narrow *>(column.data)[i];
-}
 
 HIPLET_FN bool is_weight(double weight) { return weight >= 0 && weight - weight == 0; }
 
@@ -30,7 +25,7 @@ HL_KERNEL(pack, hl_pack_args, HL_BLOCK, 1) {
             a.keys[at] = !kept || (back && loop) ? ~0ull
                          : back                  ? source << 32 | target
                                                  : target << 32 | source;
-            if (a.strengths) a.strengths[at] = weight;
+            if (a.arc_weights) a.arc_weights[at] = weight;
         }
     }
     if (fault != ~0ull) atomicMin(a.fault, fault);
@@ -55,7 +50,7 @@ HL_KERNEL(find_heaviest, hl_arcs_args, HL_BLOCK, 1) {
                   bit_cast<u64>(fabs(a.arcs.weights[i])));
 }
 
-HL_KERNEL(tally, hl_arcs_args, HL_BLOCK, 1) {
+HL_KERNEL(sum_weights, hl_arcs_args, HL_BLOCK, 1) {
     for (i64 i : grid_range(a.arcs.count)) {
         const u32 source = u32(a.arcs.keys[i]);
         double rest = 1;

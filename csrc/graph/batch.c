@@ -1,7 +1,7 @@
-#include "graph/graph.h"
+#include "graph/solve.h"
 
 /* What a block needs for each vertex, and how many sources it gets between progress reports. */
-enum { BYTES_PER_VERTEX = 3 * 8 + 4 * 4, SOURCES_PER_BLOCK = 8, BLOCKS_PER_PROCESSOR = 4 };
+enum { BYTES_PER_VERTEX = 3 * 8 + 4 * 4, SOURCES_PER_BLOCK = 8 };
 
 static hiplet_status push_batch(hl_call *call, hiplet_graph *graph, hl_batch_args a,
                                 const hiplet_view *sources, const hiplet_view *vertices,
@@ -18,8 +18,9 @@ static hiplet_status push_batch(hl_call *call, hiplet_graph *graph, hl_batch_arg
 
     hl_i64 *best = hl_output(call, vertices);
     double *best_scores = hl_output(call, scores);
-    const int64_t wanted = (int64_t)call->device->info.processors *
-                           (hl_is_host(call->context) ? 1 : BLOCKS_PER_PROCESSOR);
+    const int64_t wanted =
+        (int64_t)call->device->info.processors *
+        (hl_is_host(call->context) ? 1 : HL_TUNED(&call->device->chip, push_batch_blocks));
     const int64_t blocks = hl_max(
         hl_min(hl_min(wanted, count), hl_pool_available(call->context) / 4 / BYTES_PER_VERTEX / n),
         1);

@@ -87,7 +87,7 @@ class LocalPush {
         if (!amount) return;
         const u64 before = block_add(&residuals[v], amount);
         if (!before) touched[block_add(&sizes.touched, 1)] = v;
-        if (crosses(before & ~mark, amount, a.threshold, ways_out(g, v)))
+        if (crosses(before & ~mark, amount, a.threshold, arcs_from(g, v)))
             coming[block_add(&sizes.worklist, 1)] = v;
     }
 

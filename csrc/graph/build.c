@@ -1,13 +1,13 @@
 /* Builds a graph: pack the edges into keys, renumber the vertices by degree, and sort. */
-#include "cdf/sort.h"
+#include "graph/edges.h"
 #include "graph/graph.h"
+#include "primitives/select.h"
+#include "primitives/sort.h"
 
 #include <stdlib.h>
 
 static const char BUILD[] = "graph/build.hip";
 static const hiplet_graph_options defaults = {sizeof defaults, .vertices = -1};
-
-enum { DISTINCT_BLOCKS = 1024 };
 
 typedef struct edge_list {
     const hiplet_view *sources, *offsets, *targets, *weights; /* sources or offsets */
@@ -18,39 +18,33 @@ void hiplet_graph_defaults(hiplet_graph_options *options, size_t size) {
     hl_give_defaults(options, size, &defaults, sizeof defaults);
 }
 
-hl_column hl_column_of(hl_call *call, const hiplet_view *view) {
-    return view
-               ? (hl_column){hl_input(call, view), view->dtype.bits, view->dtype.code == HIPLET_INT}
-               : (hl_column){0};
-}
-
 static int shift_for(int64_t vertices) { return 64 - __builtin_clzll((uint64_t)vertices | 1); }
 
 /* Everything that is sorted here is scratch, so cancelling stays safe. */
-static void sort_scratch(hl_call *call, void *keys, int64_t count, hiplet_dtype dtype) {
-    hl_sort(call, &(hl_sort_job){keys, count, dtype, keys});
+static void sort_scratch(hl_call *call, void *keys, int64_t count, int code) {
+    hl_sort(call, &(hl_sort_job){{keys, count, code, 64}, keys});
     call->committed = false;
 }
 
-/* Sorts the keys, stably if they have strengths, the first `kept` of which go to `sorted`. */
+/* Sorts the keys, stably if they have weights, the first `kept` of which go to `sorted`. */
 static void sort_arcs(hl_call *call, hl_build_args *a, int64_t kept, double *sorted) {
-    if (!a->strengths) {
-        sort_scratch(call, a->keys, a->count, HL_DTYPE(UINT, 64));
+    if (!a->arc_weights) {
+        sort_scratch(call, a->keys, a->count, HL_UNSIGNED);
         return;
     }
-    const hl_sort_job job = {a->keys, a->count, HL_DTYPE(UINT, 64),
+    const hl_sort_job job = {{a->keys, a->count, HL_UNSIGNED, 64},
                              .order = hl_scratch(call, hl_i64, a->count)};
     hl_sort(call, &job);
     a->keys = hl_scratch(call, hl_u64, kept);
-    hl_gather(call, job.keys, job.order, kept, sizeof *a->keys, a->keys);
-    hl_gather(call, a->strengths, job.order, kept, sizeof *sorted, sorted);
-    a->strengths = sorted;
+    hl_gather(call, hl_rows_of(job.keys.data, a->keys, sizeof *a->keys), job.order, kept);
+    hl_gather(call, hl_rows_of(a->arc_weights, sorted, sizeof *sorted), job.order, kept);
+    a->arc_weights = sorted;
 }
 
 static hl_csr make_rows(hl_call *call, hl_build_args *a, hl_block **memory) {
     const int64_t arcs = a->graph.arcs, vertices = a->graph.vertices;
-    a->csr.chances = a->strengths ? hl_hold(call, memory, double, arcs) : NULL;
-    sort_arcs(call, a, arcs, a->csr.chances);
+    a->csr.probabilities = a->arc_weights ? hl_hold(call, memory, double, arcs) : NULL;
+    sort_arcs(call, a, arcs, a->csr.probabilities);
     a->csr.offsets = hl_hold(call, memory, hl_i64, vertices + 1);
     a->csr.ends = hl_hold(call, memory, hl_u32, arcs);
     hl_launch_over(call, BUILD, "split_keys", hl_max(arcs, vertices + 1), a);
@@ -64,7 +58,7 @@ static hl_csr transpose(hl_call *call, hiplet_graph *graph, hl_csr rows) {
                        .count = g->arcs,
                        .shift = shift_for(g->vertices),
                        .keys = hl_scratch(call, hl_u64, g->arcs),
-                       .strengths = rows.chances,
+                       .arc_weights = rows.probabilities,
                        .csr = rows};
     hl_launch_over(call, BUILD, "reverse_arcs", g->arcs, &a);
     const hl_csr columns = make_rows(call, &a, &graph->memory);
@@ -83,60 +77,26 @@ hiplet_status hl_need_out_arcs(hl_call *call, hiplet_graph *graph) {
     return call->status;
 }
 
-hiplet_status hl_report_edge(hl_call *call, uint64_t fault, hl_column column, hl_i64 edges,
-                             hl_i64 vertices) {
-    const int kind = (int)(fault % HL_FAULT_KINDS);
-    const int64_t index = (int64_t)(fault / HL_FAULT_KINDS);
-    union {
-        int64_t whole;
-        int32_t short_whole;
-        double real;
-        float short_real;
-    } value = {0};
-    if (column.data)
-        HL_TRY(hl_download(call, &value, (const char *)column.data + index * column.bits / 8,
-                           column.bits / 8));
-    const int64_t whole = column.bits == 32 && column.is_signed ? value.short_whole : value.whole;
-    HL_CHECK(kind != HL_BAD_WEIGHT,
-             "a weight must be finite and not negative, but edge %" PRId64 " has %g", index,
-             column.bits == 64 ? value.real : value.short_real);
-    HL_CHECK(kind != HL_BAD_OFFSET,
-             "the offsets must rise from 0 to the %lld targets, but number %" PRId64 " is %" PRId64,
-             edges, index, whole);
-    HL_CHECK(column.is_signed || whole >= 0,
-             "edge %" PRId64 " has the label %" PRIu64 ", which is beyond int64", index,
-             (uint64_t)whole);
-    return HL_FAIL(INVALID_VALUE,
-                   "edge %" PRId64 " has the %s %" PRId64 ", but there are %lld vertices", index,
-                   kind == HL_BAD_SOURCE ? "source" : "target", whole, vertices);
-}
-
-static hiplet_status take_census(hl_call *call, const hl_build_args *a, hl_census *census) {
-    HL_TRY(hl_download(call, census, a->census, sizeof *census));
-    if (census->fault == UINT64_MAX) return HIPLET_OK;
+static hiplet_status read_stats(hl_call *call, const hl_build_args *a, hl_graph_stats *stats) {
+    HL_TRY(hl_download(call, stats, a->stats, sizeof *stats));
+    if (stats->fault == UINT64_MAX) return HIPLET_OK;
     const hl_column columns[] = {a->sources, a->targets, a->weights, a->offsets};
-    return hl_report_edge(call, census->fault, columns[census->fault % HL_FAULT_KINDS], a->edges,
+    return hl_report_edge(call, stats->fault, columns[stats->fault % HL_FAULT_KINDS], a->edges,
                           a->graph.vertices);
 }
 
 static hiplet_status find_labels(hl_call *call, hl_build_args a, hiplet_graph *graph) {
     const hl_block *mark = call->scratch;
-    hl_census census;
     a.count = 2 * a.edges;
     a.keys = hl_scratch(call, hl_u64, a.count);
-    a.degrees = hl_scratch(call, hl_u64, DISTINCT_BLOCKS);
     hl_launch_over(call, BUILD, "list_labels", a.count, &a);
-    sort_scratch(call, a.keys, a.count, HL_DTYPE(INT, 64));
-
-    void *keep_distinct = hl_builtin(call, BUILD, "keep_distinct");
-    const int64_t blocks = hl_min(hl_blocks_for(call, a.count), DISTINCT_BLOCKS);
-    hl_launch(call, keep_distinct, blocks, HL_BLOCK, 0, &a);
-    HL_TRY(take_census(call, &a, &census));
-    graph->on_device.vertices = (hl_i64)census.arcs;
-    graph->labels = hl_hold(call, &graph->memory, hl_i64, graph->on_device.vertices);
-    a.other_keys = (hl_u64 *)graph->labels;
-    hl_launch(call, keep_distinct, blocks, HL_BLOCK, 0, &a);
-    hl_transfer(call, a.census, &graph->census, sizeof census, HL_TO_DEVICE);
+    sort_scratch(call, a.keys, a.count, HL_SIGNED);
+    hl_selection distinct;
+    HL_TRY(hl_select_distinct(call, (hl_column){a.keys, a.count, HL_SIGNED, 64}, &distinct));
+    HL_TRY(read_stats(call, &a, &(hl_graph_stats){0}));
+    graph->on_device.vertices = distinct.count;
+    graph->labels = hl_hold(call, &graph->memory, hl_i64, distinct.count);
+    hl_write_selected(call, &distinct, hl_rows_of(a.keys, graph->labels, sizeof *a.keys), false);
     hl_release_scratch(call, mark);
     return call->status;
 }
@@ -155,15 +115,15 @@ static hiplet_status tabulate_labels(hl_call *call, hl_build_args *a) {
 /* Any copies of the input are given back before the sorts need the room. */
 static hiplet_status pack(hl_call *call, const edge_list *edges, hiplet_graph *graph,
                           hl_build_args *a) {
-    hl_census census;
-    graph->census.fault = UINT64_MAX;
-    a->census = hl_upload(call, &graph->census, sizeof census);
+    hl_graph_stats stats;
+    graph->stats.fault = UINT64_MAX;
+    a->stats = hl_upload(call, &graph->stats, sizeof stats);
     a->edges = hl_count(edges->targets);
     a->undirected = edges->options.undirected != 0;
     a->drop_self_loops = edges->options.drop_self_loops;
     a->count = a->edges << a->undirected;
     hl_u64 *keys = hl_scratch(call, hl_u64, a->count);
-    a->strengths = edges->weights ? hl_scratch(call, double, a->count) : NULL;
+    a->arc_weights = edges->weights ? hl_scratch(call, double, a->count) : NULL;
 
     const hl_block *mark = call->scratch;
     a->sources = hl_column_of(call, edges->sources);
@@ -179,11 +139,11 @@ static hiplet_status pack(hl_call *call, const edge_list *edges, hiplet_graph *g
     a->keys = keys;
     if (a->labels && a->edges) HL_TRY(tabulate_labels(call, a));
     hl_launch_over(call, BUILD, "pack_edges", hl_max(a->edges, a->graph.vertices + 1), a);
-    HL_TRY(take_census(call, a, &census));
+    HL_TRY(read_stats(call, a, &stats));
     hl_release_scratch(call, mark);
     if (!edges->options.drop_repeats) return HIPLET_OK;
 
-    sort_arcs(call, a, a->count, a->strengths ? hl_scratch(call, double, a->count) : NULL);
+    sort_arcs(call, a, a->count, a->arc_weights ? hl_scratch(call, double, a->count) : NULL);
     a->other_keys = hl_scratch(call, hl_u64, a->count);
     hl_launch_over(call, BUILD, "drop_repeats", a->count, a);
     a->keys = a->other_keys;
@@ -198,34 +158,38 @@ static hiplet_status renumber(hl_call *call, hiplet_graph *graph, hl_build_args 
     a->graph.out_degrees = hl_hold(call, &graph->memory, hl_u32, n);
     a->degrees = hl_zeroed(call, hl_u64, 2 * n);
     a->other_keys = hl_scratch(call, hl_u64, n);
-    a->by_target = !a->strengths;
+    a->by_target = !a->arc_weights;
+    /* Well inside what would fit, at 4 or 8 bytes a rank. */
+    a->hot_vertices = (hl_u32)(hl_hot_bytes(call->device) / 10);
+    a->near_vertices = (hl_u32)(hl_pass_bytes(call->device) / 12);
     hl_launch_over(call, BUILD, "count_degrees", a->count, a);
     hl_launch_over(call, BUILD, "classify_vertices", n, a);
-    sort_scratch(call, a->other_keys, n, HL_DTYPE(UINT, 64));
+    sort_scratch(call, a->other_keys, n, HL_UNSIGNED);
     hl_launch_over(call, BUILD, "renumber_vertices", n, a);
     hl_launch_over(call, BUILD, "renumber_arcs", a->count, a);
-    HL_TRY(take_census(call, a, &graph->census));
-    HL_CHECK(graph->census.most_out <= UINT32_MAX,
-             "a vertex can have at most 2^32 - 1 arcs, not %llu", graph->census.most_out);
+    HL_TRY(read_stats(call, a, &graph->stats));
+    HL_CHECK(graph->stats.most_out <= UINT32_MAX,
+             "a vertex can have at most 2^32 - 1 arcs, not %llu", graph->stats.most_out);
     hl_release_scratch(call, mark);
-    a->graph.arcs = (hl_i64)graph->census.arcs;
-    for (int c = 0; c <= HL_CLASSES; c++) a->graph.class_starts[c] = graph->census.class_starts[c];
+    a->graph.arcs = (hl_i64)graph->stats.arcs;
+    for (int c = 0; c <= HL_CLASSES; c++) a->graph.class_starts[c] = graph->stats.class_starts[c];
     return HIPLET_OK;
 }
 
 static void compile_ahead(hl_call *call, const edge_list *edges) {
-    static const char *const kernels[] = {
-        "pack_edges", "count_degrees", "classify_vertices", "renumber_vertices", "renumber_arcs",
-        "split_keys", "list_pieces",   "list_labels",       "keep_distinct",     "number_labels"};
-    static const char *const weighing[] = {"weights_to_chances", "reverse_arcs"};
+    static const char *const kernels[] = {"pack_edges",        "count_degrees", "classify_vertices",
+                                          "renumber_vertices", "renumber_arcs", "split_keys",
+                                          "list_pieces",       "list_labels",   "number_labels"};
+    static const char *const weighted[] = {"normalize_weights", "reverse_arcs"};
     const int64_t count = hl_count(edges->targets), vertices = edges->options.vertices;
     /* The sorts take longest, so they start first. */
     hl_expect_sort(call, vertices < 0 ? 2 * count : vertices, sizeof(hl_u64), false);
     hl_expect_sort(call, edges->options.undirected ? 2 * count : count, sizeof(hl_u64),
                    edges->weights);
     hl_compile_ahead(call, BUILD, kernels, HL_COUNT(kernels));
+    if (vertices < 0) hl_expect_select(call);
     if (!edges->weights) return;
-    hl_compile_ahead(call, BUILD, weighing, HL_COUNT(weighing));
+    hl_compile_ahead(call, BUILD, weighted, HL_COUNT(weighted));
     hl_expect_gather(call);
 }
 
@@ -240,7 +204,7 @@ static hiplet_status build(hl_call *call, const edge_list *edges, hiplet_graph *
         g->in = make_rows(call, &a, &graph->memory);
     } else { /* weights are normalised by source */
         g->out = make_rows(call, &a, &graph->memory);
-        hl_launch_over(call, BUILD, "weights_to_chances", g->vertices, &a);
+        hl_launch_over(call, BUILD, "normalize_weights", g->vertices, &a);
         g->in = transpose(call, graph, g->out);
     }
 
@@ -253,16 +217,6 @@ static hiplet_status build(hl_call *call, const edge_list *edges, hiplet_graph *
     a.graph = *g;
     hl_launch_over(call, BUILD, "list_pieces", g->pieces, &a);
     return HIPLET_OK;
-}
-
-hiplet_status hl_check_column(const hiplet_context *context, const hiplet_view *view,
-                              const char *name, bool real, int64_t count) {
-    HL_TRY(hl_check_keys(context, view, name));
-    HL_CHECK_TYPE((view->dtype.code == HIPLET_FLOAT) == real, "%s must be %s, not %s", name,
-                  real ? "float32 or float64" : "integers", hl_dtype_name(view->dtype).text);
-    HL_CHECK(view->ndim == 1, "%s must have one dimension, not shape %s", name,
-             hl_shape_name(view->ndim, view->shape).text);
-    return hl_check_like(view, name, view->dtype, count);
 }
 
 static hiplet_status create(hiplet_context *context, const edge_list *edges,
@@ -323,7 +277,7 @@ hiplet_status hiplet_graph_describe(const hiplet_graph *graph, hiplet_graph_info
     hl_call call;
     HL_TRY(hl_begin(graph->context, &call));
     hiplet_graph_info about = {graph->on_device.vertices, graph->on_device.arcs, 0,
-                               graph->on_device.in.chances != NULL};
+                               graph->on_device.in.probabilities != NULL};
     for (const hl_block *block = graph->memory; block; block = block->next)
         about.bytes += block->bytes;
     hl_give_struct(info, size, &about, sizeof about);

@@ -5,18 +5,15 @@
 #ifndef HL_GRAPH_GRAPH_ARGS_H
 #define HL_GRAPH_GRAPH_ARGS_H
 
-#include <hiplet/device/types.h>
+#include "primitives/order_args.h"
 
 /* Class 0 is hubs, which are cut into pieces. A row of class c has 64 >> c lanes, down to 1. */
 enum { HL_CLASSES = 7, HL_EDGES_PER_LANE = 8, HL_PIECE_EDGES = 2048 };
 
-/* Sources at most this far from their target, or from vertex 0, are likely to be in L2. */
-enum { HL_NEAR_VERTICES = 1 << 21, HL_HOT_VERTICES = 1 << 14 };
-
 typedef struct hl_csr {
     hl_i64 *offsets;
     hl_u32 *ends;
-    double *chances; /* of following each arc from its source; null if they are even */
+    double *probabilities; /* of a transition along each arc; null if they are even */
 } hl_csr;
 
 typedef struct hl_graph {
@@ -29,18 +26,15 @@ typedef struct hl_graph {
     hl_i64 pieces;
 } hl_graph;
 
-typedef struct hl_column {
-    const void *data;
-    int bits, is_signed;
-} hl_column;
-
 enum { HL_BAD_SOURCE, HL_BAD_TARGET, HL_BAD_WEIGHT, HL_BAD_OFFSET, HL_FAULT_KINDS };
 
-typedef struct hl_census {
+typedef struct hl_graph_stats {
     hl_u64 fault; /* the least of index * HL_FAULT_KINDS + kind */
-    hl_u64 arcs, most_in, most_out, hot_arcs, far_arcs;
+    hl_u64 arcs, most_in, most_out;
+    hl_u64 hot_arcs; /* from the first `hot_vertices` */
+    hl_u64 far_arcs; /* from over `near_vertices` past both vertex 0 and their target */
     hl_u32 class_starts[HL_CLASSES + 1];
-} hl_census;
+} hl_graph_stats;
 
 /* While building, an arc is a key: row << `shift` | end. Arcs that are left out are all ones. */
 typedef struct hl_build_args {
@@ -50,10 +44,12 @@ typedef struct hl_build_args {
     const hl_i64 *labels;
     hl_u32 *numbers; /* of the labels, from the least on, if they lie close enough for a table */
     int undirected, drop_self_loops, shift, by_target;
+    hl_u32 hot_vertices,
+        near_vertices; /* whose ranks are likely to be in shared memory, and in L2 */
     hl_u64 *keys, *other_keys, *degrees;
-    double *strengths;
+    double *arc_weights;
     hl_csr csr;
-    hl_census *census;
+    hl_graph_stats *stats;
 } hl_build_args;
 
 #endif

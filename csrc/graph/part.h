@@ -2,8 +2,8 @@
 #ifndef HL_GRAPH_PART_H
 #define HL_GRAPH_PART_H
 
-#include "graph/graph.h"
 #include "graph/part_args.h"
+#include "graph/solve.h"
 
 hiplet_status hl_check_arc_views(const hiplet_context *, const hiplet_arcs *);
 

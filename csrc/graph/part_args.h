@@ -23,7 +23,7 @@ typedef struct hl_pack_args {
     hl_i64 edges, vertices;
     int undirected, drop_self_loops;
     hl_u64 *keys;
-    double *strengths;
+    double *arc_weights;
     hl_u64 *fault; /* the least of index * HL_FAULT_KINDS + kind */
 } hl_pack_args;
 
@@ -34,21 +34,17 @@ typedef struct hl_arcs_args {
     hl_u64 *totals, *fault;
 } hl_arcs_args;
 
-typedef struct hl_sweep_sums {
-    hl_u64 change, dangling;
-} hl_sweep_sums;
-
-/* A vertex's share is its rank over its `ways`: its total weight, or 0 to mark it as dangling. */
+/* A vertex's share is its rank over the weight that leaves it, or over 1 if it dangles. */
 typedef struct hl_sweeper_args {
     hl_arcs arcs;
     const hl_i64 *bounds;
     int part, parts, single;
     const hl_u64 *totals;
     hl_u32 *numbers;
-    double *ways;
+    double *out_weights;
     void *shares, *ranks;
-    const double *restart, *escape, *initial;
-    double damping, escaping, even;
+    hl_surfer surfer;
+    double dangling_mass; /* damped */
     hl_u64 *flows;
     hl_sweep_sums *sums;
 } hl_sweeper_args;

@@ -1,4 +1,4 @@
-#include "graph/graph.h"
+#include "graph/methods.h"
 
 #include <float.h>
 #include <math.h>
@@ -6,30 +6,32 @@
 
 static const char PULL[] = "graph/pull.hip", SMALL[] = "graph/pull_small.hip";
 
-/* Tuned on an H100. Shared memory serves a gather many times faster than L1 can, and pays for
- * filling it if one arc in HOT_SHARE comes from there. Where most arcs come from all over, a
- * sweep goes in passes whose sources each fit in L2. */
-enum {
-    HOT_BYTES = 160 << 10,
-    HOT_SHARE = 8,
-    PASS_BYTES = 24 << 20,
-    MOST_PASSES = 4,
-    SWEEPS_AT_ONCE = 6
-};
+/* Shared memory serves a gather many times faster than L1 can, and pays for filling it if one arc
+ * in HOT_SHARE comes from there. */
+enum { HOT_SHARE = 8, SWEEPS_AT_ONCE = 6 };
 
 /* Up to these, one block beats a launch for each sweep, and ends soon enough not to need
  * cancelling. */
 enum { SMALL_ARCS = 1 << 15, SMALL_ROW = 256, SMALL_SWEEPS = 4096 };
 
-/* What one sweep can be off by, in L1: storing a share, the longest chain of additions behind a
- * rank, and the truncation of each vertex's terms in the two fixed-point sums. */
+/* A sweep is off by the longest chain of additions behind a rank, and by the truncation of each
+ * vertex's terms in the two fixed-point sums. */
 double hl_pull_floor(const hl_solve *solve) {
-    const double most_in = (double)solve->graph->census.most_in,
-                 storage = (solve->single ? FLT_EPSILON : DBL_EPSILON) / 2;
+    const double most_in = (double)solve->graph->stats.most_in;
     const double additions = fmin(most_in, HL_PIECE_EDGES) + most_in / HL_PIECE_EDGES + 32;
-    const double sweep = storage + additions * DBL_EPSILON / 2 +
-                         3 * (double)solve->graph->on_device.vertices / HL_UNIT;
-    return 1.01 * (sweep / (1 - solve->options.damping) + storage);
+    return hl_sweeps_floor(solve, additions * DBL_EPSILON / 2 +
+                                      3 * (double)solve->graph->on_device.vertices / HL_UNIT);
+}
+
+/* Where most arcs come from all over, a sweep goes in passes whose sources each fit in L2. */
+static int64_t count_passes(const hl_device *device, const hl_graph_stats *stats,
+                            int64_t share_bytes) {
+    const int64_t most = HL_TUNED(&device->chip, pull_most_passes),
+                  needed = hl_divide_up(share_bytes, hl_pass_bytes(device));
+    const bool scattered = stats->far_arcs > stats->arcs / 2;
+    return scattered && needed <= HL_TUNED(&device->chip, pull_hopeless_passes)
+               ? hl_min(needed, most)
+               : 1;
 }
 
 static void record(hl_solve *solve, const hl_pull_state *state, int64_t before, int64_t blocks) {
@@ -42,13 +44,13 @@ static void record(hl_solve *solve, const hl_pull_state *state, int64_t before, 
 static hiplet_status pull_in_one_block(hl_solve *solve, hl_pull_args a) {
     hl_call *call = solve->call;
     a.state = hl_hold_bytes(call, &call->scratch, HL_MAPPED_MEMORY, sizeof *a.state);
-    const char *kernel = a.graph.in.chances
+    const char *kernel = a.graph.in.probabilities
                              ? (solve->single ? "weighted_solve32" : "weighted_solve64")
                              : (solve->single ? "solve32" : "solve64");
     const int64_t threads = hl_round_up(a.graph.vertices, call->device->info.wave_size);
     hl_launch(call, hl_builtin(call, SMALL, kernel), 1, (int)hl_min(threads, HL_SMALL_BLOCK), 0,
               &a);
-    HL_TRY(hl_lap(solve, &solve->result.iterate_seconds));
+    HL_TRY(hl_time_phase(solve, &solve->result.iterate_seconds));
     record(solve, a.state, 0, 1);
     return HIPLET_OK;
 }
@@ -56,14 +58,12 @@ static hiplet_status pull_in_one_block(hl_solve *solve, hl_pull_args a) {
 static hiplet_status pull_by_sweeps(hl_solve *solve, hl_pull_args a) {
     hl_call *call = solve->call;
     const hl_graph *g = &a.graph;
-    const hl_census *census = &solve->graph->census;
+    const hl_graph_stats *stats = &solve->graph->stats;
     const int64_t n = g->vertices, size = solve->single ? 4 : 8;
-    const bool serial = call->device->serial,
-               scattered = !serial && census->far_arcs > census->arcs / 2;
-    const int64_t passes = scattered ? hl_min(hl_divide_up(n * size, PASS_BYTES), MOST_PASSES) : 1;
-    const int64_t hot_bytes = serial || passes > 1 || census->hot_arcs < census->arcs / HOT_SHARE
-                                  ? 0
-                                  : hl_min(HOT_BYTES, call->device->shared_bytes - 1024);
+    const int64_t passes = count_passes(call->device, stats, n * size);
+    const int64_t hot_bytes =
+        passes > 1 || stats->hot_arcs < stats->arcs / HOT_SHARE ? 0 : hl_hot_bytes(call->device);
+    const int threads = HL_TUNED(&call->device->chip, pull_block_threads);
     for (int i = 0; i < 2; i++) a.shares[i] = hl_scratch_bytes(call, n * size);
     a.piece_sums = hl_scratch(call, double, g->pieces);
     a.row_sums = passes > 1 ? hl_scratch(call, double, n) : NULL;
@@ -71,13 +71,13 @@ static hiplet_status pull_by_sweeps(hl_solve *solve, hl_pull_args a) {
     a.state = hl_zeroed(call, hl_pull_state, 1);
 
     const char *const kernels[] = {
-        g->in.chances ? (solve->single ? "weighted_sweep32" : "weighted_sweep64")
-                      : (solve->single ? "sweep32" : "sweep64"),
+        g->in.probabilities ? (solve->single ? "weighted_sweep32" : "weighted_sweep64")
+                            : (solve->single ? "sweep32" : "sweep64"),
         solve->single ? "start32" : "start64", solve->single ? "write_ranks32" : "write_ranks64"};
     hl_compile_ahead(call, PULL, kernels, HL_COUNT(kernels));
     void *sweep = hl_builtin(call, PULL, kernels[0]);
     const int shared_bytes = (int)(a.hot * size);
-    const int64_t blocks = hl_min(hl_resident_blocks(call, sweep, HL_PULL_BLOCK, shared_bytes),
+    const int64_t blocks = hl_min(hl_resident_blocks(call, sweep, threads, shared_bytes),
                                   hl_divide_up(n + g->arcs, 4096));
     hl_launch_over(call, PULL, kernels[1], n, &a);
 
@@ -89,13 +89,13 @@ static hiplet_status pull_by_sweeps(hl_solve *solve, hl_pull_args a) {
             for (int64_t pass = 0; pass < passes; pass++) {
                 a.first_source = (hl_u32)(n * pass / passes);
                 a.last_source = (hl_u32)(n * (pass + 1) / passes);
-                hl_launch(call, sweep, blocks, HL_PULL_BLOCK, shared_bytes, &a);
+                hl_launch(call, sweep, blocks, threads, shared_bytes, &a);
             }
         HL_TRY(hl_download(call, &state, a.state, sizeof state));
         record(solve, &state, before, blocks);
         HL_TRY(hl_report_bound(solve));
     }
-    HL_TRY(hl_lap(solve, &solve->result.iterate_seconds));
+    HL_TRY(hl_time_phase(solve, &solve->result.iterate_seconds));
     hl_launch_over(call, PULL, kernels[2], n, &a);
     return HIPLET_OK;
 }
@@ -107,16 +107,12 @@ hiplet_status hl_pull(hl_solve *solve) {
     const hl_pull_args a = {
         *g,
         .ranks = solve->ranks,
-        .restart = solve->restart,
-        .escape = solve->escape ? solve->escape : solve->restart,
-        .initial = solve->initial ? solve->initial : solve->restart,
-        .damping = options->damping,
+        .surfer = hl_surfer_of(solve, g->vertices),
         .tolerance = fixed < 0 ? options->tolerance : 0,
         .rounding = hl_pull_floor(solve),
-        .even = 1 / (double)g->vertices,
         .most_sweeps = fixed < 0 ? options->max_iterations - solve->result.iterations : fixed};
     const bool small = !solve->call->device->serial && g->vertices <= HL_SMALL_VERTICES &&
-                       g->arcs <= SMALL_ARCS && solve->graph->census.most_in <= SMALL_ROW &&
+                       g->arcs <= SMALL_ARCS && solve->graph->stats.most_in <= SMALL_ROW &&
                        a.most_sweeps > 0 && a.most_sweeps <= SMALL_SWEEPS;
     solve->result.method = HIPLET_PULL;
     return small ? pull_in_one_block(solve, a) : pull_by_sweeps(solve, a);

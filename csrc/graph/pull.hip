@@ -14,7 +14,7 @@ template <class T, bool Weighted> class Sweep {
         : a(a), g(a.graph),
           from(static_cast<const T *>(a.state->sweeps % 2 ? a.shares[1] : a.shares[0])),
           to(static_cast<T *>(a.state->sweeps % 2 ? a.shares[0] : a.shares[1])),
-          escaping(a.damping * a.state->dangling) {}
+          dangling_mass(a.surfer.damping * a.state->dangling) {}
 
     HIPLET_FN void run() {
         for (u32 v : block_range(a.hot)) dynamic_shared<T>()[v] = from[v];
@@ -58,7 +58,7 @@ template <class T, bool Weighted> class Sweep {
         }
         report();
         if (threadIdx.x == 0)
-            conclude(
+            end_sweep(
                 a, {atomicExch(&a.state->change, 0ull), atomicExch(&a.state->next_dangling, 0ull)},
                 *a.state);
     }
@@ -73,8 +73,8 @@ template <class T, bool Weighted> class Sweep {
     const hl_graph &g;
     const T *from;
     T *to;
-    const double escaping;
-    Tally tally = {};
+    const double dangling_mass;
+    hl_sweep_sums sums = {};
 
     // What an update needs, which is loaded before its gather rather than waited for after.
     HIPLET_FN Vertex<T> vertex(u32 v) const { return {load_once(g.out_degrees + v), from[v]}; }
@@ -91,7 +91,8 @@ template <class T, bool Weighted> class Sweep {
             const int ahead = first + count + serial_ahead <= g.arcs ? serial_ahead : 0;
             for (int i = 0; i < count; i++) {
                 native::prefetch(from + sources[i + ahead]);
-                sum += Weighted ? from[sources[i]] * g.in.chances[first + i] : from[sources[i]];
+                sum +=
+                    Weighted ? from[sources[i]] * g.in.probabilities[first + i] : from[sources[i]];
             }
             return sum;
         }
@@ -112,7 +113,7 @@ template <class T, bool Weighted> class Sweep {
             HIPLET_UNROLL
             for (int k = 0; k < Batch; k++)
                 sum += Weighted && share[k]
-                           ? share[k] * load_once(g.in.chances + first + i + k * lanes)
+                           ? share[k] * load_once(g.in.probabilities + first + i + k * lanes)
                            : share[k];
         }
         return wave_reduce(sum, Sum(), lanes);
@@ -143,24 +144,25 @@ template <class T, bool Weighted> class Sweep {
     }
 
     HIPLET_FN void update(u32 v, Vertex<T> old, double arriving) {
-        const double ways = Weighted ? 1 : greater(old.degree, 1);
-        const T share = T(rank_from(a, arriving, escaping, jumps_to(a, v)) / ways);
-        tally.count(old.share, share, ways, !old.degree);
+        const double divisor = Weighted ? 1 : greater(old.degree, 1);
+        const T share =
+            T(rank_from(a.surfer, arriving, dangling_mass, teleport_to(a.surfer, v)) / divisor);
+        count_update(sums, old.share, share, divisor, !old.degree);
         to[v] = share;
     }
 
     HIPLET_FN void report() {
-        grid_sum(&a.state->change, tally.change);
-        grid_sum(&a.state->next_dangling, tally.dangling);
-        tally = {};
+        grid_sum(&a.state->change, sums.change);
+        grid_sum(&a.state->next_dangling, sums.dangling);
+        sums = {};
     }
 };
 
 template <class T> HIPLET_FN void start(const hl_pull_args &a) {
-    Tally tally = {};
+    hl_sweep_sums sums = {};
     for (i64 v : grid_range(a.graph.vertices))
-        static_cast<T *>(a.shares[0])[v] = first_share<T>(a, v, tally);
-    grid_sum(&a.state->next_dangling, tally.dangling);
+        static_cast<T *>(a.shares[0])[v] = first_share<T>(a, v, sums);
+    grid_sum(&a.state->next_dangling, sums.dangling);
     if (is_last_block(&a.state->arrivals) && threadIdx.x == 0)
         a.state->dangling = double(atomicExch(&a.state->next_dangling, 0ull)) / HL_UNIT;
 }
@@ -169,16 +171,16 @@ template <class T> HIPLET_FN void write_ranks(const hl_pull_args &a) {
     const T *shares = static_cast<const T *>(a.state->sweeps % 2 ? a.shares[1] : a.shares[0]);
     for (i64 old : grid_range(a.graph.vertices)) {
         const u32 v = a.graph.new_of_old[old];
-        static_cast<T *>(a.ranks)[old] = T(shares[v] * ways_out(a.graph, v));
+        static_cast<T *>(a.ranks)[old] = T(shares[v] * divisor_of(a.graph, v));
     }
 }
 
 #define PULL(bits, T) \
     HL_KERNEL(start##bits, hl_pull_args, HL_BLOCK, 1) { start<T>(a); } \
-    HL_KERNEL(sweep##bits, hl_pull_args, HL_PULL_BLOCK, 1) { \
+    HL_KERNEL(sweep##bits, hl_pull_args, tuned::pull_block_threads, 1) { \
         if (!a.state->done) Sweep<T, false>(a).run(); \
     } \
-    HL_KERNEL(weighted_sweep##bits, hl_pull_args, HL_PULL_BLOCK, 1) { \
+    HL_KERNEL(weighted_sweep##bits, hl_pull_args, tuned::pull_block_threads, 1) { \
         if (!a.state->done) Sweep<T, true>(a).run(); \
     } \
     HL_KERNEL(write_ranks##bits, hl_pull_args, HL_BLOCK, 1) { write_ranks<T>(a); }

@@ -4,13 +4,13 @@
 
 using namespace hiplet;
 
-// Tuned on an H100. A thread keeps `slots` rows in registers, each with up to `room` arcs.
+// A thread keeps `slots` rows in registers, each with up to `room` arcs.
 constexpr int threads = threads_of(HL_SMALL_BLOCK), slots = 2;
-template <bool Weighted> constexpr u32 room = Weighted ? 12 : 24;
+template <bool Weighted> constexpr u32 room = tuned::pull_small_row_arcs / (Weighted ? 2 : 1);
 constexpr u32 group = 4;
 
 // Its share is zero. Sources are padded with it, so that one test serves a group of them.
-constexpr u32 nobody = HL_SMALL_VERTICES;
+constexpr u32 padding = HL_SMALL_VERTICES;
 
 // A sum over the block. NVIDIA's shared memory adds 64 bits only in a retry loop, so the sum is
 // kept in limbs, which have room for every wave's part without a carry.
@@ -31,7 +31,7 @@ struct alignas(16) Total {
 struct Totals {
     Total change, dangling;
 
-    HIPLET_FN void add(Tally own) {
+    HIPLET_FN void add(hl_sweep_sums own) {
         change.add(own.change);
         if (Lanes::all().any(own.dangling)) dangling.add(own.dangling);
     }
@@ -46,27 +46,28 @@ template <bool Weighted, u32 Room> class Row {
         kept = lesser(last - first, Room);
         HIPLET_UNROLL
         for (u32 i = 0; i != Room; i++) {
-            sources[i] = i < kept ? g.in.ends[first + i] : nobody;
-            chances[i] = Weighted && i < kept ? g.in.chances[first + i] : 0;
+            sources[i] = i < kept ? g.in.ends[first + i] : padding;
+            probabilities[i] = Weighted && i < kept ? g.in.probabilities[first + i] : 0;
         }
         dangles = !g.out_degrees[v];
-        ways = ways_out(g, v), per_way = 1 / ways;
-        jumps = jumps_to(a, v);
+        divisor = divisor_of(g, v), reciprocal = 1 / divisor;
+        teleport = teleport_to(a.surfer, v);
     }
 
     template <class T>
-    HIPLET_FN T next_share(const hl_pull_args &a, const T *shares, u32 v, double escaping,
-                           Tally &tally) const {
-        const T share = T(rank_from(a, gather(a.graph.in, shares), escaping, jumps) * per_way);
-        tally.count(shares[v], share, ways, dangles);
+    HIPLET_FN T next_share(const hl_pull_args &a, const T *shares, u32 v, double dangling_mass,
+                           hl_sweep_sums &sums) const {
+        const T share = T(rank_from(a.surfer, gather(a.graph.in, shares), dangling_mass, teleport) *
+                          reciprocal);
+        count_update(sums, shares[v], share, divisor, dangles);
         return share;
     }
 
   private:
     u32 first, last, kept, sources[Room ? Room : 1];
     bool dangles;
-    double ways, per_way, chances[Room ? Room : 1];
-    Jumps jumps;
+    double divisor, reciprocal, probabilities[Room ? Room : 1];
+    Teleport teleport;
 
     template <class T> HIPLET_FN double gather(const hl_csr &in, const T *shares) const {
         double sum = 0;
@@ -75,11 +76,11 @@ template <bool Weighted, u32 Room> class Row {
             if (i >= kept) break;
             HIPLET_UNROLL
             for (u32 k = i; k < i + group; k++)
-                sum += shares[sources[k]] * (Weighted ? chances[k] : 1);
+                sum += shares[sources[k]] * (Weighted ? probabilities[k] : 1);
         }
         HIPLET_ROLLED
         for (u32 i = first + kept; i < last; i++)
-            sum += shares[in.ends[i]] * (Weighted ? in.chances[i] : 1);
+            sum += shares[in.ends[i]] * (Weighted ? in.probabilities[i] : 1);
         return sum;
     }
 };
@@ -92,10 +93,10 @@ template <class T, bool Weighted> HIPLET_FN void solve(const hl_pull_args &a) {
     Row<Weighted, room<Weighted>> rows[slots];
     each_slot<slots, threads>(resident, [&](int slot, u32 v) { rows[slot].load(a, v); });
 
-    Tally start = {};
+    hl_sweep_sums start = {};
     HIPLET_ROLLED
     for (u32 v : block_range(n)) shares[0][v] = first_share<T>(a, v, start);
-    if (threadIdx.x == 0) shares[0][nobody] = shares[1][nobody] = 0, totals[0] = totals[1] = {};
+    if (threadIdx.x == 0) shares[0][padding] = shares[1][padding] = 0, totals[0] = totals[1] = {};
     __syncthreads();
     totals[0].add(start);
     __syncthreads();
@@ -104,27 +105,27 @@ template <class T, bool Weighted> HIPLET_FN void solve(const hl_pull_args &a) {
     for (u32 turn = 1, next = 2; !state.done; turn = next, next = next == 2 ? 0 : next + 1) {
         const T *from = shares[state.sweeps & 1];
         T *to = shares[~state.sweeps & 1];
-        const double escaping = a.damping * state.dangling;
-        Tally tally = {};
+        const double dangling_mass = a.surfer.damping * state.dangling;
+        hl_sweep_sums sums = {};
         each_slot<slots, threads>(resident, [&](int slot, u32 v) {
-            to[v] = rows[slot].next_share(a, from, v, escaping, tally);
+            to[v] = rows[slot].next_share(a, from, v, dangling_mass, sums);
         });
         HIPLET_ROLLED
         for (u32 v = resident + threadIdx.x; v < n; v += threads) {
             Row<Weighted, 0> row;
             row.load(a, v);
-            to[v] = row.next_share(a, from, v, escaping, tally);
+            to[v] = row.next_share(a, from, v, dangling_mass, sums);
         }
-        totals[turn].add(tally);
+        totals[turn].add(sums);
         if (threadIdx.x == 0) totals[next] = {};
         __syncthreads();
-        conclude(a, {totals[turn].change.value(), totals[turn].dangling.value()}, state);
+        end_sweep(a, {totals[turn].change.value(), totals[turn].dangling.value()}, state);
     }
 
     HIPLET_ROLLED
     for (u32 v : block_range(n))
         static_cast<T *>(a.ranks)[g.old_of_new[v]] =
-            T(shares[state.sweeps & 1][v] * ways_out(g, v));
+            T(shares[state.sweeps & 1][v] * divisor_of(g, v));
     if (threadIdx.x == 0) *a.state = state;
 }
 

@@ -1,4 +1,4 @@
-#include "graph/graph.h"
+#include "graph/methods.h"
 
 #include <float.h>
 #include <math.h>
@@ -63,14 +63,14 @@ static void *copy_to_host(hl_call *device, hl_call *host, const void *from, int6
 }
 
 /* The same kernels carry on from the same state, so the bits don't depend on when. */
-static hiplet_status carry_on(hl_solve *solve, hl_call *host, const hl_push_args *a,
-                              hl_push_state *state) {
+static hiplet_status resume_on_host(hl_solve *solve, hl_call *host, const hl_push_args *a,
+                                    hl_push_state *state) {
     hl_call *call = solve->call;
     const int64_t n = a->graph.vertices, m = a->graph.arcs;
     hl_push_args there = *a;
     there.graph.out = (hl_csr){copy_to_host(call, host, a->graph.out.offsets, (n + 1) * 8),
                                copy_to_host(call, host, a->graph.out.ends, m * 4),
-                               copy_to_host(call, host, a->graph.out.chances, m * 8)};
+                               copy_to_host(call, host, a->graph.out.probabilities, m * 8)};
     there.graph.out_degrees = copy_to_host(call, host, a->graph.out_degrees, n * 4);
     there.residuals = copy_to_host(call, host, a->residuals, n * 8);
     there.masses = copy_to_host(call, host, a->masses, n * 8);
@@ -94,7 +94,7 @@ static hiplet_status finish_on_host(hl_solve *solve, const hl_push_args *a, hl_p
     options.threads = solve->call->device->host_threads;
     HL_TRY(hiplet_context_create("cpu", &options, &cpu));
     hiplet_status status = hl_begin(cpu, &host);
-    if (!status) status = hl_end(&host, carry_on(solve, &host, a, state));
+    if (!status) status = hl_end(&host, resume_on_host(solve, &host, a, state));
     hiplet_context_destroy(cpu);
     return status;
 }
@@ -103,7 +103,7 @@ hiplet_status hl_push(hl_solve *solve, uint64_t budget, bool *gave_up) {
     hl_call *call = solve->call;
     const hiplet_pagerank_options *options = &solve->options;
     HL_TRY(hl_need_out_arcs(call, solve->graph));
-    HL_TRY(hl_lap(solve, &solve->result.prepare_seconds));
+    HL_TRY(hl_time_phase(solve, &solve->result.prepare_seconds));
     const hl_graph *g = &solve->graph->on_device;
     const int64_t n = g->vertices;
 
@@ -117,7 +117,7 @@ hiplet_status hl_push(hl_solve *solve, uint64_t budget, bool *gave_up) {
                       hl_scratch(call, hl_u32, n),
                       take_jobs(call, g),
                       solve->restart,
-                      solve->escape != NULL,
+                      solve->dangling_to != NULL,
                       solve->single,
                       (hl_u64)(options->damping * 0x1p64),
                       (hl_u64)fmax(threshold, 1),
@@ -129,7 +129,7 @@ hiplet_status hl_push(hl_solve *solve, uint64_t budget, bool *gave_up) {
                       hl_zeroed(call, hl_push_state, 1),
                       solve->ranks};
     hl_launch_over(call, PUSH, "seed", n, &a);
-    a.spread = solve->escape;
+    a.spread = solve->dangling_to;
 
     hl_push_state state;
     HL_TRY(run_rounds(solve, call, &a, &state));
@@ -137,7 +137,7 @@ hiplet_status hl_push(hl_solve *solve, uint64_t budget, bool *gave_up) {
     if (state.outcome == HL_CROSSED_OVER) HL_TRY(finish_on_host(solve, &a, &state));
     solve->result.error_bound = state.bound;
     solve->result.method = HIPLET_PUSH;
-    HL_TRY(hl_lap(solve, &solve->result.iterate_seconds));
+    HL_TRY(hl_time_phase(solve, &solve->result.iterate_seconds));
     *gave_up = budget != UINT64_MAX && state.outcome != HL_CONVERGED;
     if (*gave_up) solve->initial = a.estimate = hl_scratch(call, double, n);
     hl_launch_over(call, PUSH, "normalize_masses", n, &a);

@@ -14,8 +14,8 @@ class Activations {
     }
 
     HIPLET_FN void deposit(u32 v, u64 amount) const {
-        if (!amount ||
-            !crosses(atomicAdd(&a.residuals[v], amount), amount, a.threshold, ways_out(a.graph, v)))
+        if (!amount || !crosses(atomicAdd(&a.residuals[v], amount), amount, a.threshold,
+                                arcs_from(a.graph, v)))
             return;
         const u32 at = block_add(&queue->size, 1);
         (at < room ? queue->vertices[at] : a.worklist[atomicAdd(&a.state->next_size, 1u)]) = v;
@@ -93,7 +93,7 @@ HL_KERNEL(take, hl_push_args, HL_BLOCK, 1) {
             a.masses[v] += split.kept;
             absorbed += split.kept;
             dangling += all.count ? 0 : split.amount;
-            arcs += ways_out(a.graph, v);
+            arcs += arcs_from(a.graph, v);
         }
         const u64 chunks = divide_up(u64(all.count), HL_PUSH_CHUNK), through = wave_scan(chunks);
         const u64 base = lane() == wave_size - 1 ? atomicAdd(&a.state->jobs, through) : 0;

@@ -8,7 +8,8 @@
 
 namespace hiplet {
 
-HIPLET_FN u32 ways_out(const hl_graph &g, u32 v) { return greater(g.out_degrees[v], 1); }
+// A dangling vertex counts as having one.
+HIPLET_FN u32 arcs_from(const hl_graph &g, u32 v) { return greater(g.out_degrees[v], 1); }
 
 // A residual, split between the vertex's own rank, its arcs, and what doesn't divide among them.
 struct Split {
@@ -16,25 +17,26 @@ struct Split {
 
     // With weights, `amount` is for all the arcs together.
     HIPLET_FN Split(const hl_graph &g, u32 v, u64 residual, u64 damping) {
-        const u64 ways = g.out.chances ? 1 : ways_out(g, v), each = residual / ways;
+        const u64 divisor = g.out.probabilities ? 1 : arcs_from(g, v), each = residual / divisor;
         amount = __umul64hi(each, damping);
-        kept = (each - amount) * ways;
-        remainder = residual - each * ways;
+        kept = (each - amount) * divisor;
+        remainder = residual - each * divisor;
     }
 };
 
 // Whether adding `amount` is what took a residual to its vertex's limit. Residuals only grow in a
 // round, so that is true once at most, and a worklist needs no check for duplicates or room.
-HIPLET_FN bool crosses(u64 before, u64 amount, u64 threshold, u32 ways) {
-    if (__umul64hi(threshold, ways)) return false;
-    return before < threshold * ways && before + amount >= threshold * ways;
+HIPLET_FN bool crosses(u64 before, u64 amount, u64 threshold, u32 arcs) {
+    if (__umul64hi(threshold, arcs)) return false;
+    return before < threshold * arcs && before + amount >= threshold * arcs;
 }
 
 // Shares the arcs of one job a thread evenly among the block: calls deliver(target, amount).
 template <class Deliver>
 HIPLET_FN void each_arc(const hl_graph &g, hl_push_job own, Deliver deliver) {
     const auto follow = [&](i64 arc, u64 amount) {
-        deliver(g.out.ends[arc], g.out.chances ? u64(double(amount) * g.out.chances[arc]) : amount);
+        deliver(g.out.ends[arc],
+                g.out.probabilities ? u64(double(amount) * g.out.probabilities[arc]) : amount);
     };
     if constexpr (serial) {
         for (u32 i = 0; i < own.count; i++) follow(own.first + i, own.amount);

@@ -3,25 +3,43 @@
 #define HL_GRAPH_RANK_ARGS_H
 
 #include "graph/graph_args.h"
+#include "platform/tuning.h"
 
 #define HL_UNIT 0x1p61 /* the whole of the probability */
 
-enum { HL_PULL_BLOCK = 1024, HL_PUSH_CHUNK = 64, HL_ROUNDS_AT_ONCE = 16 };
+enum { HL_PUSH_CHUNK = 64, HL_ROUNDS_AT_ONCE = 16 };
 enum { HL_SMALL_BLOCK = 512, HL_SMALL_VERTICES = 2048 };
 
-typedef struct hl_weighing {
+typedef struct hl_distribution_sums {
     hl_u64 fault, heaviest, nonzero;
     hl_u64 high, low; /* the sum over the heaviest, in units of 2^-32 and 2^-64 */
-} hl_weighing;
+} hl_distribution_sums;
 
-typedef struct hl_weigh_args {
+typedef struct hl_distribution_args {
     hl_graph graph;
     const double *values;
     const hl_i64 *vertices;
     hl_i64 count;
     double *dense;
-    hl_weighing *weighing;
-} hl_weigh_args;
+    hl_distribution_sums *sums;
+} hl_distribution_args;
+
+/* The random surfer's moves that follow no arc. A null distribution is the even one. */
+typedef struct hl_surfer {
+    const double *restart, *dangling_to, *initial;
+    double damping, even;
+} hl_surfer;
+
+/* What a sweep adds up over the vertices. */
+typedef struct hl_sweep_sums {
+    hl_u64 change, dangling;
+} hl_sweep_sums;
+
+/* A sweep shrinks the L1 error by the damping d, so what is left is d / (1 - d) times its change.
+ */
+HL_SHARED_FN double hl_error_bound(hl_sweep_sums sums, double damping, double rounding) {
+    return (double)sums.change * (damping / (1 - damping) / HL_UNIT) + rounding;
+}
 
 typedef struct hl_pull_state {
     hl_u64 change, next_dangling; /* being summed by the sweep under way */
@@ -34,9 +52,9 @@ typedef struct hl_pull_state {
 typedef struct hl_pull_args {
     hl_graph graph;
     void *shares[2], *ranks;
-    const double *restart, *escape, *initial;
+    hl_surfer surfer;
     double *piece_sums, *row_sums;
-    double damping, tolerance, rounding, even;
+    double tolerance, rounding;
     hl_i64 most_sweeps;
     hl_u32 hot;                       /* shares to keep in shared memory */
     hl_u32 first_source, last_source; /* this pass's */

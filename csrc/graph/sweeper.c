@@ -19,16 +19,15 @@ struct hiplet_sweeper {
     double rounding;
 };
 
-/* As hl_pull_floor. One sweep can be off, in L1, by storing a share; by the additions of a run and
- * the few operations on either side of them; by what the totals lose below their last limb; and by
- * a truncation for each run, and for each vertex in the other fixed-point sums. */
+/* A sweep is off by the additions of a run and the few operations on either side of them; by what
+ * the totals lose below their last limb; and by a truncation for each run, and for each vertex in
+ * the other fixed-point sums. */
 static double rounding_floor(const hl_solve *solve, const hiplet_graph_part *part) {
-    const double storage = (solve->single ? FLT_EPSILON : DBL_EPSILON) / 2,
-                 arcs = (double)part->all_arcs;
+    const double arcs = (double)part->all_arcs;
     const double truncations = arcs / 16 + 4 * (double)(part->arcs.vertices + part->parts);
-    const double sweep = storage + (HL_RUN_ARCS + 32) * DBL_EPSILON / 2 +
-                         ldexp(arcs, -HL_LIMBS * HL_LIMB_BITS) + truncations / HL_UNIT;
-    return 1.01 * (sweep / (1 - solve->options.damping) + storage);
+    return hl_sweeps_floor(solve, (HL_RUN_ARCS + 32) * DBL_EPSILON / 2 +
+                                      ldexp(arcs, -HL_LIMBS * HL_LIMB_BITS) +
+                                      truncations / HL_UNIT);
 }
 
 static hiplet_status check_part(const hiplet_context *context, const hiplet_graph_part *part) {
@@ -65,13 +64,11 @@ static void *borrow(hl_call *call, hiplet_sweeper *sweeper, const hiplet_view *v
 }
 
 static hiplet_status set_ranks(hl_call *call, hl_sweeper_args *a, const char *kernel,
-                               double *change) {
-    hl_sweep_sums sums;
+                               hl_sweep_sums *sums) {
     a->sums = hl_zeroed(call, hl_sweep_sums, 1);
     hl_launch_over(call, SWEEPER, kernel, a->arcs.vertices, a);
-    HL_TRY(hl_download(call, &sums, a->sums, sizeof sums));
-    a->escaping = a->damping * ((double)sums.dangling / HL_UNIT);
-    *change = (double)sums.change / HL_UNIT;
+    HL_TRY(hl_download(call, sums, a->sums, sizeof *sums));
+    a->dangling_mass = a->surfer.damping * ((double)sums->dangling / HL_UNIT);
     return HIPLET_OK;
 }
 
@@ -95,23 +92,22 @@ static hiplet_status start(hl_call *call, hiplet_sweeper *sweeper, const hiplet_
         hl_scratch(call, hl_u32, n),
         hl_hold(call, &sweeper->memory, double, n),
         hl_hold(call, &sweeper->memory, char, solve->single ? vector_bytes / 2 : vector_bytes),
-        .damping = solve->options.damping};
+        .surfer.damping = solve->options.damping};
     HL_TRY(hl_check_arcs(call, &a->arcs, own[0], own[1]));
     if (!n) return HIPLET_OK;
     hl_launch_over(call, SWEEPER, "prepare_vertices", n, a);
 
     /* A distribution needs nothing of a graph but its numbering, which here is the user's. */
-    hl_solve weighed = {call, &(hiplet_graph){.on_device = {n, .new_of_old = a->numbers}},
-                        solve->options};
-    HL_TRY(hl_weigh_distributions(&weighed, NULL));
-    a->restart = keep(call, sweeper, weighed.restart, vector_bytes);
-    a->escape = weighed.escape ? keep(call, sweeper, weighed.escape, vector_bytes) : a->restart;
-    a->initial = weighed.initial ? weighed.initial : a->restart;
-    a->even = 1 / (double)n;
-    HL_TRY(set_ranks(call, a, "start", &(double){0}));
+    hl_solve given = {call, &(hiplet_graph){.on_device = {n, .new_of_old = a->numbers}},
+                      solve->options};
+    HL_TRY(hl_take_distributions(&given, NULL));
+    given.restart = keep(call, sweeper, given.restart, vector_bytes);
+    given.dangling_to = keep(call, sweeper, given.dangling_to, vector_bytes);
+    a->surfer = hl_surfer_of(&given, n);
+    HL_TRY(set_ranks(call, a, "start", &(hl_sweep_sums){0}));
     solve->result.error_bound = 2 + sweeper->rounding;
     solve->call = call;
-    return hl_lap(solve, &solve->result.prepare_seconds);
+    return hl_time_phase(solve, &solve->result.prepare_seconds);
 }
 
 hiplet_status hiplet_sweeper_create(hiplet_context *context, const hiplet_graph_part *part,
@@ -168,20 +164,18 @@ hiplet_status hiplet_sweeper_carry(const hiplet_sweeper *sweeper, const hiplet_v
     return hl_end(&call, HIPLET_OK);
 }
 
-/* A sweep shrinks the L1 error by the damping d, so what is left is d / (1 - d) times its change.
- */
 static hiplet_status update(hl_call *call, hiplet_sweeper *sweeper, const hiplet_view *flows) {
     hl_solve *solve = &sweeper->solve;
     hl_sweeper_args *a = &sweeper->a;
-    double change;
+    hl_sweep_sums sums;
     a->flows = (hl_u64 *)hl_input(call, flows);
     call->committed = true; /* half an update would leave the bound untrue */
-    HL_TRY(set_ranks(call, a, "update", &change));
-    solve->result.error_bound = change * a->damping / (1 - a->damping) + sweeper->rounding;
+    HL_TRY(set_ranks(call, a, "update", &sums));
+    solve->result.error_bound = hl_error_bound(sums, a->surfer.damping, sweeper->rounding);
     solve->result.device_iterations++;
     hl_log_round(solve, a->arcs.vertices, hl_blocks_for(call, a->arcs.count), HIPLET_PULL);
     solve->call = call;
-    return hl_lap(solve, &solve->result.iterate_seconds);
+    return hl_time_phase(solve, &solve->result.iterate_seconds);
 }
 
 hiplet_status hiplet_sweeper_update(hiplet_sweeper *sweeper, const hiplet_view *flows) {

@@ -1,7 +1,7 @@
 // A sweep of power iteration in two halves: what one part's arcs carry, and then, from what all
 // the parts' did, every vertex's new rank.
-#include "core/builtin.hpp"
 #include "graph/part_args.h"
+#include "graph/sweep.hpp"
 
 using namespace hiplet;
 
@@ -15,8 +15,6 @@ HIPLET_FN double store(const hl_sweeper_args &a, void *array, i64 v, double valu
     if (a.single) return static_cast<float *>(array)[v] = float(value);
     return static_cast<double *>(array)[v] = value;
 }
-
-HIPLET_FN u64 fixed(double mass) { return u64(i64(mass * HL_UNIT)); }
 
 HIPLET_FN double carried(const hl_sweeper_args &a, i64 arc) {
     const double share = share_of(a, u32(a.arcs.keys[arc]));
@@ -38,7 +36,7 @@ HIPLET_FN void carry_in_waves(const hl_sweeper_args &a, u64 *flows, i64 first_ta
         }
         const bool ends = Lanes::all().shuffle(target, lane() + 1) != target;
         if (real && (ends || lane() == wave_size - 1))
-            atomicAdd(flows + (target - first_target), fixed(sum));
+            atomicAdd(flows + (target - first_target), to_fixed(sum));
     }
 }
 
@@ -51,9 +49,9 @@ HIPLET_FN void carry_serially(const hl_sweeper_args &a, u64 *flows, i64 first_ta
         double sum = 0;
         for (; arc < last && target_of(arc) == target; arc++) sum += carried(a, arc);
         if (target == target_of(own.first) || target == target_of(own.last - 1))
-            atomicAdd(flows + (target - first_target), fixed(sum));
+            atomicAdd(flows + (target - first_target), to_fixed(sum));
         else
-            flows[target - first_target] += fixed(sum);
+            flows[target - first_target] += to_fixed(sum);
     }
 }
 
@@ -73,37 +71,33 @@ HIPLET_FN double arriving(const hl_sweeper_args &a, i64 v) {
     return double(i64(sum)) / HL_UNIT;
 }
 
-// The rank is by definition the stored share times the ways, so its rounding is counted once.
 template <class Rank> HIPLET_FN void set_ranks(const hl_sweeper_args &a, Rank rank_of) {
-    u64 change = 0, dangling = 0;
+    hl_sweep_sums sums = {};
     for (i64 v : grid_range(a.arcs.vertices)) {
-        const double ways = greater(a.ways[v], 1), before = share_of(a, v),
-                     share = store(a, a.shares, v, rank_of(v) / ways);
-        change += fixed(fabs(share - before) * ways);
-        if (a.ways[v] == 0) dangling += fixed(share);
+        const double divisor = greater(a.out_weights[v], 1), before = share_of(a, v),
+                     share = store(a, a.shares, v, rank_of(v) / divisor);
+        count_update(sums, before, share, divisor, a.out_weights[v] == 0);
     }
-    grid_sum(&a.sums->change, change);
-    grid_sum(&a.sums->dangling, dangling);
+    grid_sum(&a.sums->change, sums.change);
+    grid_sum(&a.sums->dangling, sums.dangling);
 }
 
 HL_KERNEL(update, hl_sweeper_args, HL_BLOCK, 1) {
     set_ranks(a, [&](i64 v) {
-        return fma(a.damping, arriving(a, v),
-                   fma(a.escaping, a.escape ? a.escape[v] : a.even,
-                       (1 - a.damping) * (a.restart ? a.restart[v] : a.even)));
+        return rank_from(a.surfer, arriving(a, v), a.dangling_mass, teleport_to(a.surfer, u32(v)));
     });
 }
 
 HL_KERNEL(start, hl_sweeper_args, HL_BLOCK, 1) {
-    set_ranks(a, [&](i64 v) { return a.initial ? a.initial[v] : a.even; });
+    set_ranks(a, [&](i64 v) { return initial_rank(a.surfer, v); });
 }
 
 HL_KERNEL(prepare_vertices, hl_sweeper_args, HL_BLOCK, 1) {
     for (i64 v : grid_range(a.arcs.vertices)) {
-        double ways = 0;
+        double total = 0;
         for (int limb = a.arcs.weights ? HL_LIMBS : 1; limb--;)
-            ways = (ways + double(a.totals[limb * a.arcs.vertices + v])) / (1 << HL_LIMB_BITS);
-        a.ways[v] = ways;
+            total = (total + double(a.totals[limb * a.arcs.vertices + v])) / (1 << HL_LIMB_BITS);
+        a.out_weights[v] = total;
         a.numbers[v] = u32(v);
         store(a, a.shares, v, 0);
     }
@@ -111,5 +105,5 @@ HL_KERNEL(prepare_vertices, hl_sweeper_args, HL_BLOCK, 1) {
 
 HL_KERNEL(write_ranks, hl_sweeper_args, HL_BLOCK, 1) {
     for (i64 v : grid_range(a.arcs.vertices))
-        store(a, a.ranks, v, share_of(a, v) * greater(a.ways[v], 1));
+        store(a, a.ranks, v, share_of(a, v) * greater(a.out_weights[v], 1));
 }

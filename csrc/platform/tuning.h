@@ -73,9 +73,10 @@ HL_ROW(model_shared_kib,                   44,         44,         44,       44,
 HL_ROW(pull_block_threads,               1024,       1024,       1024,     1024,      512)
 /* The share of L2 that one pass's sources take. An H100 keeps a line in both halves of its L2. */
 HL_ROW(pull_pass_l2_percent,               48,         48,         75,       75,       75)
-/* Each pass reads all the arcs again. Where L2 is small, a few can't bring the sources within it,
- * so a graph that needs over twice this many gets just one. */
+/* Each pass reads all the arcs again, so there are few. A graph that would need more than the second
+ * number gets just one, because its gathers would miss L2 all the same. */
 HL_ROW(pull_most_passes,                    4,          1,          4,        4,        4)
+HL_ROW(pull_hopeless_passes,          1 << 30,          1,          8,        8,        8)
 /* The share of a processor's shared memory that holds the most often read ranks. NVIDIA's comes
  * out of its L1, which the other gathers need. */
 HL_ROW(pull_hot_shared_percent,            70,          0,         60,      100,       50)

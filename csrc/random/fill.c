@@ -1,5 +1,5 @@
 /* Bulk random numbers. */
-#include "cdf/sort.h"
+#include "primitives/sort.h"
 #include "random/random.h"
 
 static const char DIRECT[] = "random/direct.hip", REJECTION[] = "random/rejection.hip";
@@ -88,7 +88,7 @@ hiplet_status hiplet_random_permutation(hiplet_context *context, hiplet_generato
                             generator->position,
                             .out_bytes = 8};
     launch(&call, HIPLET_BITS, &a);
-    const hl_sort_job job = {a.out, count, HL_DTYPE(UINT, 64), .order = hl_output(&call, out)};
+    const hl_sort_job job = {{a.out, count, HL_UNSIGNED, 64}, .order = hl_output(&call, out)};
     HL_TRY(hl_end(&call, hl_sort(&call, &job)));
     return hiplet_generator_skip(generator, (uint64_t)count);
 }

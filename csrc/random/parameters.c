@@ -31,9 +31,13 @@ static const struct {
              [HIPLET_INTEGERS] = {{"low", "the highest value"}, {BOUND, BOUND}, true}};
 
 static hl_bounds reals(double least, double most) {
-    const hl_bounds real = {.is_real = true};
-    return (hl_bounds){hl_rank_of((hl_number){least}, real), hl_rank_of((hl_number){most}, real),
-                       true};
+    return (hl_bounds){hl_ordinal_of((hl_number){least}, HL_REAL),
+                       hl_ordinal_of((hl_number){most}, HL_REAL), HL_REAL};
+}
+
+static hl_bounds integers(hl_i64 least, hl_i64 most) {
+    return (hl_bounds){hl_ordinal_of((hl_number){.integer = least}, HL_SIGNED),
+                       hl_ordinal_of((hl_number){.integer = most}, HL_SIGNED), HL_SIGNED};
 }
 
 /* Half the largest number, so that the difference of two parameters is finite too. */
@@ -46,21 +50,21 @@ static hl_bounds bounds_of(kind what, hiplet_dtype out) {
     case POSITIVE: return reals(DBL_TRUE_MIN, largest);
     case PROBABILITY: return reals(0, 1);
     case MEAN_COUNT: return reals(0, 9.2e18);
-    case TRIALS: return (hl_bounds){0, INT64_MAX};
+    case TRIALS: return integers(0, INT64_MAX);
     case BOUND:
-        if (out.code == HIPLET_INT) return (hl_bounds){-most_signed - 1, most_signed};
-        return out.bits < 64 ? (hl_bounds){0, 2 * most_signed + 1}
-                             : (hl_bounds){INT64_MIN, INT64_MAX, false, true};
-    default: return (hl_bounds){0, 0};
+        if (out.code == HIPLET_INT) return integers(-most_signed - 1, most_signed);
+        return out.bits < 64 ? integers(0, 2 * most_signed + 1)
+                             : (hl_bounds){0, UINT64_MAX, HL_UNSIGNED};
+    default: return integers(0, 0);
     }
 }
 
 static hl_label spell(hl_number number, hl_bounds bounds) {
     hl_label label;
-    if (bounds.is_real)
+    if (bounds.code == HL_REAL)
         snprintf(label.text, sizeof label.text, "%g", number.real);
     else
-        snprintf(label.text, sizeof label.text, bounds.is_unsigned ? "%llu" : "%lld",
+        snprintf(label.text, sizeof label.text, bounds.code == HL_UNSIGNED ? "%llu" : "%lld",
                  number.integer);
     return label;
 }
@@ -105,12 +109,9 @@ static hiplet_status check_output(hiplet_distribution distribution, const hiplet
 static hiplet_status take(hl_call *call, const hiplet_random_parameter *given, const char *name,
                           hl_bounds bounds, int64_t count, hl_random_parameter *taken) {
     taken->value =
-        bounds.is_real ? (hl_number){given->real} : (hl_number){.integer = given->integer};
+        bounds.code == HL_REAL ? (hl_number){given->real} : (hl_number){.integer = given->integer};
     if (!given->array) return HIPLET_OK;
-    const hiplet_dtype dtype = {bounds.is_real       ? HIPLET_FLOAT
-                                : bounds.is_unsigned ? HIPLET_UINT
-                                                     : HIPLET_INT,
-                                64, 1};
+    const hiplet_dtype dtype = {(uint8_t)bounds.code, 64, 1};
     HL_TRY(hl_check_operand(call->context, given->array, name, dtype, count));
     taken->array = hl_input(call, given->array);
     return call->status;
@@ -141,11 +142,9 @@ hiplet_status hl_take_parameters(hl_call *call, hiplet_distribution distribution
     if (!(kinds[0] && parameters[0].array) && !(kinds[1] && parameters[1].array))
         return report(distribution, &check, values);
 
-    hl_u64 fault = UINT64_MAX;
-    check.first_fault = hl_upload(call, &fault, sizeof fault);
-    hl_launch_over(call, "random/rejection.hip", "check_parameters", check.count, &check);
-    HL_TRY(hl_download(call, &fault, check.first_fault, sizeof fault));
-    if (fault == UINT64_MAX) return HIPLET_OK;
+    const uint64_t fault = hl_find_fault(call, "random/rejection.hip", "check_parameters",
+                                         check.count, &check.first_fault, &check);
+    if (fault == HL_NO_FAULT) return call->status;
     if (check.first.array)
         HL_TRY(hl_download(call, &values[0], check.first.array + fault, sizeof *values));
     if (check.second.array)

@@ -61,7 +61,7 @@ template <class Plan> using Beside = Lookup<Plan, HL_LANES, Plan::width>;
 // They would not last in L1, and L2 can't serve each of them many times over.
 template <class Plan, int Stage> struct Column {
     using R = Rules<Plan>;
-    static constexpr bool kept = Plan::tiers > 1;
+    static constexpr bool kept = Plan::column_planes > 1;
     static constexpr int below = kept ? R::reach(false, HL_PLANES) : 0,
                          above = kept ? R::reach(true, HL_PLANES) : 0, prefetched = 1;
 
@@ -194,14 +194,14 @@ HIPLET_FN void update_anywhere(const hl_step_args &a, Place first, const Beside<
     update_cells<Plan, Stage, false>(a, first, xs, column);
 }
 
-// A block takes `rows` rows, and as many lanes as that leaves it threads for. It goes down `tiers`
-// times: more than once only with one plane a thread.
+// A block takes `rows` rows, and as many lanes as that leaves it threads for. A thread with one
+// plane at a time may go down a column of them.
 template <class Plan, int Stage> HIPLET_FN void direct(const hl_step_args &a) {
     constexpr int lanes = HL_DIRECT_BLOCK / Plan::rows;
     const u32 across = u32(a.units[2]), bands = u32(a.units[1]);
     for (u32 unit = blockIdx.x; unit < a.units[0] * bands * across; unit += gridDim.x)
         for (int thread : block_range<int>(HL_DIRECT_BLOCK)) {
-            Place first = {{i64(unit / across / bands) * Plan::planes * Plan::tiers,
+            Place first = {{i64(unit / across / bands) * Plan::planes * Plan::column_planes,
                             i64(unit / across % bands) * Plan::rows + thread / lanes,
                             (i64(unit % across) * lanes + thread % lanes) * Plan::width}};
             if (first[1] >= a.extent[1] || first[2] >= a.extent[2]) continue;
@@ -212,8 +212,8 @@ template <class Plan, int Stage> HIPLET_FN void direct(const hl_step_args &a) {
             for (int z = -column.below; z < column.above; z++)
                 column.advance(a, first, zs[z].offset);
             HIPLET_ROLLED
-            for (int tier = 0; tier < Plan::tiers && first[0] < a.extent[0];
-                 tier++, first[0] += Plan::planes)
+            for (int done = 0; done < Plan::column_planes && first[0] < a.extent[0];
+                 done++, first[0] += Plan::planes)
                 update_anywhere<Plan, Stage>(a, first, xs, column);
         }
 }

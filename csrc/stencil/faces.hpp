@@ -11,7 +11,7 @@
 namespace hiplet::stencil {
 
 // How a cell lies along one axis. Bit n is set if there are n cells between it and that face.
-struct Spot {
+struct FaceDistance {
     u32 below, above;
     bool in_halo;
 };
@@ -22,9 +22,9 @@ template <class Plan> class Faces {
   public:
     // Walks along an axis, and remembers in three words where among its last 32 cells the faces
     // were.
-    template <int Axis> class Trail {
+    template <int Axis> class FaceTracker {
       public:
-        HIPLET_FN Trail(const hl_step_args &a, i64 first)
+        HIPLET_FN FaceTracker(const hl_step_args &a, i64 first)
             : at(a.origin[Axis] + first - 1), position(R::in_grid(a, Axis, first - 1)) {}
 
         HIPLET_FN void advance(const hl_step_args &a) {
@@ -36,7 +36,7 @@ template <class Plan> class Faces {
                                   (overwrites(Axis, 1) && at >= a.shape[Axis]));
         }
 
-        HIPLET_FN Spot spot(int behind) const {
+        HIPLET_FN FaceDistance distance(int behind) const {
             return {lows >> behind, highs >> (31 - behind), bool(halos >> behind & 1)};
         }
 
@@ -48,14 +48,14 @@ template <class Plan> class Faces {
 
     // The grid is longer than the radius, so one fold is enough.
     template <int F, int Axis = 0, class Read>
-    HIPLET_FN static auto read(const hl_step_args &a, const Triple<Spot> &spots, Offset d,
-                               const Read &plain) {
+    HIPLET_FN static auto read(const hl_step_args &a, const Triple<FaceDistance> &distances,
+                               Offset d, const Read &plain) {
         if constexpr (Axis == 3) {
             return plain(d);
         } else if constexpr (!chooses(Axis, 0) && !chooses(Axis, 1)) {
-            return read<F, Axis + 1>(a, spots, d, plain);
+            return read<F, Axis + 1>(a, distances, d, plain);
         } else {
-            auto value = read<F, Axis + 1>(a, spots, d, plain);
+            auto value = read<F, Axis + 1>(a, distances, d, plain);
             const bool up = d[Axis] > 0;
             const int mode = Plan::boundary(Axis, up), length = up ? d[Axis] : -d[Axis];
             HIPLET_UNROLL
@@ -64,9 +64,11 @@ template <class Plan> class Faces {
                 const int folded =
                     mode == HL_NEAREST ? cells : 2 * cells - length + (mode == HL_REFLECT);
                 d[Axis] = up ? folded : -folded;
-                const auto instead = mode == HL_CONSTANT ? R::template halo<F>(a)
-                                                         : read<F, Axis + 1>(a, spots, d, plain);
-                value = (up ? spots[Axis].above : spots[Axis].below) >> cells & 1 ? instead : value;
+                const auto instead = mode == HL_CONSTANT
+                                         ? R::template halo<F>(a)
+                                         : read<F, Axis + 1>(a, distances, d, plain);
+                value = (up ? distances[Axis].above : distances[Axis].below) >> cells & 1 ? instead
+                                                                                          : value;
             }
             return value;
         }

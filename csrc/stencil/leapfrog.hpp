@@ -2,7 +2,7 @@
 //
 // Such a rule reads one field, the leader, along a column and within a plane, and the others only
 // in their own cell. A block goes down a tile. Each thread keeps its column of the leader in
-// registers, before the first step and after it, and shows the middle of both to the block.
+// registers, before the first step and after it, and shares the middle of both with the block.
 // The second step trails the first by `reach` planes, and is right but for the tile's rim.
 #ifndef HL_STENCIL_LEAPFROG_HPP
 #define HL_STENCIL_LEAPFROG_HPP
@@ -14,16 +14,16 @@ namespace hiplet::stencil {
 template <class Plan> class Leapfrog {
     using R = Rules<Plan>;
     using Cell = typename Plan::Cell;
-    static constexpr int leader = Plan::leader, follower = Plan::follower, reach = Plan::planes;
+    static constexpr int leader = Plan::leader, follower = Plan::follower, reach = Plan::leap_reach;
     static constexpr int width = HL_LEAP_WIDTH, lanes = HL_LEAP_LANES, rows = HL_LEAP_ROWS;
     template <int F> using Row = Pack<typename R::template Type<F>, width>;
     using Column = Row<leader>[2 * reach + 1];
 
-    // The first step's sheet has a frame round the threads' own cells.
+    // The first step's shared tile has a frame round the threads' own cells.
     static constexpr int pitch = lanes + 2, frame = 2 * reach * pitch + 2 * rows;
     static constexpr int keepers = (rows - 2 * reach) * (lanes - 2);
 
-    // Planes alternate between two sheets, so that each needs only one barrier.
+    // Planes alternate between two shared tiles, so that each needs only one barrier.
     struct Shared {
         Row<leader> before[2][(rows + 2 * reach) * pitch], between[2][rows * lanes];
         Pack<u32, width> waiting[reach][keepers]; // a third field, from one step to the next
@@ -52,8 +52,8 @@ template <class Plan> class Leapfrog {
         HIPLET_UNROLL
         for (int i = -reach; i < reach; i++)
             before[reach + i + 1] = load<leader>(inside, z + i, at + i * plane);
-        *sheet_before(first) = before[reach - 1];
-        *sheet_before(first + 1) = before[reach];
+        *tile_before(first) = before[reach - 1];
+        *tile_before(first + 1) = before[reach];
         int source_plane = plane_of(first_source(z));
         fetch(z, at);
 
@@ -69,23 +69,22 @@ template <class Plan> class Leapfrog {
                 cells[i] = fetched[i];
                 before[2 * reach].at[i] = Plan::template of<leader>(fetched[i]);
             }
-            Row<leader> *const first_sheet = sheet_before(turn), *const second_sheet =
-                                                                     sheet_between(turn);
+            Row<leader> *const first_tile = tile_before(turn), *const second_tile =
+                                                                   tile_between(turn);
             if (!in_grid(inside, z + reach)) before[2 * reach] = halo<leader>();
             if (!in_grid(frame_inside, z)) fetched_frame = halo<leader>();
 
-            // Two rows sat out the second step in the sheets, which is what stops registers
-            // spilling.
-            before[reach - 2] = *first_sheet;
-            before[reach - 1] = *sheet_before(turn + 1);
-            *first_sheet = before[reach];
-            *second_sheet = between[reach];
+            // Keep two rows in shared memory during the second step, so that registers don't spill.
+            before[reach - 2] = *first_tile;
+            before[reach - 1] = *tile_before(turn + 1);
+            *first_tile = before[reach];
+            *second_tile = between[reach];
             if (threadIdx.x < frame) shared.before[turn % 2][frame_place] = fetched_frame;
             fetch(z + 1, at + plane);
             __syncthreads();
 
             if (inside && u32(z) < u32(a.extent[0])) {
-                update<pitch>(cells, before, first_sheet, a.step, z);
+                update<pitch>(cells, before, first_tile, a.step, z);
                 between[2 * reach] = row_of<leader>(cells);
             } else {
                 between[2 * reach] = halo<leader>();
@@ -93,11 +92,11 @@ template <class Plan> class Leapfrog {
             if (z == source_plane) source_plane = inject(z, at);
             if (!keeps) continue;
 
-            trade(cells, turn);
+            delay_third_field(cells, turn);
             if (z - reach < first) continue;
             HIPLET_UNROLL
             for (int i = 0; i < width; i++) Plan::template of<follower>(cells[i]) = before[0].at[i];
-            update<lanes>(cells, between, second_sheet, a.step + 1, z - reach);
+            update<lanes>(cells, between, second_tile, a.step + 1, z - reach);
             HL_EACH(
                 f, Plan::fields, if constexpr (Plan::reach(0, f).assigned) {
                     store_pack<true>(R::template output<f>(a) + at - reach * plane,
@@ -121,11 +120,11 @@ template <class Plan> class Leapfrog {
     HIPLET_FN static int row() { return threadIdx.x / lanes; }
     HIPLET_FN static int lane() { return threadIdx.x % lanes; }
 
-    // This thread's place in a sheet.
-    HIPLET_FN Row<leader> *sheet_before(u32 turn) const {
+    // This thread's place in a shared tile.
+    HIPLET_FN Row<leader> *tile_before(u32 turn) const {
         return &shared.before[turn % 2][(row() + reach) * pitch + lane() + 1];
     }
-    HIPLET_FN Row<leader> *sheet_between(u32 turn) const {
+    HIPLET_FN Row<leader> *tile_between(u32 turn) const {
         return &shared.between[turn % 2][threadIdx.x];
     }
 
@@ -172,8 +171,8 @@ template <class Plan> class Leapfrog {
     }
 
     template <int Pitch>
-    HIPLET_FN void update(Cell (&cells)[width], const Column &column, const Row<leader> *sheet,
-                          i64 step, int z) const {
+    HIPLET_FN void update(Cell (&cells)[width], const Column &column,
+                          const Row<leader> *shared_tile, i64 step, int z) const {
         HIPLET_UNROLL
         for (int i = 0; i < width; i++) {
             const auto read = [&](auto field, Offset d) __attribute__((always_inline)) {
@@ -183,7 +182,7 @@ template <class Plan> class Leapfrog {
                     const int element = (i + d[2]) & (width - 1),
                               pack = (i + d[2] - element) / width;
                     if (!d[1] && !pack) return column[reach + d[0]].at[element];
-                    return sheet[d[1] * Pitch + pack].at[element];
+                    return shared_tile[d[1] * Pitch + pack].at[element];
                 }
             };
             cells[i] = R::template update<0>(a, step, {{z, y, x + i}}, true, read);
@@ -191,7 +190,7 @@ template <class Plan> class Leapfrog {
     }
 
     // Swaps the third field's values for those of the plane that the second step has reached.
-    HIPLET_FN void trade(Cell (&cells)[width], u32 turn) const {
+    HIPLET_FN void delay_third_field(Cell (&cells)[width], u32 turn) const {
         HL_EACH(
             f, Plan::fields, if constexpr (f != leader && f != follower) {
                 auto &slot = reinterpret_cast<Row<f> &>(

@@ -1,27 +1,20 @@
-/* Chooses a kernel and its dimensions. The constants were tuned on an H100 and a Xeon core. */
+/* Chooses a kernel and its dimensions. */
 #include "stencil/stencil.h"
 
 #include <string.h>
 
 enum {
-    STRIP_REGISTERS = 100, /* for the windows of a 2-D strip, leaving three blocks resident */
-    DEEP_REGISTERS = 128,  /* leaving two, which pays if it lets a strip reach DEEP_STEPS */
-    DEEP_STEPS = 8,
-    BAND_REGISTERS = 64, /* of a 3-D strip, leaving two */
-    BAND_TIERS = 8,
-    SHEET_BYTES = 46 << 10,
-    MOST_LEVELS = 12,       /* past this the overlap costs more than the traffic saved */
+    DEEP_STEPS = 8, /* a 2-D strip that can reach this depth is worth fewer resident blocks */
+    BAND_THREAD_ROWS = 8,
+    MOST_THREAD_REGISTERS = 256,
     MOST_STRIP_READS = 160, /* in all levels: bounds the code's size and the time to compile it */
     LARGEST_STRIP_RADIUS = 4,
-    LIGHT_READS = 64,   /* a heavier rule gets one cell a thread */
-    COLUMN_PLANES = 24, /* on longer columns, blocks drift apart and share less in L2 */
-    LEAP_REACH = 4,     /* the deepest that fits, and the only one that has been timed */
-    LEAP_CELLS = 950,   /* that direct steps do twice while a leapfrog's block does a plane */
+    LIGHT_READS = 64, /* a heavier rule gets one cell a thread */
+    LEAP_REACH = 4,   /* the deepest that fits, and the only one that has been timed */
     MOST_LEAP_SEGMENTS = 16,
     MOST_LEAP_SOURCES = 256, /* every block looks at each one in its planes */
     MOST_LEAP_EXTENT = 1 << 20,
     MOST_LEAP_TILES = 1 << 17,
-    TILE_BYTES = 400 << 10, /* of a CPU's scratch, to stay in its L2 cache */
     CACHE_LINE = 64,
     LARGEST_TILE_REACH = 16
 };
@@ -54,20 +47,39 @@ static int window_registers(const hl_job *job, const hl_plan *plan) {
 }
 
 /* At most what team.hpp takes. */
-static int64_t sheet_bytes(const hl_job *job, const hl_plan *plan) {
+static int64_t shared_tile_bytes(const hl_job *job, const hl_plan *plan) {
     const hiplet_stencil *stencil = job->stencil;
     int64_t cell_bytes = 0;
     for (int f = 0; f < stencil->field_count; f++) {
-        int shown = 0;
+        int shared = 0;
         for (int stage = 0; stage < stencil->stages; stage++) {
             const hl_reach *r = &job->analysis.reach[stage][f];
-            shown |=
+            shared |=
                 r->below[HL_ROWS] | r->above[HL_ROWS] | r->below[HL_LANES] | r->above[HL_LANES];
         }
-        if (shown) cell_bytes += hl_dtype_bytes(stencil->fields[f].dtype);
+        if (shared) cell_bytes += hl_dtype_bytes(stencil->fields[f].dtype);
     }
-    return cell_bytes * plan->width * (HL_TIER_LANES + 1) *
-           (2 * plan->tiers * plan->rows + 3 * stencil->radius);
+    return cell_bytes * plan->width * (HL_BAND_LANES + 1) *
+           (2 * plan->thread_rows * plan->rows + 3 * stencil->radius);
+}
+
+/* The registers that a thread has for its windows, if its processor is to hold a strip's usual
+ * number of blocks, or with `deep` the smaller number. */
+static int64_t window_budget(const hl_job *job, const hl_plan *plan, bool deep) {
+    const hl_chip *chip = &job->chip;
+    const int blocks = deep ? HL_TUNED(chip, deep_strip_blocks) : HL_TUNED(chip, strip_blocks);
+    return hl_percent_of(
+        hl_min(chip->registers / (blocks * hl_strip_threads(plan)), MOST_THREAD_REGISTERS),
+        deep ? HL_TUNED(chip, deep_strip_window_percent) : HL_TUNED(chip, strip_window_percent));
+}
+
+/* Where float64 is slow, a few levels already make a strip wait for arithmetic, not for memory. */
+static int most_levels(const hl_job *job) {
+    const int most = HL_TUNED(&job->chip, strip_most_levels);
+    for (int f = 0; f < job->stencil->field_count; f++)
+        if (hl_same_dtype(job->stencil->fields[f].dtype, HL_DTYPE(FLOAT, 64)))
+            return (int)hl_min(most, hl_max(8 * most / job->chip.float64_ratio, 2));
+    return most;
 }
 
 static bool strip_pays(const hl_job *job, const hl_plan *plan) {
@@ -80,11 +92,10 @@ static bool strip_pays(const hl_job *job, const hl_plan *plan) {
             hl_min(job->a.shape[HL_PLANES], 31 - job->stencil->radius))
         return false;
     if (plan->ndim < 3)
-        return steps * window_registers(job, plan) <=
-               (steps == DEEP_STEPS ? DEEP_REGISTERS : STRIP_REGISTERS);
-    return steps * window_registers(job, plan) <= BAND_REGISTERS &&
-           steps * span(analysis, HL_ROWS) <= plan->tiers * plan->rows / 5 &&
-           sheet_bytes(job, plan) <= SHEET_BYTES;
+        return steps * window_registers(job, plan) <= window_budget(job, plan, steps == DEEP_STEPS);
+    return steps * window_registers(job, plan) <= window_budget(job, plan, true) &&
+           steps * span(analysis, HL_ROWS) <= plan->thread_rows * plan->rows / 5 &&
+           shared_tile_bytes(job, plan) <= HL_TUNED(&job->chip, strip_shared_kib) << 10;
 }
 
 static int capped(const hl_job *job, int steps) {
@@ -106,17 +117,18 @@ static bool plan_strip(const hl_job *job, hl_plan *plan, int64_t left) {
 
     plan->method = HL_STRIP;
     plan->width = plan->ndim == 3 ? 2 : 4;
-    plan->tiers = plan->ndim == 3 ? BAND_TIERS : 1;
-    plan->planes = (int[]){1, 3, 2}[plan->ndim - 1]; /* loaded ahead */
+    plan->thread_rows = plan->ndim == 3 ? BAND_THREAD_ROWS : 1;
+    plan->planes = 1;
+    plan->prefetch_planes = (int[]){1, 3, 2}[plan->ndim - 1];
     for (plan->rows = plan->ndim == 3 ? 4 : 1; plan->rows; plan->rows /= 2)
-        for (plan->steps = (int)hl_max(MOST_LEVELS / stencil->stages, 1);
+        for (plan->steps = (int)hl_max(most_levels(job) / stencil->stages, 1);
              plan->steps * stencil->stages > 1; plan->steps--)
             if (strip_pays(job, plan) && (plan->steps < 4 || plan->steps % 2 == 0)) {
                 plan->steps = within(capped(job, plan->steps), left);
-                plan->resident =
-                    plan->ndim == 3 || plan->steps * window_registers(job, plan) > STRIP_REGISTERS
-                        ? 2
-                        : 3;
+                plan->resident = plan->ndim == 3 || plan->steps * window_registers(job, plan) >
+                                                        window_budget(job, plan, false)
+                                     ? HL_TUNED(&job->chip, deep_strip_blocks)
+                                     : HL_TUNED(&job->chip, strip_blocks);
                 return plan->steps * stencil->stages > 1;
             }
     return false;
@@ -148,7 +160,8 @@ static bool leaps_pay(const hl_job *job, int reach) {
     return job->call->device->shared_bytes >= HL_LEAP_BYTES &&
            leaps.down * leaps.across <= MOST_LEAP_TILES &&
            a->extent[0] * a->extent[1] * a->extent[2] >=
-               LEAP_CELLS * leaps.planes * job->call->device->info.processors;
+               HL_TUNED(&job->chip, leapfrog_cells_per_plane) * leaps.planes *
+                   job->call->device->info.processors;
 }
 
 static bool all_on(const hl_point *points, int64_t count, int field) {
@@ -188,7 +201,7 @@ static bool plan_leapfrog(const hl_job *job, hl_plan *plan, int64_t left, uintpt
     *plan = job->base;
     plan->method = HL_LEAPFROG;
     plan->steps = 2;
-    plan->planes = reach;
+    plan->leap_reach = reach;
     plan->width = HL_LEAP_WIDTH;
     return true;
 }
@@ -211,10 +224,11 @@ static bool plan_tile(const hl_job *job, hl_plan *plan) {
                                               hl_max(reach, (int64_t)2 * job->stencil->stages),
                                           1));
     plan->width = widest[plan->ndim - 1];
-    plan->tiers = (int)(CACHE_LINE / narrowest);
+    plan->line_cells = (int)(CACHE_LINE / narrowest);
     plan->rows = plan->ndim == 3 ? 16 : 1;
     const int64_t planes =
-        TILE_BYTES / cell_bytes / plan->width / plan->rows - (int64_t)deepest[plan->ndim - 1] * 2;
+        (HL_TUNED(&job->chip, cpu_tile_kib) << 10) / cell_bytes / plan->width / plan->rows -
+        (int64_t)deepest[plan->ndim - 1] * 2;
     plan->planes =
         plan->ndim == 1 ? 1 : (int)hl_min(hl_max(planes, plan->ndim == 3 ? 16 : 48), 128);
     return true;
@@ -233,14 +247,15 @@ static void plan_direct(const hl_job *job, hl_plan *plan) {
     /* Past the table, each read repeats the boundary's code, which is slow to compile. */
     plan->planes = light && plan->ndim > 1 && !column && depth <= HL_DIRECT_TABLE ? 4 : 1;
     plan->rows = plan->ndim == 3 ? 8 : 1;
-    plan->tiers = column ? COLUMN_PLANES : 1;
+    plan->column_planes = column ? HL_TUNED(&job->chip, direct_column_planes) : 1;
     plan->resident = 2;
 }
 
-hl_plan hl_plan_steps(const hl_job *job, bool serial, int64_t steps, uintptr_t addresses) {
+hl_plan hl_plan_steps(const hl_job *job, int64_t steps, uintptr_t addresses) {
     hl_plan plan = job->base;
-    if (!(serial ? plan_tile(job, &plan)
-                 : plan_strip(job, &plan, steps) || plan_leapfrog(job, &plan, steps, addresses)))
+    if (!(job->chip.class == HL_CPU
+              ? plan_tile(job, &plan)
+              : plan_strip(job, &plan, steps) || plan_leapfrog(job, &plan, steps, addresses)))
         plan_direct(job, &plan);
     plan.aligned =
         plan.method != HL_TILE && addresses % 16 == 0 && job->a.extent[HL_LANES] % plan.width == 0;
@@ -255,6 +270,6 @@ hl_plan hl_plan_patches(const hl_job *job, int steps) {
     plan.planes = sizes[plan.ndim - 1][0];
     plan.rows = sizes[plan.ndim - 1][1];
     plan.width = sizes[plan.ndim - 1][2];
-    plan.tiers = 1;
+    plan.line_cells = 1;
     return plan;
 }

@@ -115,7 +115,7 @@ template <class Plan> struct Rules {
     // offsets, the check on them vanishes.
     template <int Stage, int F, class Read> struct Field {
         const Read &read;
-        hl_stray_read *stray; // null for a cell whose value will be thrown away
+        hl_bad_read *bad_read; // null for a cell whose value will be thrown away
 
         template <class... Offsets> HIPLET_FN Value<F> operator()(Offsets... offsets) const {
             static_assert(sizeof...(offsets) == Plan::ndim,
@@ -130,7 +130,8 @@ template <class Plan> struct Rules {
                 d[1] <= r.above[1] && d[2] >= -r.below[2] && d[2] <= r.above[2] &&
                 ((!d[1] && !d[2]) || (d[0] <= r.sideways && d[0] >= -r.sideways_below)))
                 return read(Number<F>(), Offset{{int(d[0]), int(d[1]), int(d[2])}});
-            if (stray && !atomicExch(&stray->happened, 1)) *stray = {1, F, {d[0], d[1], d[2]}};
+            if (bad_read && !atomicExch(&bad_read->happened, 1))
+                *bad_read = {1, F, {d[0], d[1], d[2]}};
             return *this;
         }
         HIPLET_FN operator Value<F>() const { return read(Number<F>(), Offset{}); }
@@ -144,7 +145,7 @@ template <class Plan> struct Rules {
         bool counts;
 
         template <int F> HIPLET_FN Field<Stage, F, Read> field() const {
-            return {read, counts ? a.stray : nullptr};
+            return {read, counts ? a.bad_read : nullptr};
         }
 
         template <class T, int P, bool EachStep> HIPLET_FN T param() const {

@@ -108,12 +108,12 @@ static void step_whole(hl_job *job, const hiplet_view *in, const hiplet_view *ou
 
 static hiplet_status check_reads(const hl_job *job) {
     HL_TRY(hl_wait(job->call));
-    const hl_stray_read stray = *job->a.stray;
+    const hl_bad_read bad_read = *job->a.bad_read;
     int64_t offset[3];
     for (int axis = 0; axis < job->base.ndim; axis++)
-        offset[axis] = stray.offset[hl_kernel_axis(job->base.ndim, axis)];
-    HL_CHECK(!stray.happened, "the rule reads %s at offset %s, which is beyond its radius of %d",
-             job->stencil->fields[stray.field].name, hl_shape_name(job->base.ndim, offset).text,
+        offset[axis] = bad_read.offset[hl_kernel_axis(job->base.ndim, axis)];
+    HL_CHECK(!bad_read.happened, "the rule reads %s at offset %s, which is beyond its radius of %d",
+             job->stencil->fields[bad_read.field].name, hl_shape_name(job->base.ndim, offset).text,
              job->stencil->radius);
     return HIPLET_OK;
 }
@@ -156,10 +156,11 @@ static hiplet_status run(hl_job *job, const hiplet_view *in, const hiplet_view *
     HL_TRY(hl_take_points(job, options, &grid));
     if (!hl_count(in)) return HIPLET_OK;
 
-    /* In host memory, which costs a run nothing unless it does stray. */
-    a->stray = hl_hold_bytes(job->call, &job->call->scratch, HL_MAPPED_MEMORY, sizeof *a->stray);
+    /* In host memory, which costs a run nothing unless a rule reads beyond its radius. */
+    a->bad_read =
+        hl_hold_bytes(job->call, &job->call->scratch, HL_MAPPED_MEMORY, sizeof *a->bad_read);
     HL_TRY(job->call->status);
-    *a->stray = (hl_stray_read){0};
+    *a->bad_read = (hl_bad_read){0};
     const int64_t limit =
         options->grid_length ? -1 : streaming_limit(job, in, out, options->memory_limit);
     if (limit < 0)
@@ -176,7 +177,7 @@ hiplet_status hiplet_stencil_run(hiplet_stencil *stencil, const hiplet_view *in,
     HL_REQUIRE(in);
     HL_REQUIRE(out);
     hl_call call;
-    hl_job job = {&call, stencil, .steps = steps};
+    hl_job job = {&call, stencil, stencil->context->device->chip, .steps = steps};
     hiplet_run_options options;
     HL_TRY(take_options(&job, in->ndim, given, &options));
     HL_TRY(check_fields(&job, in, out));
@@ -188,8 +189,8 @@ hiplet_status hiplet_stencil_run(hiplet_stencil *stencil, const hiplet_view *in,
     return hl_end(&call, run(&job, in, out, &options));
 }
 
-static hl_job long_job(const hiplet_stencil *stencil) {
-    return (hl_job){NULL, (hiplet_stencil *)stencil,
+static hl_job long_job(const hiplet_stencil *stencil, hl_chip chip) {
+    return (hl_job){NULL, (hiplet_stencil *)stencil, chip,
                     .a = {.extent = {LONG, LONG, LONG}, .shape = {LONG, LONG, LONG}}};
 }
 
@@ -198,11 +199,10 @@ hiplet_status hiplet_stencil_describe(const hiplet_stencil *stencil, int ndim,
                                       size_t size) {
     HL_REQUIRE(stencil);
     HL_REQUIRE(info);
-    hl_job job = long_job(stencil);
+    hl_job job = long_job(stencil, stencil->context->device->chip);
     hiplet_run_options options;
     HL_TRY(take_options(&job, ndim, given, &options));
-    hiplet_stencil_info about = {
-        .fused_steps = hl_plan_steps(&job, stencil->context->device->serial, LONG, 0).steps};
+    hiplet_stencil_info about = {.fused_steps = hl_plan_steps(&job, LONG, 0).steps};
     for (int axis = 0; axis < ndim; axis++) {
         about.below[axis] = job.analysis.below[hl_kernel_axis(ndim, axis)];
         about.above[axis] = job.analysis.above[hl_kernel_axis(ndim, axis)];
@@ -227,12 +227,10 @@ hiplet_status hiplet_stencil_compile(const hiplet_stencil *stencil, const char *
                                      const hiplet_run_options *given, const char *path) {
     HL_REQUIRE(stencil);
     HL_REQUIRE(target);
-    hl_job job = long_job(stencil);
+    hl_job job = long_job(stencil, hl_chip_of(target));
     hiplet_run_options options;
     HL_TRY(take_options(&job, ndim, given, &options));
-    const bool serial = !strcmp(target, "cpu");
-    const hl_plan plan = hl_plan_steps(&job, serial, LONG, 0),
-                  single = hl_plan_steps(&job, serial, 1, 0);
+    const hl_plan plan = hl_plan_steps(&job, LONG, 0), single = hl_plan_steps(&job, 1, 0);
     const hl_plan patches = hl_plan_patches(&job, plan.steps);
     HL_TRY(compile_plan(&job, &plan, target, path));
     if (plan.method == HL_STRIP && options.source_count + options.probe_count)

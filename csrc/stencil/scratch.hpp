@@ -37,7 +37,7 @@ template <class Plan> struct Scratch {
     template <int F> using Type = typename R::template Type<F>;
 
     // A row of the tile starts a line: the fewest cells that fill whole cache lines in every field.
-    static constexpr int line = Plan::tiers;
+    static constexpr int line = Plan::line_cells;
     static constexpr int left = divide_up(R::reach(false, 2), line) * line;
     static constexpr int row = left + Plan::width + divide_up(R::reach(true, 2), line) * line;
     static constexpr int plane = (R::reach(false, 1) + Plan::rows + R::reach(true, 1)) * row;

@@ -36,9 +36,12 @@ static void write_geometry(FILE *out, const hiplet_stencil *stencil, const hl_pl
                            const hl_analysis *analysis) {
     fprintf(out,
             "static constexpr int ndim = %d, fields = %d, stages = %d, radius = %d, steps = %d;\n"
-            "static constexpr int planes = %d, rows = %d, width = %d, tiers = %d, aligned = %d;\n",
+            "static constexpr int planes = %d, rows = %d, width = %d, aligned = %d;\n"
+            "static constexpr int thread_rows = %d, prefetch_planes = %d, column_planes = %d;\n"
+            "static constexpr int line_cells = %d, leap_reach = %d;\n",
             plan->ndim, stencil->field_count, stencil->stages, stencil->radius, plan->steps,
-            plan->planes, plan->rows, plan->width, plan->tiers, plan->aligned);
+            plan->planes, plan->rows, plan->width, plan->aligned, plan->thread_rows,
+            plan->prefetch_planes, plan->column_planes, plan->line_cells, plan->leap_reach);
     if (plan->method == HL_LEAPFROG)
         fprintf(out, "static constexpr int leader = %d, follower = %d;\n", analysis->leader,
                 analysis->follower);

@@ -22,10 +22,15 @@ typedef struct hl_plan {
     uint64_t varying; /* a bit for each parameter that has a value for each step */
     int32_t ndim, boundary[3][2];
     int32_t method, steps;
-    int32_t planes, rows, width, tiers; /* what they mean is the kernel's affair */
-    int32_t aligned;                    /* whether `width` cells can move as one */
-    int32_t resident;                   /* blocks that a multiprocessor should hold */
-    int32_t zero;                       /* in place of padding, whose bytes would be anything */
+    int32_t planes, rows, width; /* cells that a thread updates at once; of a tile, the block */
+    int32_t thread_rows;         /* of a strip's team */
+    int32_t prefetch_planes;     /* that a strip loads ahead */
+    int32_t column_planes;       /* that a thread of the direct kernel goes down */
+    int32_t line_cells;          /* that a tile's rows are aligned to */
+    int32_t leap_reach;          /* of a leapfrog rule, along any axis */
+    int32_t aligned;             /* whether `width` cells can move as one */
+    int32_t resident;            /* blocks that a multiprocessor should hold */
+    int32_t zero;                /* in place of padding, whose bytes would be anything */
 } hl_plan;
 
 typedef struct hl_compiled {
@@ -61,7 +66,7 @@ hiplet_status hl_analyse(const hiplet_stencil *, const hl_plan *, hl_analysis *)
 void hl_find_promotion(hiplet_stencil *);
 
 static inline int hl_strip_threads(const hl_plan *plan) {
-    return plan->ndim == 3 ? plan->tiers * HL_TIER_LANES : HL_STRIP_BLOCK;
+    return plan->ndim == 3 ? plan->thread_rows * HL_BAND_LANES : HL_STRIP_BLOCK;
 }
 
 /* A grid's axis as the kernels number it. */
@@ -78,6 +83,7 @@ hiplet_status hl_explain_unknown_name(const hiplet_stencil *, hiplet_status stat
 typedef struct hl_job {
     hl_call *call;
     hiplet_stencil *stencil;
+    hl_chip chip;
     hl_plan base; /* up to `method` */
     hl_analysis analysis;
     hl_step_args a;
@@ -88,7 +94,7 @@ typedef struct hl_job {
 } hl_job;
 
 /* Plans for a box. `steps` is how many are left; a plan takes as many of them as pay. */
-hl_plan hl_plan_steps(const hl_job *, bool serial, int64_t steps, uintptr_t addresses);
+hl_plan hl_plan_steps(const hl_job *, int64_t steps, uintptr_t addresses);
 hl_plan hl_plan_patches(const hl_job *, int steps);
 
 /* How a leapfrog's blocks share out the box, and how many planes the busiest processor goes down.

@@ -49,12 +49,13 @@ static void launch_strips(hl_job *job, const hl_plan *plan) {
     hl_step_args *a = &job->a;
     const int *below = job->analysis.below, *above = job->analysis.above;
     const int threads = hl_strip_threads(plan),
-              lanes = plan->ndim == 3 ? HL_TIER_LANES : job->call->device->info.wave_size;
-    const int64_t steps = plan->steps, width = plan->width, teams = threads / lanes / plan->tiers;
+              lanes = plan->ndim == 3 ? HL_BAND_LANES : job->call->device->info.wave_size;
+    const int64_t steps = plan->steps, width = plan->width,
+                  teams = threads / lanes / plan->thread_rows;
     void *kernel = kernel_for(job, plan, "step", 0);
     const int64_t columns =
         cut(a, a->extent[0],
-            (int64_t)plan->tiers * plan->rows - steps * (below[HL_ROWS] + above[HL_ROWS]),
+            (int64_t)plan->thread_rows * plan->rows - steps * (below[HL_ROWS] + above[HL_ROWS]),
             lanes * width - hl_round_up(steps * below[HL_LANES], width) -
                 hl_round_up(steps * above[HL_LANES], width));
 
@@ -78,7 +79,7 @@ static void launch_strips(hl_job *job, const hl_plan *plan) {
 
 static void launch_leaps(hl_job *job, const hl_plan *plan) {
     hl_step_args *a = &job->a;
-    const hl_leaps leaps = hl_plan_leaps(job, plan->planes);
+    const hl_leaps leaps = hl_plan_leaps(job, plan->leap_reach);
     a->units[1] = leaps.down;
     a->units[2] = leaps.across;
     a->segment = leaps.segment;
@@ -96,7 +97,7 @@ static void launch_tiles(hl_job *job, const hl_plan *plan, int steps) {
     if (!a.tiles) a.tile_count = all;
     int64_t volume = 1;
     for (int axis = 0; axis < 3; axis++) {
-        const int64_t levels = plan->steps, line = axis == HL_LANES ? plan->tiers : 1;
+        const int64_t levels = plan->steps, line = axis == HL_LANES ? plan->line_cells : 1;
         volume *= hl_round_up(levels * job->analysis.below[axis], line) + size[axis] +
                   hl_round_up(levels * job->analysis.above[axis], line);
     }
@@ -155,7 +156,7 @@ static void launch(hl_job *job, const hl_plan *plan, const hl_plan *patches, int
     hl_step_args *a = &job->a;
     const bool has_points = a->source_count + a->probe_count > 0;
     if (plan->method == HL_DIRECT) {
-        const int64_t units = cut(a, (int64_t)plan->planes * plan->tiers, plan->rows,
+        const int64_t units = cut(a, (int64_t)plan->planes * plan->column_planes, plan->rows,
                                   (int64_t)HL_DIRECT_BLOCK / plan->rows * plan->width),
                       blocks = hl_min(
                           units, hl_most_blocks(HL_DIRECT_BLOCK)); /* a block loops over units */
@@ -189,7 +190,7 @@ static int64_t count_writes(const hl_job *job, int field, int64_t steps, uintptr
     for (int stage = 0; stage < job->stencil->stages; stage++)
         in_a_step += job->analysis.reach[stage][field].assigned;
     while (steps && in_a_step) {
-        const hl_plan plan = hl_plan_steps(job, job->call->device->serial, steps, addresses);
+        const hl_plan plan = hl_plan_steps(job, steps, addresses);
         const int64_t each = hl_min(plan.steps, steps);
         if (!writes && plan.method == HL_DIRECT && swaps(job, field)) return hl_min(steps, 2);
         writes += steps / each * (plan.method == HL_DIRECT ? in_a_step : 1);
@@ -218,7 +219,7 @@ void hl_step_box(hl_job *job, hl_box *box, int64_t steps, bool report) {
                               : (buffers){box->in[f], box->spare[f], box->out[f]};
     }
 
-    hl_plan plan = hl_plan_steps(job, call->device->serial, hl_max(steps, 1), addresses);
+    hl_plan plan = hl_plan_steps(job, hl_max(steps, 1), addresses);
     hl_point *points = NULL;
     hl_place_points(job, box, plan.steps, &points);
     const hl_plan patches = hl_plan_patches(job, plan.steps);
@@ -229,8 +230,7 @@ void hl_step_box(hl_job *job, hl_box *box, int64_t steps, bool report) {
     const int64_t launches_per_report =
         hl_max(hl_min(CELL_STEPS_PER_REPORT / cells / plan.steps, LAUNCHES_PER_REPORT), 1);
     for (int64_t done = 0, launches = 1; done < steps && !call->status; launches++) {
-        if (steps - done < plan.steps)
-            plan = hl_plan_steps(job, call->device->serial, steps - done, addresses);
+        if (steps - done < plan.steps) plan = hl_plan_steps(job, steps - done, addresses);
         if (report) hl_progress(call, (double)done / (double)steps);
         const int now = (int)hl_min(plan.steps, steps - done);
         launch(job, &plan, &patches, now, fields, can_swap && done > 0 && done + 1 < steps);

@@ -10,7 +10,7 @@ enum {
     HL_FIELDS = 16,
     HL_PARAMS = 64,
     HL_STRIP_BLOCK = 128,
-    HL_TIER_LANES = 32,
+    HL_BAND_LANES = 32,
     HL_DIRECT_BLOCK = 256,
     HL_DIRECT_TABLE = 16, /* the widest span of an axis whose boundary is worked out ahead */
     HL_TILE_BLOCK = 512
@@ -36,10 +36,10 @@ typedef struct hl_point {
     int field, order;
 } hl_point;
 
-typedef struct hl_stray_read {
+typedef struct hl_bad_read {
     int happened, field;
     hl_i64 offset[3];
-} hl_stray_read;
+} hl_bad_read;
 
 typedef struct hl_step_args {
     const void *in[HL_FIELDS];
@@ -51,7 +51,7 @@ typedef struct hl_step_args {
     hl_i64 extent[3], origin[3], shape[3];
     hl_i64 step, first_step;
     hl_u64 seed;
-    hl_stray_read *stray;
+    hl_bad_read *bad_read;
 
     hl_i64 units[3];        /* of work along each axis */
     hl_u32 first_unit;      /* of this launch of strips */

@@ -1,7 +1,7 @@
 // Many steps in registers. A team of threads streams down a strip of the grid. Each level keeps
 // the last few planes of its input, takes the cells around them from the rest of the team, and
-// hands each plane that it finishes to the next level. Strips overlap by what the levels spoil at
-// their rims, so teams never wait for each other.
+// hands each plane that it finishes to the next level. Strips overlap by the rims that the levels
+// leave invalid, so teams never wait for each other.
 //
 // The windows below look enormous. Every index into them is constant, so the compiler keeps only
 // the elements that the rule reads.
@@ -18,8 +18,9 @@ template <class Plan, bool Outer> class Strip {
     using R = Rules<Plan>;
     using T = Team<Plan>;
     using Cell = typename Plan::Promoted;
-    template <int Axis> using Trail = typename Faces<Plan>::template Trail<Axis>;
-    static constexpr int rows = Plan::rows, width = Plan::width, ahead = Outer ? 1 : Plan::planes;
+    template <int Axis> using FaceTracker = typename Faces<Plan>::template FaceTracker<Axis>;
+    static constexpr int rows = Plan::rows, width = Plan::width,
+                         ahead = Outer ? 1 : Plan::prefetch_planes;
 
   public:
     static constexpr int lead = R::reach(false, HL_PLANES), lag = R::reach(true, HL_PLANES);
@@ -65,9 +66,9 @@ template <class Plan, bool Outer> class Strip {
     Place corner; // of this thread's first plane, row and cell
     i64 loading;  // the next plane, in the box
     i64 row_offsets[rows], cell_offsets[width];
-    Trail<HL_PLANES> downward;
-    Trail<HL_ROWS> among_rows;
-    Trail<HL_LANES> among_cells;
+    FaceTracker<HL_PLANES> downward;
+    FaceTracker<HL_ROWS> among_rows;
+    FaceTracker<HL_LANES> among_cells;
 
     HIPLET_FN i64 in_box(int axis, i64 at) const { return Outer ? modulo(at, a.extent[axis]) : at; }
 
@@ -83,13 +84,13 @@ template <class Plan, bool Outer> class Strip {
     }
 
     // Of a cell in the plane `behind` the latest.
-    HIPLET_FN Triple<Spot> spots(int behind, int y, int x) const {
-        return {{downward.spot(behind), among_rows.spot(rows - 1 - y + Plan::radius),
-                 among_cells.spot(width - 1 - x + Plan::radius)}};
+    HIPLET_FN Triple<FaceDistance> distances(int behind, int y, int x) const {
+        return {{downward.distance(behind), among_rows.distance(rows - 1 - y + Plan::radius),
+                 among_cells.distance(width - 1 - x + Plan::radius)}};
     }
 
     HIPLET_FN bool in_halo(int behind, int y, int x) const {
-        const Triple<Spot> all = spots(behind, y, x);
+        const Triple<FaceDistance> all = distances(behind, y, x);
         return Outer && (all[0].in_halo | all[1].in_halo | all[2].in_halo);
     }
 
@@ -212,7 +213,7 @@ template <class Plan, bool Outer> class Strip {
             });
         }
 
-        template <int F> HIPLET_FN void show(int level) {
+        template <int F> HIPLET_FN void share(int level) {
             constexpr hl_reach r = Plan::reach(Stage, F);
             if constexpr (r.below[HL_ROWS] + r.above[HL_ROWS] + r.below[HL_LANES] +
                               r.above[HL_LANES] >
@@ -222,7 +223,7 @@ template <class Plan, bool Outer> class Strip {
                     typename T::template Row<F> row;
                     HIPLET_UNROLL
                     for (int x = 0; x < width; x++) row.at[x] = at<F>(r.sideways, y, x);
-                    T::template sheet<F>(level, y, 0) = row;
+                    T::template shared_tile<F>(level, y, 0) = row;
                 }
             }
         }
@@ -237,7 +238,8 @@ template <class Plan, bool Outer> class Strip {
                     const int across = (x + left * width) / width - left, own = x - across * width;
                     if (!across && y >= 0 && y < rows) continue;
                     if constexpr (T::is_block)
-                        at<F>(r.sideways, y, x) = T::template sheet<F>(level, y, across).at[own];
+                        at<F>(r.sideways, y, x) =
+                            T::template shared_tile<F>(level, y, across).at[own];
                     else
                         at<F>(r.sideways, y, x) =
                             Lanes::all().shuffle(at<F>(r.sideways, y, own), lane() + across);
@@ -245,14 +247,14 @@ template <class Plan, bool Outer> class Strip {
             }
         }
 
-        // Takes a plane, and leaves the one that it completes. `sound(y, x)` says whether a
+        // Takes a plane, and leaves the one that it completes. `valid(y, x)` says whether a
         // cell's inputs were all real.
-        template <class Sound>
+        template <class Valid>
         HIPLET_FN void advance(const Strip &strip, Plane &plane, int level, int i, int behind,
-                               Sound sound) {
+                               Valid valid) {
             HL_EACH(f, Plan::fields, this->template slide<f>(plane););
             if constexpr (T::is_block) {
-                HL_EACH(f, Plan::fields, this->template show<f>(level););
+                HL_EACH(f, Plan::fields, this->template share<f>(level););
                 __syncthreads();
             }
             HL_EACH(f, Plan::fields, this->template fetch_neighbours<f>(level););
@@ -265,14 +267,14 @@ template <class Plan, bool Outer> class Strip {
                         return this->template at<f>(d[0], y + d[1], x + d[2]);
                     };
                     if constexpr (Outer)
-                        return Faces<Plan>::template read<f>(strip.a, strip.spots(behind, y, x),
+                        return Faces<Plan>::template read<f>(strip.a, strip.distances(behind, y, x),
                                                              offset, plain);
                     else
                         return plain(offset);
                 };
                 const auto next = R::template update<Stage>(
                     strip.a, strip.a.step + level / Plan::stages, strip.position(i, behind, y, x),
-                    sound(y, x) && !strip.in_halo(behind, y, x), read);
+                    valid(y, x) && !strip.in_halo(behind, y, x), read);
                 HL_EACH(f, Plan::fields,
                         Plan::template of<f>(plane.at[y][x]) =
                             Plan::reach(Stage, f).assigned ? Plan::template of<f>(next)
@@ -282,9 +284,10 @@ template <class Plan, bool Outer> class Strip {
         }
     };
 
-    // What levels 0 to `level` have spoilt. Levels are numbers that unrolling makes constant, not
-    // template arguments, which would have the compiler instantiate the rule for each.
-    template <bool Above, int Axis> HIPLET_FN static int spoilt(int level) {
+    // The width of the rim that levels 0 to `level` leave invalid. Levels are numbers that
+    // unrolling makes constant, not template arguments, which would have the compiler instantiate
+    // the rule for each.
+    template <bool Above, int Axis> HIPLET_FN static int invalid(int level) {
         int sum = 0;
         HL_EACH(stage, Plan::stages, constexpr int one = R::reach(Above, Axis, stage, stage + 1);
                 sum += (level + Plan::stages - stage) / Plan::stages * one;);
@@ -301,16 +304,16 @@ template <class Plan, bool Outer> class Strip {
         Choose<(Stage + 1 < Plan::stages), Step<Stage + 1>, End> next;
 
         HIPLET_FN void push(const Strip &strip, Plane &plane, int level, int i, bool wanted) {
-            const int behind = spoilt<true, HL_PLANES>(level);
-            const auto sound = [&](int y, int x) {
+            const int behind = invalid<true, HL_PLANES>(level);
+            const auto valid = [&](int y, int x) {
                 const int row = T::first_row() + y, cell = T::first_cell() + x;
-                return wanted && i >= spoilt<false, HL_PLANES>(level) + behind &&
-                       row >= spoilt<false, HL_ROWS>(level) &&
-                       row < T::height - spoilt<true, HL_ROWS>(level) &&
-                       cell >= spoilt<false, HL_LANES>(level) &&
-                       cell < T::breadth - spoilt<true, HL_LANES>(level);
+                return wanted && i >= invalid<false, HL_PLANES>(level) + behind &&
+                       row >= invalid<false, HL_ROWS>(level) &&
+                       row < T::height - invalid<true, HL_ROWS>(level) &&
+                       cell >= invalid<false, HL_LANES>(level) &&
+                       cell < T::breadth - invalid<true, HL_LANES>(level);
             };
-            window.advance(strip, plane, level, i, behind, sound);
+            window.advance(strip, plane, level, i, behind, valid);
             next.push(strip, plane, level + 1, i, wanted);
         }
     };

@@ -1,5 +1,5 @@
 // The threads that carry one strip: a wave, or in three dimensions a block. Each has `rows` rows
-// of `width` cells in a plane, and they lie `lanes` across and `tiers` down.
+// of `width` cells in a plane, and they lie `lanes` across and `thread_rows` down.
 #ifndef HL_STENCIL_TEAM_HPP
 #define HL_STENCIL_TEAM_HPP
 
@@ -10,12 +10,13 @@ namespace hiplet::stencil {
 template <class Plan> struct Team {
     using R = Rules<Plan>;
     static constexpr bool is_block = Plan::ndim == 3;
-    static constexpr int lanes = is_block ? int(HL_TIER_LANES) : wave_size, tiers = Plan::tiers;
+    static constexpr int lanes = is_block ? int(HL_BAND_LANES) : wave_size,
+                         thread_rows = Plan::thread_rows;
     static constexpr int in_block = is_block ? 1 : HL_STRIP_BLOCK / wave_size;
-    static constexpr int height = tiers * Plan::rows, breadth = lanes * Plan::width;
+    static constexpr int height = thread_rows * Plan::rows, breadth = lanes * Plan::width;
 
-    // The levels spoil a rim of the team's cells. Whole threads' worth is given up at the sides,
-    // so that loads and stores stay aligned.
+    // Each level leaves a wider rim of the team's cells invalid. Whole threads' worth is given up
+    // at the sides, so that loads and stores stay aligned.
     static constexpr int top = R::reach(false, HL_ROWS),
                          useful_height = height - top - R::reach(true, HL_ROWS);
     static constexpr int left = divide_up(R::reach(false, HL_LANES), Plan::width) * Plan::width;
@@ -31,14 +32,14 @@ template <class Plan> struct Team {
 
     template <int F> using Row = Pack<typename R::template Type<F>, Plan::width>;
 
-    // Where a block shows a field's plane to itself: a row of this thread, or of one `across`
-    // from it. Levels alternate between two sheets, so that each needs only one barrier. The
+    // A field's plane in shared memory: a row of this thread, or of one `across`
+    // from it. Levels alternate between two tiles, so that each needs only one barrier. The
     // margins are for the rim to read.
-    template <int F> HIPLET_FN static Row<F> &sheet(int level, int row, int across) {
+    template <int F> HIPLET_FN static Row<F> &shared_tile(int level, int row, int across) {
         constexpr int margin = Plan::radius * (lanes + 1), size = height * lanes;
-        __shared__ Row<F> sheets[margin + size + margin + size + margin];
-        return sheets[margin + level % 2 * (size + margin) + (first_row() + row) * lanes +
-                      threadIdx.x % lanes + across];
+        __shared__ Row<F> shared_tiles[margin + size + margin + size + margin];
+        return shared_tiles[margin + level % 2 * (size + margin) + (first_row() + row) * lanes +
+                            threadIdx.x % lanes + across];
     }
 };
 

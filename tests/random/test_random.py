@@ -87,7 +87,7 @@ def test_goodness_of_fit(real_device, case):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_seed_keeps_its_stream_on_every_device_and_in_pieces(device, case, request):
-    kept = json.loads((request.path.parent / "samples/streams.json").read_text())
+    kept = json.loads((request.path.parents[1] / "samples/streams.json").read_text())
     generator = Generator(2026, device=device)
     values = np.concatenate([draw(generator, case, size) for size in (1, 2, 0, 1030, 5, 2962)])
     assert hashlib.sha256(values.tobytes()).hexdigest()[:16] == kept[case]

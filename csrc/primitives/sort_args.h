@@ -1,35 +1,28 @@
 /* A sort goes in levels. Each splits its segments into buckets; a bucket that a block can hold
  * becomes a leaf, and a larger one a segment of the next level. */
-#ifndef HL_CDF_SORT_ARGS_H
-#define HL_CDF_SORT_ARGS_H
+#ifndef HL_PRIMITIVES_SORT_ARGS_H
+#define HL_PRIMITIVES_SORT_ARGS_H
 
-#include <hiplet/device/types.h>
+#include "platform/tuning.h"
+#include "primitives/order_args.h"
 
-/* Tuned on an H100, and within AMD's 64 KiB of shared memory. */
+/* The sizes of a tile and of a leaf depend on the chip, and are in the table of tuning. */
 enum {
     HL_SORT_BLOCK = 512,
-    HL_SORT_TILE = 4096, /* keys that a block scatters at once */
-    HL_MAX_FAN = 512,    /* buckets of a segment */
-    HL_LEAST_FAN = 4,    /* when split by a sample */
-    HL_RANGE_FAN = 16,   /* the least when split by range, which is what bounds the depth */
+    HL_MAX_FAN = 512,  /* buckets of a segment */
+    HL_LEAST_FAN = 4,  /* when split by a sample */
+    HL_RANGE_FAN = 16, /* the least when split by range, which is what bounds the depth */
     HL_CELLS_PER_BUCKET = 4,
-    HL_LEAF_BYTES = 48 << 10,
-    HL_LEAF_KEYS = 6144,
-    HL_LEAF_BINS = 4096,
+    HL_SAMPLE_BYTES = 48 << 10, /* of shared memory, in which a segment's sample is sorted */
     HL_LEAF_FILL = 64,   /* per cent of a leaf aimed for, which leaves room for sampling error */
     HL_COUNT_STRIDE = 8, /* an estimate counts one run of keys in this many */
     HL_COUNT_SIGMAS = 6, /* and leaves this many standard deviations of room */
     HL_COUNT_SLACK = 256
 };
 
-#define HL_LEAF_CAPACITY(item_bytes) \
-    (HL_LEAF_BYTES / (item_bytes) < HL_LEAF_KEYS ? HL_LEAF_BYTES / (item_bytes) : HL_LEAF_KEYS)
-
-/* Keys are sorted as unsigned integers: ((bits ^ (negative ? fold : 0)) ^ flip) - rotate. The
- * rotation carries the NaNs that would come first round to the end. */
-typedef struct hl_key_code {
-    hl_u64 fold, flip, rotate;
-} hl_key_code;
+/* The items that a block can sort in so much shared memory. Its registers hold no more than this
+ * many of 8 bytes. */
+#define HL_BLOCK_SORT_CAPACITY(bytes, item_bytes) ((bytes) / ((item_bytes) < 8 ? 8 : (item_bytes)))
 
 typedef enum hl_split {
     HL_BY_KEY,
@@ -70,7 +63,7 @@ typedef struct hl_sort_args {
     void *next_keys, *next_indices;
     void *out; /* keys, or with indices their order as int64 */
     hl_i64 total, room;
-    hl_key_code code;
+    hl_key_order order;
     hl_u64 seed;
     int raw, by_range, next_by_range, stride;
     hl_u32 tile_count;
@@ -82,13 +75,5 @@ typedef struct hl_sort_args {
     hl_u32 *cells;
     hl_run *leaves;
 } hl_sort_args;
-
-typedef struct hl_gather_args {
-    const void *from;
-    void *to;
-    const hl_i64 *order;
-    hl_i64 count, words;
-    int word_bytes;
-} hl_gather_args;
 
 #endif

@@ -1,4 +1,4 @@
 // Sorts 32-bit keys with 32-bit indices.
-#include "cdf/sort_kernels.hpp"
+#include "primitives/sort_kernels.hpp"
 
 HL_SORT_KERNELS(hiplet::u32, hiplet::u32)

@@ -1,38 +1,27 @@
 // The kernels of one level of the sort, in the order they run.
-#ifndef HL_CDF_SORT_KERNELS_HPP
-#define HL_CDF_SORT_KERNELS_HPP
+#ifndef HL_PRIMITIVES_SORT_KERNELS_HPP
+#define HL_PRIMITIVES_SORT_KERNELS_HPP
 
-#include "cdf/block_sort.hpp"
+#include "primitives/block_sort.hpp"
+#include "primitives/order.hpp"
 
 namespace hiplet {
 
 template <class Key, class Index> struct Sort {
     static constexpr bool indexed = is_index<Index>;
     using Entry = Item<Key, Index>;
-    using Leaf = BlockSort<Key, Index>;
+    using Leaf = BlockSort<Key, Index, tuned::sort_leaf_kib << 10>;
 
     // What a segment is split by: a key or an index.
     using Digit = Choose<(sizeof(Index) > sizeof(Key)), Index, Key>;
-    using Sample = BlockSort<Digit, NoIndex>;
+    using Sample = BlockSort<Digit, NoIndex, HL_SAMPLE_BYTES>;
 
-    // A third block of wider items would spill their registers.
-    static constexpr int resident = sizeof(Key) == 4 && !indexed ? 3 : 2;
-    static constexpr int top_bit = 8 * sizeof(Key) - 1;
+    static constexpr int resident = sizeof(Key) == 4 && !indexed ? tuned::sort_narrow_blocks : 2;
+    static constexpr int tile_keys = tuned::sort_tile_keys;
 
-    HIPLET_FN static Key folded(Key bits, const hl_key_code &code) {
-        return bits ^ (Key(0 - (bits >> top_bit)) & Key(code.fold));
-    }
-    HIPLET_FN static Key decode(Key key, const hl_key_code &code) {
-        return folded(Key(key + code.rotate) ^ Key(code.flip), code);
-    }
-
-    HIPLET_FN static Key encode(Key bits, const hl_key_code &code) {
-        if (indexed && code.fold) { // for stability, both zeros must be one key, and all NaNs
-            constexpr Key infinity = Key(sizeof(Key) == 4 ? 0x7f800000 : 0x7ffull << 52);
-            const Key magnitude = bits & Key(code.fold);
-            bits = magnitude > infinity ? Key(code.fold) : magnitude ? bits : 0;
-        }
-        return (folded(bits, code) ^ Key(code.flip)) - Key(code.rotate);
+    // With indices the sort is stable, so keys that compare equal must be equal.
+    HIPLET_FN static Key encode(Key bits, const hl_key_order &order) {
+        return ordinal<indexed>(bits, order);
     }
 
     // Loading and encoding are apart, so that a thread can have all its loads in flight at once.
@@ -47,7 +36,7 @@ template <class Key, class Index> struct Sort {
     // items of one that will start a little later.
     template <class Work>
     HIPLET_FN static void prefetch_ahead(const hl_sort_args &a, const Work *works) {
-        constexpr int distance = 256, line_items = 128 / sizeof(Key);
+        constexpr int distance = tuned::sort_prefetch_blocks, line_items = 128 / sizeof(Key);
         if (on_host || blockIdx.x + distance >= gridDim.x) return;
         const Work &later = works[blockIdx.x + distance];
         const i64 at = later.from + threadIdx.x * line_items;
@@ -61,7 +50,7 @@ template <class Key, class Index> struct Sort {
         if (!a.raw) return;
         HIPLET_UNROLL
         for (int k = 0; k < (serial ? count : Count); k++)
-            items[k].key = encode(items[k].key, a.code);
+            items[k].key = encode(items[k].key, a.order);
     }
 
     HIPLET_FN static Digit digit_of(Entry item, int split) {
@@ -116,7 +105,7 @@ template <class Key, class Index> struct Sort {
         a.next_segments[atomicAdd(&a.next->segments, 1u)] = {
             run,
             0,
-            atomicAdd(&a.next->tiles, u32(divide_up(run.count, HL_SORT_TILE))),
+            atomicAdd(&a.next->tiles, u32(divide_up(run.count, tile_keys))),
             atomicAdd(&a.next->buckets, u32(fan)),
             split,
             fan};
@@ -147,7 +136,7 @@ template <class Key, class Index> struct Sort {
             [&](auto &items) {
                 HIPLET_UNROLL
                 for (auto &item : items)
-                    if (a.raw) item.key = encode(Key(item.key), a.code);
+                    if (a.raw) item.key = encode(Key(item.key), a.order);
             },
             [&](int rank, Item<Digit, NoIndex> item) {
                 if (rank && rank % step == 0) splitters[rank / step - 1] = item.key;
@@ -161,10 +150,10 @@ template <class Key, class Index> struct Sort {
         hl_segment segment = a.segments[blockIdx.x];
         const hl_run run = segment.run;
         const int count = segment.fan - 1;
-        for (i64 t : block_range(divide_up(run.count, HL_SORT_TILE)))
-            a.tiles[segment.first_tile + t] = {
-                run.from + t * HL_SORT_TILE,
-                u32(lesser(run.count - t * HL_SORT_TILE, HL_SORT_TILE)), blockIdx.x};
+        for (i64 t : block_range(divide_up(run.count, tile_keys)))
+            a.tiles[segment.first_tile + t] = {run.from + t * tile_keys,
+                                               u32(lesser(run.count - t * tile_keys, tile_keys)),
+                                               blockIdx.x};
         if (segment.split == HL_SETTLED) return;
 
         if (a.by_range) {
@@ -208,10 +197,10 @@ template <class Key, class Index> struct Sort {
         for (u32 t = blockIdx.x * tiles_at_once;
              t < lesser((blockIdx.x + 1) * tiles_at_once, a.tile_count);) {
             const hl_segment segment = a.segments[a.tiles[t].segment];
-            const u32 end = segment.first_tile + u32(divide_up(segment.run.count, HL_SORT_TILE));
+            const u32 end = segment.first_tile + u32(divide_up(segment.run.count, tile_keys));
             const u32 last = lesser(end, (blockIdx.x + 1) * tiles_at_once);
-            const i64 skipped = i64(t - segment.first_tile) * HL_SORT_TILE;
-            const int keys = int(lesser(segment.run.count - skipped, i64(last - t) * HL_SORT_TILE));
+            const i64 skipped = i64(t - segment.first_tile) * tile_keys;
+            const int keys = int(lesser(segment.run.count - skipped, i64(last - t) * tile_keys));
             t = last;
             if (segment.split == HL_SETTLED) continue;
 
@@ -284,14 +273,14 @@ template <class Key, class Index> struct Sort {
     // atomic a bucket, and writes each group as a run. A group that doesn't fit goes to the spare
     // tile past the end; the counts come out exact all the same, for a second try.
     HIPLET_FN static void scatter(const hl_sort_args &a) {
-        constexpr int per_thread = HL_SORT_TILE / sort_threads,
+        constexpr int per_thread = tile_keys / sort_threads,
                       buckets_per_thread = HL_MAX_FAN / sort_threads;
         union Stage {
             Classifier classifier;
-            Digit grouped[HL_SORT_TILE];
+            Digit grouped[tile_keys];
         };
         HL_SHARED Stage stage;
-        HL_SHARED u16 bucket_at[HL_SORT_TILE];
+        HL_SHARED u16 bucket_at[tile_keys];
         HL_SHARED u32 counts[HL_MAX_FAN];
         HL_SHARED i64 offsets[HL_MAX_FAN];
 
@@ -302,7 +291,7 @@ template <class Key, class Index> struct Sort {
         };
         if (!indexed && segment.split == HL_SETTLED) {
             Key *to = static_cast<Key *>(a.out) + segment.run.to + (tile.from - segment.run.from);
-            each_own([&](int, int i) { to[i] = decode(Key(segment.run.least), a.code); });
+            each_own([&](int, int i) { to[i] = key_of(Key(segment.run.least), a.order); });
             return;
         }
 
@@ -401,7 +390,7 @@ template <class Key, class Index> struct Sort {
         if constexpr (indexed)
             static_cast<i64 *>(a.out)[at] = i64(item.index);
         else
-            static_cast<Key *>(a.out)[at] = decode(item.key, a.code);
+            static_cast<Key *>(a.out)[at] = key_of(item.key, a.order);
     }
 
     // A block for each leaf.

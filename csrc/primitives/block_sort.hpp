@@ -1,11 +1,11 @@
 // Sorts a few thousand keys in shared memory. Between two neighbouring quantiles a CDF is nearly
 // straight, so interpolating spreads the keys over bins of one or two, and a key finds its place
 // by looking at its bin alone.
-#ifndef HL_CDF_BLOCK_SORT_HPP
-#define HL_CDF_BLOCK_SORT_HPP
+#ifndef HL_PRIMITIVES_BLOCK_SORT_HPP
+#define HL_PRIMITIVES_BLOCK_SORT_HPP
 
-#include "cdf/sort_args.h"
 #include "core/builtin.hpp"
+#include "primitives/sort_args.h"
 
 namespace hiplet {
 
@@ -29,7 +29,7 @@ template <class Key, class Index> struct Item {
 
 // A monotone map from items to bins. Where there are few keys to tell apart, the indices' high
 // bits divide each key's share further.
-template <class Key, class Index> class Binning {
+template <class Key, class Index, int Bins> class Binning {
   public:
     HIPLET_FN Binning(Item<Key, Index> least, Item<Key, Index> most) : least_(least) {
         constexpr int precision = 24;
@@ -41,7 +41,7 @@ template <class Key, class Index> class Binning {
             index_shift_ = index_bits - index_bits_;
         }
         const u32 top = position(most);
-        scale_ = top < HL_LEAF_BINS ? 0 : u32(HL_LEAF_BINS * 0x1p32f * 0.99999f / float(top + 1));
+        scale_ = top < Bins ? 0 : u32(Bins * 0x1p32f * 0.99999f / float(top + 1));
     }
 
     HIPLET_FN u32 operator()(Item<Key, Index> item) const {
@@ -65,12 +65,16 @@ template <class Key, class Index> class Binning {
     u32 scale_;
 };
 
-// Needs HL_LEAF_BYTES of dynamic shared memory at most: `capacity` keys, then their indices.
-template <class Key, class Index> class BlockSort {
+// Needs `Bytes` of dynamic shared memory at most: `capacity` keys, then their indices.
+template <class Key, class Index, int Bytes> class BlockSort {
+    // Two 16-bit counts to a word, and a run of words to each thread.
+    static constexpr int bins = Bytes / 12, runs = HL_SORT_BLOCK;
+    using Counts = Pack<u32, bins / 2 / runs>;
+
   public:
     using Entry = Item<Key, Index>;
-    static constexpr int capacity =
-        HL_LEAF_CAPACITY(int(sizeof(Key)) + (is_index<Index> ? int(sizeof(Index)) : 0));
+    static constexpr int capacity = HL_BLOCK_SORT_CAPACITY(
+        Bytes, int(sizeof(Key)) + (is_index<Index> ? int(sizeof(Index)) : 0));
 
     // Calls emit(rank, item) for each of load(0) ... load(count - 1), once prepare(items) has
     // seen a thread's array of them. The keys lie from `least` to `most`; if those are the wrong
@@ -78,18 +82,19 @@ template <class Key, class Index> class BlockSort {
     template <class Load, class Prepare, class Emit>
     HIPLET_FN static void run(int count, Key least, Key most, Load load, Prepare prepare,
                               Emit emit) {
-        // Two 16-bit counts to a word, which are then turned into where each bin starts.
-        HL_SHARED Pack<u32, 4> words[HL_LEAF_BINS / 8 + 1];
+        // The bins' counts, which are then turned into where each bin starts.
+        HL_SHARED Counts words[runs + 1];
         u32 *const pairs = words[0].at;
         const u16 *const starts = reinterpret_cast<u16 *>(pairs);
 
         Entry own[per_thread] = {};
         u32 place[per_thread]; // the bin, above the rank in it
         each_own(count, [&](int k, int i) { own[k] = load(i); });
-        for (int i : block_range(HL_LEAF_BINS / 8)) words[i] = {};
+        for (int i : block_range(runs)) words[i] = {};
         prepare(own);
-        const auto bin_of = is_index<Index> || least > most ? measure(own, count)
-                                                            : Binning<Key, Index>({least}, {most});
+        const auto bin_of = is_index<Index> || least > most
+                                ? measure(own, count)
+                                : Binning<Key, Index, bins>({least}, {most});
         __syncthreads();
 
         each_own(count, [&](int k, int) {
@@ -125,7 +130,7 @@ template <class Key, class Index> class BlockSort {
   private:
     static constexpr int per_thread = capacity / sort_threads;
 
-    // Comparing within bins is quadratic. Past this sum of squares for eight bins, merging
+    // Comparing within bins is quadratic. Past this sum of squares for a thread's bins, merging
     // is cheaper.
     static constexpr u32 crowding = 96 * 96;
 
@@ -147,7 +152,7 @@ template <class Key, class Index> class BlockSort {
         if constexpr (is_index<Index>) indices()[i] = item.index;
     }
 
-    HIPLET_FN static Binning<Key, Index> measure(const Entry (&own)[per_thread], int count) {
+    HIPLET_FN static Binning<Key, Index, bins> measure(const Entry (&own)[per_thread], int count) {
         Entry least = {Key(-1)}, most = {};
         if constexpr (is_index<Index>) least.index = Index(-1);
         each_own(count, [&](int k, int) {
@@ -168,14 +173,14 @@ template <class Key, class Index> class BlockSort {
     }
 
     // Returns whether any bins are crowded.
-    HIPLET_FN static bool counts_to_starts(Pack<u32, 4> *words) {
+    HIPLET_FN static bool counts_to_starts(Counts *words) {
         bool crowded = false;
         u32 carried = 0;
-        for (int i : block_range(HL_LEAF_BINS / 8)) {
-            Pack<u32, 4> eight = words[i];
+        for (int i : block_range(runs)) {
+            Counts run = words[i];
             u32 sum = 0, squares = 0;
             HIPLET_UNROLL
-            for (u32 &pair : eight.at) {
+            for (u32 &pair : run.at) {
                 const u32 even = pair & 0xffff, odd = pair >> 16;
                 pair = sum | (sum + even) << 16;
                 sum += even + odd;
@@ -183,12 +188,12 @@ template <class Key, class Index> class BlockSort {
             }
             const Prefix<u32> prefix = block_scan(sum);
             HIPLET_UNROLL
-            for (u32 &pair : eight.at) pair += (carried + prefix.before) * 0x10001;
-            words[i] = eight;
+            for (u32 &pair : run.at) pair += (carried + prefix.before) * 0x10001;
+            words[i] = run;
             carried += prefix.total;
             crowded |= squares > crowding;
         }
-        if (threadIdx.x == 0) words[HL_LEAF_BINS / 8].at[0] = carried;
+        if (threadIdx.x == 0) words[runs].at[0] = carried;
         return __syncthreads_or(crowded);
     }
 

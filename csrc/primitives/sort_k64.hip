@@ -1,4 +1,4 @@
 // Sorts 64-bit keys.
-#include "cdf/sort_kernels.hpp"
+#include "primitives/sort_kernels.hpp"
 
 HL_SORT_KERNELS(hiplet::u64, hiplet::NoIndex)
