@@ -68,7 +68,7 @@ def streamed(device: hl.Device) -> Contest:
 @case(
     "host.pagerank",
     "R-MAT 22 from edges, NumPy to NumPy",
-    "CuPy COO to CSR, and power iteration",
+    "CuPy, sorting the edges to CSR, and power iteration",
     None,
 )
 def pagerank(device: hl.Device) -> Contest:

@@ -71,10 +71,10 @@ def sorting(name: str, work: str, goal: float, make: Callable[[], Any]) -> None:
     case(name, work, CUB, goal)(lambda device: against_cub(make(), device))
 
 
-sorting("sort.u64.uniform", "2^28 keys", 2.3, lambda: uniform(N))
-sorting("sort.u64.normal", "2^28 keys, fitting included", 2, lambda: unsigned(normal(N)))
+sorting("sort.u64.uniform", "2^28 keys", 2.6, lambda: uniform(N))
+sorting("sort.u64.normal", "2^28 keys, fitting included", 2.6, lambda: unsigned(normal(N)))
 sorting(
-    "sort.f64.lognormal", "2^28 keys, fitting included", 2, lambda: generator().lognormal(0, 2, N)
+    "sort.f64.lognormal", "2^28 keys, fitting included", 2.6, lambda: generator().lognormal(0, 2, N)
 )
 
 
@@ -82,7 +82,7 @@ sorting(
     "sort.u64.worst",
     "2^28 keys; the worst of Zipf, 16 values, nested clusters, outliers, sorted, reversed",
     CUB,
-    0.9,
+    1.5,
 )
 def worst(device: hl.Device) -> Iterator[tuple[str, Contest]]:
     def ascending() -> Any:
@@ -102,26 +102,31 @@ def worst(device: hl.Device) -> Iterator[tuple[str, Contest]]:
         yield name, against_cub(make(), device)
 
 
-sorting("sort.u64.medium", "2^24 normal keys", 1.5, lambda: unsigned(normal(2**24)))
-sorting("sort.u64.small", "2^21 normal keys", 1, lambda: unsigned(normal(2**21)))
-sorting("sort.f32", "2^28 normal keys", 1, lambda: generator().standard_normal(N, np.float32))
+sorting("sort.u64.medium", "2^24 normal keys", 1.7, lambda: unsigned(normal(2**24)))
+sorting("sort.u64.small", "2^21 normal keys", 1.1, lambda: unsigned(normal(2**21)))
+sorting("sort.f32", "2^28 normal keys", 1.1, lambda: generator().standard_normal(N, np.float32))
 
 
 def against_argsort(keys: Any) -> Contest:
     return Contest(lambda: hl.argsort(keys), keys.argsort, same)
 
 
-@case("sort.argsort", "2^28 normal int64 keys, stable", "cupy.argsort", 1.8)
+@case("sort.argsort", "2^28 normal int64 keys, stable", "cupy.argsort", 2.1)
 def argsort(device: hl.Device) -> Contest:
     return against_argsort(normal(N))
 
 
-@case("sort.argsort.repeats", "2^28 Zipf int64 keys, stable", "cupy.argsort", 1)
+@case("sort.argsort.repeats", "2^28 Zipf int64 keys, stable", "cupy.argsort", 1.6)
 def argsort_repeats(device: hl.Device) -> Contest:
     return against_argsort(zipf(N))
 
 
-@case("cdf.search", "2^26 random queries in 2^28 normal int64 keys", "cupy.searchsorted", 3)
+@case(
+    "cdf.search",
+    "2^26 random queries in 2^28 normal int64 keys, index built untimed",
+    "cupy.searchsorted",
+    3,
+)
 def search(device: hl.Device) -> Contest:
     keys, queries = normal(N), normal(2**26, seed=1)
     keys.sort()
@@ -129,7 +134,7 @@ def search(device: hl.Device) -> Contest:
     return Contest(lambda: index.searchsorted(queries), lambda: keys.searchsorted(queries), same)
 
 
-@case("cdf.eval", "2^28 float64 keys, 1024 knots", "cupy.interp", 3)
+@case("cdf.eval", "2^28 float64 keys, 1024 knots", "cupy.interp", 4.3)
 def evaluate(device: hl.Device) -> Contest:
     import cupy
 
@@ -151,7 +156,7 @@ def host_normal(n: int, seed: int = 0) -> Any:
 
 @case(
     "cdf.search.cpu",
-    "2^22 random queries in 2^25 normal int64 keys",
+    "2^22 random queries in 2^25 normal int64 keys, index built untimed",
     "numpy.searchsorted",
     3,
     on_gpu=False,

@@ -15,7 +15,8 @@ from hiplet.fs import FileArray
 from .harness import Contest, case, native_peer, require
 
 ROWS, STEPS = 2**29, 256
-TORCH = "torch index_select from a mapped file, pinned upload"
+PREAD = "16 CPU threads of pread, each with its own descriptor"
+TORCH = "torch index_select on the CPU from a mapped file, pinned upload"
 
 CHASE = """
 extern "C" __global__ void chase(const long *table, const long *starts, long *out, int steps) {
@@ -88,16 +89,16 @@ def on_host(
 @case(
     "fs.walk",
     "65536 walkers, one cycle through 4 GiB in the page cache, GPU cache off",
-    "16 C threads of pread",
+    PREAD,
     25,
 )
 def walk(device: hl.Device) -> Contest:
     path = cycle(ROWS, device.name)
-    peer = on_host("walk_by_pread", os.open(path, os.O_RDONLY), 65536, STEPS, device)
+    peer = on_host("walk_by_pread", path, 65536, STEPS, device)
     return Contest(walking(FileArray(path), 65536, STEPS, device), peer, same)
 
 
-@case("fs.walk.mmap", "the same", "16 C threads of interleaved mmap, with no GPU", None)
+@case("fs.walk.mmap", "the same", "16 CPU threads of interleaved mmap", None)
 def walk_beside_mmap(device: hl.Device) -> Contest:
     path = cycle(ROWS, device.name)
     peer = on_host("walk_by_mmap", np.memmap(path, np.int64, "r"), 65536, STEPS, device)
@@ -107,7 +108,7 @@ def walk_beside_mmap(device: hl.Device) -> Contest:
 @case(
     "fs.walk.few",
     "100 walkers, 1000 steps, GPU cache off",
-    "CuPy step, NumPy memmap lookup, copy back",
+    "CuPy step, NumPy memmap lookup on the CPU, copy back",
     8,
 )
 def few(device: hl.Device) -> Contest:
@@ -188,7 +189,7 @@ def take(device: hl.Device) -> Contest:
 
 @case(
     "fs.take.skewed",
-    "the same, fresh Zipf(1.05) rows each call, cache of 10% of the file",
+    "the same, fresh Zipf(1.05) rows each call, cache of 10% of the file, warmed untimed",
     TORCH,
     3,
 )
@@ -196,13 +197,13 @@ def take_skewed(device: hl.Device) -> Contest:
     import cupy
 
     rng = cupy.random.RandomState(3)
-    by_rank, chances = (
+    by_rank, cumulative = (
         rng.permutation(ROWS // 64),
         (cupy.arange(1.0, ROWS // 64 + 1) ** -1.05).cumsum(),
     )
 
     def draw(rows: int, count: int) -> Any:
-        return by_rank[chances.searchsorted(rng.random_sample(count) * chances[-1])].get()
+        return by_rank[cumulative.searchsorted(rng.random_sample(count) * cumulative[-1])].get()
 
     return taking(device, draw, 8 * ROWS // 10, warm_up=8)
 
@@ -210,7 +211,7 @@ def take_skewed(device: hl.Device) -> Contest:
 @case(
     "fs.sequential",
     "a kernel reads and sums 4 GiB",
-    "16 threads of pread into pinned memory, overlapped upload, sum",
+    "16 CPU threads of pread into pinned memory, overlapped upload, sum",
     0.7,
 )
 def sequential(device: hl.Device) -> Contest:
@@ -222,14 +223,14 @@ def sequential(device: hl.Device) -> Contest:
         hl.empty(blocks * piece, np.uint64, device=device),
         cupy.zeros((2, 1), np.uint64),
     )
-    sum_file, file = native_peer("fs", "sum_file", device), os.open(path, os.O_RDONLY)
+    sum_file = native_peer("fs", "sum_file", device)
 
     def check(*_: Any) -> None:
         require((totals == ROWS * (ROWS - 1) // 2).all(), "the sums are off")
 
     return Contest(
         lambda: kernel.launch(blocks, 256, system, buffers, piece, ROWS // piece, totals[0]),
-        lambda: sum_file(file, 8 * ROWS, totals[1]),
+        lambda: sum_file(path, 8 * ROWS, totals[1]),
         check,
         lambda: totals.fill(0),
     )
@@ -238,17 +239,16 @@ def sequential(device: hl.Device) -> Contest:
 @case(
     "fs.walk.cold",
     "4096 walkers, 8 steps, 4 GiB dropped from the page cache",
-    "16 C threads of pread",
+    PREAD,
     None,
 )
 def cold(device: hl.Device) -> Contest:
     path = cycle(ROWS, device.name)
     file, first = os.open(path, os.O_RDONLY), hl.asarray(starts(4096), device=device)
-    os.posix_fadvise(file, 0, 0, os.POSIX_FADV_RANDOM)
     os.fsync(file)
     return Contest(
         lambda: FileArray(path).walk(first, 8),  # pages stay cached for as long as they are mapped
-        on_host("walk_by_pread", file, 4096, 8, device),
+        on_host("walk_by_pread", path, 4096, 8, device),
         same,
         lambda: os.posix_fadvise(file, 0, 0, os.POSIX_FADV_DONTNEED),
     )

@@ -60,7 +60,15 @@ class PowerIteration:
         from cupyx.scipy import sparse
 
         degrees = cupy.bincount(src, minlength=n).astype(np.float32)
-        self.matrix = sparse.coo_matrix(((DAMPING / degrees)[src], (dst, src)), (n, n)).tocsr()
+        # Sorting packed keys is many times faster than coo_matrix.tocsr.
+        keys = cupy.ElementwiseKernel(
+            "int32 src, int32 dst", "uint64 key", "key = (unsigned long long)dst << 32 | src;"
+        )(src, dst)
+        keys.sort()
+        sources = keys.astype(np.int32)
+        offsets = keys.searchsorted(cupy.arange(n + 1, dtype=np.uint64) << 32).astype(np.int32)
+        self.matrix = sparse.csr_matrix(((DAMPING / degrees)[sources], sources, offsets), (n, n))
+        self.matrix.has_canonical_format = True  # the product adds repeated arcs up by itself
         self.dangling = cupy.flatnonzero(degrees == 0).astype(np.int32)
         self.update = cupy.ElementwiseKernel(
             "float32 old, float32 restart, float32 lost",
@@ -104,19 +112,19 @@ def solving(name: str, work: str, goal: float, make: Callable[[Any], Edges]) -> 
 
 solving(
     "pagerank.rmat22",
-    "R-MAT 22, ids shuffled, float32, L1 bound 1e-5, graph built",
-    2,
+    "R-MAT 22, ids shuffled, float32, L1 bound 1e-5, both graphs built untimed",
+    2.7,
     lambda xp: rmat(22, xp),
 )
-solving("pagerank.rmat24", "R-MAT 24, likewise", 2, lambda xp: rmat(24, xp))
-solving("pagerank.uniform", "2^24 vertices, 16 random edges each, likewise", 1.3, uniform)
-solving("pagerank.road", "4096² lattice with 30% of its edges removed, likewise", 2, lattice)
+solving("pagerank.rmat24", "R-MAT 24, likewise", 2.7, lambda xp: rmat(24, xp))
+solving("pagerank.uniform", "2^24 vertices, 16 random edges each, likewise", 2, uniform)
+solving("pagerank.road", "4096² lattice with 30% of its edges removed, likewise", 4, lattice)
 
 
 @case(
     "pagerank.from_edges",
     "R-MAT 22 from unsorted edges on the device to ranks",
-    "CuPy COO to CSR, then the same iteration",
+    "CuPy, sorting the edges to CSR, then the same iteration",
     1.5,
 )
 def from_edges(device: hl.Device) -> Contest:
@@ -130,7 +138,7 @@ def from_edges(device: hl.Device) -> Contest:
     )
 
 
-@case("pagerank.local", "the lattice, personalised on one vertex, by push", CUSPARSE, 10)
+@case("pagerank.local", "the lattice, personalised on one vertex, by push", CUSPARSE, 27)
 def local(device: hl.Device) -> Contest:
     import cupy
 
@@ -148,7 +156,7 @@ def local(device: hl.Device) -> Contest:
 @case(
     "pagerank.crossover",
     "push on the GPU alone; the case where handing over does best",
-    "hiplet with a crossover",
+    "hiplet with a crossover to the CPU",
     None,
 )
 def crossover(device: hl.Device) -> Iterator[tuple[str, Contest]]:
@@ -171,8 +179,8 @@ def crossover(device: hl.Device) -> Iterator[tuple[str, Contest]]:
 
 @case(
     "pagerank.batch",
-    "1024 sources, symmetric R-MAT 18, push threshold 1e-5",
-    "torch_geometric get_ppr",
+    "1024 sources, symmetric R-MAT 18, push threshold 1e-5, the best 32 of each, graph built untimed",
+    "torch_geometric get_ppr on 16 CPU cores, making its CSR each call",
     20,
 )
 def batch(device: hl.Device) -> Contest:

@@ -133,11 +133,13 @@ def build_peer(name: str, target: str) -> Path:
 
 
 def native_peer(name: str, function: str, device: hl.Device) -> Callable[..., int]:
-    """A function in peers/NAME.cu. Every argument is 64 bits: an int, or an array's address."""
+    """A function in peers/NAME.cu. Every argument is 64 bits: an int, a path or an array."""
     call = getattr(ctypes.CDLL(str(build_peer(name, device.target))), function)
     call.restype = ctypes.c_int64
 
-    def word(value: Any) -> ctypes.c_int64:
+    def word(value: Any) -> ctypes.c_int64 | bytes:
+        if isinstance(value, Path):
+            return bytes(value)
         if hasattr(value, "__cuda_array_interface__"):
             return ctypes.c_int64(value.data.ptr)
         return ctypes.c_int64(value if isinstance(value, int) else value.ctypes.data)

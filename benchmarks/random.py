@@ -81,9 +81,9 @@ def against_curand(name: str, dtype: type, goal: float) -> None:
 
 
 against_curand("uniform", np.float32, 0.97)
-against_curand("uniform", np.float64, 1.5)
+against_curand("uniform", np.float64, 1.8)
 against_curand("normal", np.float32, 1)
-against_curand("normal", np.float64, 1)
+against_curand("normal", np.float64, 1.1)
 
 
 @case("random.gamma", "2^28 float64 values, shape 2.5", "CuPy Generator", 1.5)
@@ -99,7 +99,9 @@ def gamma(device: hl.Device) -> Contest:
     )
 
 
-@case("random.poisson", "2^28 int64 values, mean 30", f"{CURAND}, which writes half the bytes", 0.5)
+@case(
+    "random.poisson", "2^28 int64 values, mean 30", f"{CURAND}, which writes half the bytes", 0.66
+)
 def poisson(device: hl.Device) -> Contest:
     import cupy
 
@@ -128,17 +130,13 @@ def in_kernel(device: hl.Device) -> Contest:
 @case(
     "random.short_kernel",
     "2^26 threads, 4 draws each, fresh numbers every launch",
-    f"{CURAND} states loaded and stored",
-    3,
+    f"{CURAND}, initialised in the kernel from the launch number",
+    1,
 )
 def short_kernel(device: hl.Device) -> Contest:
     import cupy
 
-    states = cupy.empty(2**26 * native_peer("random", "state_bytes", device)(), np.uint8)
-    native_peer("random", "set_up", device)(states, 2**26)
-    peer = returning(
-        cupy.empty(2**26, np.float32), native_peer("random", "short_kernel", device), states
-    )
+    peer = returning(cupy.empty(2**26, np.float32), native_peer("random", "short_kernel", device))
     return Contest(summing("sum_four", 2**26, device), peer, moments(4 / 2, 4 / 12))
 
 

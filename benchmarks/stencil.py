@@ -59,12 +59,12 @@ def torch_jacobi(u: Any) -> Any:
     return 0.2 * (u + p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:])
 
 
-@case("stencil.jacobi.f32", "5-point, 16384², 240 steps, constant halo", "torch.compile", 5)
+@case("stencil.jacobi.f32", "5-point, 16384², 240 steps, constant halo", "torch.compile", 7.3)
 def jacobi_f32(device: hl.Device) -> Contest:
     return against_torch(jacobi(F32), noise((16384, 16384)), 240, torch_jacobi)
 
 
-@case("stencil.jacobi.odd", "the same on 10007 by 12011, reflect", BY_HAND, 4)
+@case("stencil.jacobi.odd", "the same on 10007 by 12011, reflect", BY_HAND, 5.5)
 def jacobi_odd(device: hl.Device) -> Contest:
     u, stencil, by_hand = (
         noise((10007, 12011)),
@@ -80,7 +80,7 @@ def jacobi_odd(device: hl.Device) -> Contest:
     return Contest(lambda: stencil.run(u, 240, boundary="reflect", out=out), peer, agree)
 
 
-@case("stencil.jacobi.f64", "5-point float64, 16384², 240 steps", "torch.compile", 4)
+@case("stencil.jacobi.f64", "5-point float64, 16384², 240 steps", "torch.compile", 6)
 def jacobi_f64(device: hl.Device) -> Contest:
     return against_torch(jacobi(np.float64), noise((16384, 16384), np.float64), 240, torch_jacobi)
 
@@ -90,7 +90,7 @@ def single_step(device: hl.Device) -> Contest:
     return against_torch(jacobi(F32), noise((16384, 16384)), 1, torch_jacobi)
 
 
-@case("stencil.hotspot", "float32, 8192², 240 steps", BY_HAND, 3)
+@case("stencil.hotspot", "float32, 8192², 240 steps", BY_HAND, 4.3)
 def hotspot(device: hl.Device) -> Contest:
     params = {"gain": 0.341, "gx": 0.1, "gy": 0.1, "gz": 1.95e-4}  # of Rodinia's 512² chip
     stencil = Stencil(
@@ -119,7 +119,7 @@ def hotspot(device: hl.Device) -> Contest:
     "stencil.fdtd",
     "2-D, two sub-steps, float32, 8192², 240 steps",
     "hand-written kernels, one sub-step a launch",
-    2.5,
+    6.3,
 )
 def fdtd(device: hl.Device) -> Contest:
     stencil = Stencil(
@@ -146,7 +146,7 @@ def fdtd(device: hl.Device) -> Contest:
     return Contest(lambda: stencil.run(start, 240, {"c": 0.5}, out=out)["ez"], peer, agree, restart)
 
 
-@case("stencil.life", "uint8, 16384², 240 steps, wrap", "torch.compile", 3)
+@case("stencil.life", "uint8, 16384², 240 steps, wrap", "torch.compile", 3.7)
 def life(device: hl.Device) -> Contest:
     import torch
 

@@ -1,6 +1,7 @@
 // Reading a file from the host, on 16 threads.
 #include <algorithm>
 #include <cstdint>
+#include <fcntl.h>
 #include <thread>
 #include <unistd.h>
 #include <vector>
@@ -13,8 +14,18 @@ template <class Work> static void on_each_thread(Work work) {
     for (auto &one : team) one.join();
 }
 
-extern "C" void walk_by_pread(int64_t file, int64_t *at, int64_t walkers, int64_t steps) {
+// Threads that share a descriptor contend for its reference count, so each opens its own.
+template <class Work> static void on_each_thread(const char *path, int advice, Work work) {
     on_each_thread([=](int thread) {
+        const int file = open(path, O_RDONLY);
+        posix_fadvise(file, 0, 0, advice);
+        work(thread, file);
+        close(file);
+    });
+}
+
+extern "C" void walk_by_pread(const char *path, int64_t *at, int64_t walkers, int64_t steps) {
+    on_each_thread(path, POSIX_FADV_RANDOM, [=](int thread, int file) {
         for (int64_t i = walkers * thread / threads; i < walkers * (thread + 1) / threads; i++) {
             int64_t row = at[i];
             for (int64_t step = 0; step < steps && pread(file, &row, 8, 8 * row) == 8; step++) {}
@@ -23,13 +34,13 @@ extern "C" void walk_by_pread(int64_t file, int64_t *at, int64_t walkers, int64_
     });
 }
 
-// Several walkers abreast, so that their cache misses overlap.
+// Several walkers interleaved, so that their cache misses overlap.
 extern "C" void walk_by_mmap(const int64_t *table, int64_t *at, int64_t walkers, int64_t steps) {
-    constexpr int64_t abreast = 64;
+    constexpr int64_t interleaved = 64;
     on_each_thread([=](int thread) {
-        for (int64_t first = thread * abreast; first < walkers; first += threads * abreast)
+        for (int64_t first = thread * interleaved; first < walkers; first += threads * interleaved)
             for (int64_t step = 0; step < steps; step++)
-                for (int64_t i = first; i < std::min(first + abreast, walkers); i++) __builtin_prefetch(table + (at[i] = table[at[i]]));
+                for (int64_t i = first; i < std::min(first + interleaved, walkers); i++) __builtin_prefetch(table + (at[i] = table[at[i]]));
     });
 }
 
@@ -41,13 +52,13 @@ __global__ void add_up(const uint64_t *words, int count, unsigned long long *tot
 }
 
 // Each thread reads into one pinned buffer while its other is uploaded and summed.
-extern "C" void sum_file(int64_t file, int64_t bytes, unsigned long long *total) {
+extern "C" void sum_file(const char *path, int64_t bytes, unsigned long long *total) {
     constexpr int64_t piece = 4 << 20;
     static struct Lane {
         uint64_t *pinned, *resident;
         cudaStream_t stream;
     } lanes[threads][2];
-    on_each_thread([=](int thread) {
+    on_each_thread(path, POSIX_FADV_NORMAL, [=](int thread, int file) {
         int turn = 0;
         for (int64_t at = thread * piece; at < bytes; at += threads * piece, turn ^= 1) {
             Lane &lane = lanes[thread][turn];

@@ -32,22 +32,19 @@ __global__ void sum_many(float *out, uint64_t seed, int draws) {
     out[i] = sum;
 }
 
-__global__ void seed_states(State *states) {
+// Philox needs no stored state: a launch's number is its offset in each thread's stream.
+__global__ void sum_four(float *out, uint64_t seed, uint64_t launch) {
     const unsigned i = blockIdx.x * block + threadIdx.x;
-    curand_init(0, i, 0, &states[i]);
-}
-
-__global__ void sum_four(float *out, State *states) {
-    const unsigned i = blockIdx.x * block + threadIdx.x;
-    State state = states[i];
+    State state;
+    curand_init(seed, i, 4 * launch, &state);
     const float4 u = curand_uniform4(&state);
     out[i] = u.x + u.y + u.z + u.w;
-    states[i] = state;
 }
 
 extern "C" {
-int64_t state_bytes() { return sizeof(State); }
 void long_kernel(float *out, int64_t threads, int64_t draws) { sum_many<<<threads / block, block>>>(out, 1, draws); }
-void set_up(State *states, int64_t threads) { seed_states<<<threads / block, block>>>(states); }
-void short_kernel(float *out, int64_t threads, State *states) { sum_four<<<threads / block, block>>>(out, states); }
+void short_kernel(float *out, int64_t threads) {
+    static uint64_t launches;
+    sum_four<<<threads / block, block>>>(out, 1, launches++);
+}
 }
