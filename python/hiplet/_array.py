@@ -10,7 +10,17 @@ from . import _dlpack
 from ._convert import refuse_objects, to_numpy
 from ._device import Device, DeviceLike, Placed, at_location, choose
 from ._native import check, create, ffi, lib
-from ._view import Shape, ShapeLike, as_shape, c_dtype, exactly, is_viewable, numpy_dtype, view_of
+from ._view import (
+    Shape,
+    ShapeLike,
+    as_shape,
+    c_dtype,
+    exactly,
+    is_native,
+    is_viewable,
+    numpy_dtype,
+    view_of,
+)
 
 # DLPack's device types for memory that the host reads, and for CUDA's managed memory.
 _HOST_MEMORY, _MANAGED = (1, 3, 11), 13
@@ -225,7 +235,7 @@ class Output:
             else:
                 self._given = np.empty(shape, dtype)
                 target = self._operand = operand(self._given)
-                self._converted = not self._given.dtype.isnative
+                self._converted = not is_native(self._given.dtype)
         elif target.dtype != dtype:
             raise TypeError(f"out must be {np.dtype(dtype)}, not {target.dtype}")
         elif target.shape != shape:
@@ -244,7 +254,7 @@ class Output:
 
 def _allocate(shape: Shape, dtype: DTypeLike, home: Device) -> Array:
     native = np.dtype(dtype)
-    if not native.isnative:
+    if not is_native(native):
         native = native.newbyteorder("=")
     handle = create(
         "array", lib.hiplet_array_create, home._context, c_dtype(native), len(shape), shape

@@ -7,7 +7,7 @@ exactly come out as Python objects, for the caller to convert as it was asked to
 import datetime
 import itertools
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -118,6 +118,22 @@ def to_arrow(column: Any) -> Any:
     return imported if isinstance(imported, pa.ChunkedArray) else pa.chunked_array([imported])
 
 
+def columns_of(table: Any, *wanted: Any) -> list[Any]:
+    if not hasattr(table, "__getitem__") and hasattr(table, "__arrow_c_stream__"):
+        import pyarrow as pa
+
+        table = pa.table(table)
+    # Arrow's `columns` are the data, and a dict of columns has only its keys.
+    found = (getattr(table, one) for one in ("column_names", "columns") if hasattr(table, one))
+    if (names := next(found, table if isinstance(table, Mapping) else None)) is None:
+        raise TypeError(f"table must be a data frame, not {type(table).__name__}")
+    for name in wanted:
+        if (count := list(names).count(name)) != 1:
+            has = f"it has {', '.join(map(repr, names))}"
+            raise ValueError(f"the table has {count or 'no'} columns named {name!r}: {has}")
+    return [table[name] for name in wanted]
+
+
 def _any(missing: Any) -> NDArray[np.bool_] | None:
     return np.asarray(missing) if missing.any() else None
 
@@ -169,7 +185,7 @@ def _from_dictionary(column: Any) -> Converted:
     return Converted(categories.values[codes], _any(missing), *order)
 
 
-def _holds(dtype: np.dtype[Any], part: NDArray[Any]) -> bool:
+def holds_exactly(dtype: np.dtype[Any], part: NDArray[Any]) -> bool:
     """Whether `part` survives NumPy's promotion to `dtype`."""
     if part.dtype == dtype or dtype.kind == "O":
         return True
@@ -192,7 +208,7 @@ def _stack(parts: Sequence[Converted], axis: int) -> Converted:
         dtype = np.result_type(*{array.dtype for array in arrays})
     except (TypeError, OverflowError):
         dtype = np.dtype(object)
-    exact = all(_holds(dtype, np.atleast_1d(array)) for array in arrays)
+    exact = all(holds_exactly(dtype, np.atleast_1d(array)) for array in arrays)
     if not exact or dtype.kind == "O":
         arrays = [_as_objects(array) for array in arrays]
     masks = [np.zeros(p.values.shape, bool) if p.missing is None else p.missing for p in parts]

@@ -45,9 +45,14 @@ def as_shape(shape: ShapeLike, name: str = "shape") -> Shape:
     return tuple([integer(length, name) for length in shape])
 
 
+def is_native(dtype: np.dtype[Any]) -> bool:
+    """NumPy's `isnative` overlooks the byte order of a field that is itself an array."""
+    return dtype.isnative and (dtype.names is None or dtype == dtype.newbyteorder("="))
+
+
 def is_viewable(array: NDArray[Any]) -> bool:
     size = array.dtype.itemsize
-    return array.dtype.isnative and not any(stride % size for stride in array.strides)
+    return is_native(array.dtype) and not any(stride % size for stride in array.strides)
 
 
 def view_of(array: NDArray[Any]) -> Any:

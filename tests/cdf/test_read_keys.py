@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from processes import run
 
 from hiplet.cdf import read_keys
 
@@ -89,6 +90,47 @@ def test_whatever_the_csv_module_writes(read, rows, delimiter):
     same(keys, np.array([key for _, key in rows]))
 
 
+@pytest.mark.parametrize(
+    ("text", "times"),
+    [
+        (
+            "time\n2024-03-05T10:00:00Z\n2023-11-21T01:00:00+01:00",
+            ["2024-03-05T10:00:00", "2023-11-21"],
+        ),
+        ("2024-03-05\n9999-12-31", ["2024-03-05", "9999-12-31"]),
+        (
+            "2024-03-05\n" * 9000 + "2024-03-05 10:00:00.123456789",
+            ["2024-03-05"] * 9000 + ["2024-03-05T10:00:00.123456789"],
+        ),
+    ],
+    ids=["zones", "days", "a finer unit far down"],
+)
+def test_times(read, text, times):
+    same(read(text), np.array(times, "M8"))
+
+
+@pytest.mark.parametrize(
+    "name", ["zeros", "zeros.bin", "zeros_uint64", "zeros.parquet", "bomb.npy.gz", "zeros.txt.gz"]
+)
+def test_a_huge_file_of_nothing_is_refused_in_little_memory(tmp_path, name):
+    with open(tmp_path / name, "wb") as file:
+        if name.endswith(".gz"):
+            file.write(gzip.compress(npy(np.arange(9))) * name.startswith("bomb"))
+            file.write(gzip.compress(bytes(1 << 24)) * 256)
+        else:
+            file.truncate(4 << 30)
+    code = """
+    for read in (hl.cdf.read_keys, hl.graph.read):
+        try:
+            read(sys.argv[1])
+        except ValueError:
+            print("refused")
+    print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
+    *outcomes, kilobytes = run(code, tmp_path / name, HIPLET_DEVICE="cpu").split()
+    assert outcomes == ["refused"] * 2
+    assert int(kilobytes) < 500_000
+
+
 def test_binary_formats(read):
     keys = np.array([2**64 - 1, 2**53 + 1, 7], np.uint64)
     same(read(npy(keys), "any name"), keys)
@@ -113,6 +155,13 @@ def test_binary_formats(read):
         ("12x\n1\n2\n", {}, "line 1: '12x' is not"),
         ("k\n1\n#N/A\n2\n", {}, "line 3: '#N/A' is not"),
         ("1\n1_000\n", {}, "line 2: '1_000' is not"),
+        ("1\n" + "9" * 500, {}, "line 2: '9999.* is too large"),
+        ("0.5\n" + "9" * 5000, {"dtype": "f8"}, "line 2: '9999.* is too large"),
+        ("1\n0x10\n", {}, "line 2: '0x10' is not"),
+        ("2024-03-05\n2024-02-30\n2024-03-06\n", {}, "line 2: '2024-02-30' is no valid time"),
+        ("2024-03-05\n05/03/2024\n", {}, "line 2: '05/03/2024' is not a date"),
+        ("2024-03-05T10:00Z\n2024-03-05T10:00\n", {}, "line 2: .* having a time zone"),
+        ("2024-03-05T10:00:01\n", {"dtype": "M8[m]"}, r"need datetime64\[s\]"),
         ("1\n1e999\n", {}, "line 2: '1e999' is too large"),
         ("a,b\nx,1\ny,\n", {"column": "b"}, "line 3: column 'b' is empty"),
         ("a,b\nx,1\nLee, A,2\nz,3\n", {"column": "b"}, "line 3: .* 2 fields, not 3"),
@@ -147,4 +196,4 @@ def test_damaged_or_ambiguous_files(read, contents, options, message):
 def test_importing_hiplet_loads_no_heavy_library():
     code = "import sys, hiplet.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"scipy", "pandas", "matplotlib", "networkx"} & set(loaded)
+    assert not {"scipy", "pandas", "matplotlib", "networkx", "pyarrow"} & set(loaded)

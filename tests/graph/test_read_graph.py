@@ -6,6 +6,7 @@ import struct
 import threading
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import scipy.io
 import scipy.sparse
@@ -142,11 +143,22 @@ def test_weights_where_they_are_asked_for(read, text, options):
     check(read(text, **options), [10, 20, 30, 40], WEIGHTED)
 
 
-@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
-def test_compressed_files(read, suffix, module):
-    packed = module.compress(rows("{s} {t} {w}\n").encode())
+@pytest.mark.parametrize(
+    ("suffix", "compress"),
+    [
+        ("gz", gzip.compress),
+        ("bz2", bz2.compress),
+        ("xz", lzma.compress),
+        ("zst", lambda text: pa.compress(text, "zstd", asbytes=True)),
+    ],
+)
+def test_compressed_files(read, suffix, compress):
+    packed = compress(rows("{s} {t} {w}\n").encode())
+    assert read(packed + packed, f"joined.{suffix}").num_edges == 10
     check(read(packed, f"graph.wel.{suffix}"), [10, 20, 30, 40], WEIGHTED)
-    for damaged in (packed[:-9], packed[:20] + bytes(8) + packed[28:], b"1 2\n" * 9):
+    # zstd's checksum is optional, and this writer leaves it out.
+    altered = [] if suffix == "zst" else [packed[:20] + bytes(8) + packed[28:]]
+    for damaged in (packed[:-9], *altered, b"1 2\n" * 9):
         with pytest.raises(ValueError, match="can't be decompressed"):
             read(damaged, f"graph.{suffix}")
 

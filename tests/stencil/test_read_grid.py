@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hiplet._files import Dialect
+from hiplet._files.dialect import Dialect
 from hiplet._files.grid import read_grid
 
 CELLS = np.array([[1.5, -2, 3], [4, 5, 6.25]])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._view import exactly
 from . import kinds
 from .arrays import is_npy, read_npy, read_raw
-from .layout import Dialect
+from .dialect import Dialect
 from .refusal import Refusal
 from .source import Source, opened
 from .table import Column, Table
@@ -18,14 +18,13 @@ from .table import Column, Table
 
 def _from_text(table: Table, dtype: np.dtype[Any]) -> NDArray[Any]:
     first, span = table.columns[0], table.columns[-1] - table.columns[0] + 1
-    layout = table.layout
     # A data frame with no names heads its columns 0, 1, 2 and so on, which looks like a row.
-    undecided = table.dialect.header is None and not layout.has_header and span > 2
-    counting = undecided and layout.sample[0].fields == list(map(str, range(span)))
-    if counting and "." in "".join(layout.sample[-1].fields):
-        raise Refusal("it may number the columns", layout.sample[0].line, header=[True, False])
-    (cells,) = table.read([Column(first, kinds.of_dtype(dtype), span)])
-    return cells.astype(dtype, copy=False).reshape(-1, span) if span > 1 else cells.astype(dtype)
+    undecided = table.dialect.header is None and not table.has_header and span > 2
+    counting = undecided and table.sample[0].fields == list(map(str, range(span)))
+    if counting and "." in "".join(table.sample[-1].fields):
+        raise Refusal("it may number the columns", table.sample[0].line, header=[True, False])
+    cells: NDArray[Any] = table.read([Column(first, kinds.of_dtype(dtype), span)])[0]
+    return cells.astype(dtype, copy=False).reshape((-1, span) if span > 1 else -1)
 
 
 def _cells(source: Source, dtype: np.dtype[Any] | None, dialect: Dialect) -> NDArray[Any]:

@@ -1,235 +1,184 @@
-"""What a column of text holds.
+"""What a column of text holds. A kind turns a block of fields into values, or names a bad one."""
 
-NumPy parses a block of lines as `dtype`, and `accepts` vets the result. If either fails, `parse`
-takes that block a field at a time: it alone has the last word, and says what is wrong.
-"""
-
-import collections
-import itertools
-import math
+import contextlib
 import re
+from collections.abc import Callable
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
+from .._convert import holds_exactly
 from .refusal import Refusal, shown
 
-INTEGER = re.compile(r"[-+]?[0-9]{1,400}")
-REAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]{1,9})?", re.IGNORECASE)
-NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
-_PADDED = re.compile(r"\+|-?0[0-9]")
-_EXACT_IN_FLOAT64 = 2**53
+DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9].*)?"
+ZONE = r".*[T ][0-9:.]+(Z|[-+][0-9:]+)"
+_INTEGER = "[-+]?[0-9]+"
+_REAL = r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,9})?"
+_NOT_FINITE = "(?i:[-+]?(nan|inf|infinity))"
+_PADDED = r"\+[0-9]+|-?0[0-9]+"
 
 
-class Kind:
-    dtype: np.dtype[Any] = np.dtype(np.int64)
-    is_numeric = True
+class Fields(NamedTuple):
+    text: Any
+    lines: NDArray[np.int64]
+    decimal: str = "."
 
-    def trusts(self, text: str) -> bool:
-        """Whether NumPy would lose nothing of this block."""
-        return True
+    def matches(self, pattern: str) -> NDArray[np.bool_]:
+        return np.asarray(pc.match_substring_regex(self.text, f"^(?:{pattern})$"))
 
-    def accepts(self, values: NDArray[Any]) -> bool:
-        return True
+    def where(self, chosen: Any) -> "Fields":
+        return Fields(self.text.filter(chosen), self.lines[np.asarray(chosen)], self.decimal)
 
-    def finish(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values
-
-    def parse(self, field: str) -> Any:
-        """Raises a `Refusal` whose cause follows the field, as in "is negative"."""
-        raise NotImplementedError
-
-    def pack(self, values: list[Any]) -> NDArray[Any]:
-        return np.array(values, self.dtype)
-
-    def join(self, blocks: list[NDArray[Any]]) -> NDArray[Any]:
-        return np.concatenate(blocks)
+    def require(self, is_good: Any, cause: str, **fixes: Any) -> None:
+        """`cause` follows the first bad field, as in "is negative"."""
+        if (bad := np.flatnonzero(np.logical_not(is_good))).size:
+            field, line = self.text[bad[0]].as_py(), int(self.lines[bad[0]])
+            raise Refusal(f"{shown(field)} {cause}", line, **fixes)
 
 
-def _real(field: str) -> float:
-    if not REAL.fullmatch(field) and not NOT_FINITE.fullmatch(field):
-        fixes: dict[str, Any] = {"decimal": ...} if REAL.fullmatch(field.replace(",", ".")) else {}
-        raise Refusal("is not a plain number", **fixes)
-    return float(field)
+Kind = Callable[[Fields], Any]
 
 
-def _whole(field: str) -> int | Decimal | None:
+def _plain(fields: Fields) -> Any:
+    """With the usual minus sign and decimal point, and E for Fortran's D."""
+    text = pc.replace_substring(fields.text, "\u2212", "-")
+    for marks in ((".", "?"), (",", ".")) if fields.decimal == "," else ():
+        text = pc.replace_substring(text, *marks)
+    return pc.replace_substring_regex(text, r"(\.[0-9]*)[dD]|[dD]([-+])", r"\1e\2")
+
+
+def _whole(field: str) -> Decimal | None:
     """7.0 and 7e0 count, as programs that know only floats write them."""
-    if INTEGER.fullmatch(field):
-        return int(field)
-    if REAL.fullmatch(field) and (number := Decimal(field)) == number.to_integral_value():
-        return number
-    return None
+    number = Decimal(field) if re.fullmatch(_REAL, field) else None
+    return number if number is not None and number == number.to_integral_value() else None
 
 
-class Integer(Kind):
-    def __init__(
-        self, dtype: DTypeLike = np.int64, within: range | None = None, **fixes: Any
-    ) -> None:
-        self.dtype = np.dtype(dtype)
-        limits = np.iinfo(self.dtype.str)
-        self._within = range(limits.min, limits.max + 1) if within is None else within
-        self._fixes = fixes
-
-    def accepts(self, values: NDArray[Any]) -> bool:
-        return int(values.min()) in self._within and int(values.max()) in self._within
-
-    def parse(self, field: str) -> int:
-        if (number := _whole(field)) is None:
-            raise Refusal("is not an integer", **self._fixes)
-        least, most = self._within.start, self._within.stop - 1
-        if not least <= number <= most:
-            raise Refusal(f"is not from {least} to {most}", **self._fixes)
-        return int(number)
+def integers(
+    fields: Fields, dtype: DTypeLike = np.int64, within: range | None = None, /, **fixes: Any
+) -> NDArray[Any]:
+    limits, values = np.iinfo(np.dtype(dtype).str), None
+    least, most = (limits.min, limits.max) if within is None else (within.start, within.stop - 1)
+    if pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(fields.text, "-"))).as_py():  # Arrow takes 0x1F
+        with contextlib.suppress(pa.ArrowInvalid):
+            values = fields.text.cast(pa.from_numpy_dtype(dtype)).to_numpy()
+    if values is None:
+        values = np.array([*map(_whole, _plain(fields).to_pylist())], object)
+        fields.require([one is not None for one in values], "is not an integer", **fixes)
+    fields.require((least <= values) & (values <= most), f"is not from {least} to {most}", **fixes)
+    return values.astype(dtype, copy=False)
 
 
-class Real(Kind):
-    def __init__(self, dtype: DTypeLike = np.float64) -> None:
-        self._result = np.dtype(dtype)
-        self._most = float(np.finfo(self._result.str).max)
-        self.dtype = np.dtype(np.float64)
+def reals(fields: Fields, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    try:
+        values = (fields.text if fields.decimal == "." else _plain(fields)).cast("f8").to_numpy()
+    except pa.ArrowInvalid:
+        plain = fields._replace(text=_plain(fields))
+        if (bad := fields.where(~plain.matches(f"{_REAL}|{_NOT_FINITE}"))).lines.size:
+            other = bad._replace(decimal="," if fields.decimal == "." else ".")
+            helps = re.fullmatch(_REAL, _plain(other)[0].as_py())
+            bad.require(
+                [False], "is not a plain number", **{"decimal": other.decimal} if helps else {}
+            )
+        values = plain.text.cast("f8").to_numpy()
+    with np.errstate(over="ignore"):
+        result: NDArray[Any] = values.astype(dtype, copy=False)
+    infinite = fields.where(np.isinf(result))
+    infinite.require(infinite.matches(".?(?i:inf|infinity)"), f"is too large for {result.dtype}")
+    return result
 
-    def accepts(self, values: NDArray[Any]) -> bool:
-        return not (np.abs(values) > self._most).any()
 
-    def parse(self, field: str) -> float:
-        # The largest value of a type, once printed, may be a little over it.
-        if abs(number := _real(field)) / (1 + 2**-25) > self._most and REAL.fullmatch(field):
-            raise Refusal(f"is too large for {self._result}")
-        return number
+def weights(fields: Fields) -> NDArray[Any]:
+    values, cause = reals(fields), "is no weight: those are finite and not negative"
+    fields.require((values >= 0) & (values < np.inf), cause, weighted=False)
+    return values
 
-    def join(self, blocks: list[NDArray[Any]]) -> NDArray[Any]:
-        return np.concatenate(blocks, dtype=self._result)
+
+def numbers(fields: Fields) -> NDArray[Any]:
+    """int64, uint64 or float64: the first that holds them all, and rounds no integer."""
+    digits = pc.ascii_is_decimal(pc.utf8_ltrim(fields.text, "+-\u2212"))
+    if pc.all(digits, min_count=0).as_py():
+        is_wide = (reals(fields) >= 2**62).any() and not pc.any(
+            pc.starts_with(fields.text, "-")
+        ).as_py()
+        values = integers(fields, np.uint64 if is_wide else np.int64, dtype="float64")
+        return values.astype(np.int64) if is_wide and values.max() < 2**63 else values
+    values = reals(fields)
+    large = fields.where(np.asarray(digits) & (np.abs(values) >= 2**53))
+    is_exact = [Decimal(one) == float(one) for one in _plain(large).to_pylist()]
+    large.require(is_exact, "is among floats, and float64 would round it", dtype="float64")
+    return values
+
+
+def times(fields: Fields, zoned: bool) -> NDArray[Any]:
+    """ISO 8601, in the coarsest unit that holds them. Those with a zone become UTC."""
+    fields.require(fields.matches(DATE), "is not a date such as 2024-03-05 or 2024-03-05T10:00Z")
+    fields.require(fields.matches(ZONE) == zoned, "differs from the first in having a time zone")
+    kinds = [pa.timestamp(unit, "UTC" if zoned else None) for unit in ("s", "ms", "us", "ns")]
+    for kind in (pa.date32(), *kinds):
+        with contextlib.suppress(pa.ArrowInvalid):
+            return np.asarray(fields.text.cast(kind))
+    for half in np.array_split(np.arange(len(fields.lines)), 2) if len(fields.lines) > 1 else ():
+        times(Fields(fields.text.take(half), fields.lines[half]), zoned)  # to find the bad one
+    raise Refusal(
+        f"{shown(fields.text[0].as_py())} is no valid time, or no unit holds it with the rest",
+        int(fields.lines[0]),
+    )
+
+
+def text(fields: Fields) -> Any:
+    return fields.text
+
+
+def _integer_labels(fields: Fields) -> NDArray[Any]:
+    """Those that lose nothing as numbers: not 007, nor +44."""
+    low, cause = (
+        fields.where(pc.less(fields.text, "1")),
+        "would not stay as written if it were a number",
+    )
+    low.require(~low.matches(_PADDED), cause, labels=["text", "int"])
+    return integers(fields, labels="text")
+
+
+def of_labels(labels: str | None, sample: list[str]) -> Kind:
+    """A few words among numbers are more likely damage than labels, so they get refused."""
+    if labels is not None:
+        return text if labels == "text" else lambda fields: integers(fields, labels="text")
+    whole = [(field, number) for field in sample if (number := _whole(field)) is not None]
+    needs_text = any(
+        re.fullmatch(_PADDED, field)
+        or (re.fullmatch(_INTEGER, field) and not -(2**63) <= number < 2**63)
+        for field, number in whole
+    )
+    return text if needs_text or 2 * len(whole) < max(len(sample), 1) else _integer_labels
 
 
 def of_dtype(dtype: np.dtype[Any]) -> Kind:
     if dtype.kind not in "biuf":
         raise TypeError(f"text can be read as integers or floats, not as {dtype}")
     if dtype.kind == "b":
-        return Integer(np.uint8, range(2))
-    return (Real if dtype.kind == "f" else Integer)(dtype.newbyteorder("="))
-
-
-class Weight(Kind):
-    dtype = np.dtype(np.float64)
-
-    def accepts(self, values: NDArray[Any]) -> bool:
-        return bool(values.min() >= 0 and values.max() < math.inf)
-
-    def parse(self, field: str) -> float:
-        if not 0 <= (number := _real(field)) < math.inf:
-            raise Refusal("is no weight: those are finite and not negative", weighted=False)
-        return number
-
-
-class Number(Kind):
-    """int64, uint64 or float64: the first that holds them all, and rounds no integer."""
-
-    def accepts(self, values: NDArray[Any]) -> bool:
-        return self.dtype.kind != "f" or not (np.abs(values) >= _EXACT_IN_FLOAT64).any()
-
-    def parse(self, field: str) -> int | float:
-        if not INTEGER.fullmatch(field):
-            return Real().parse(field) if "e" in field.lower() else _real(field)
-        if not -(2**63) <= (number := int(field)) < 2**64:
-            raise Refusal("does not fit in 64 bits", dtype="float64")
-        return number
-
-    def _widen(self, integers: list[int], real: bool) -> None:
-        least, most = min(integers, default=0), max(integers, default=0)
-        if real:
-            if rounded := next((one for one in integers if float(one) != one), None):
-                cause = f"it has both floats and {rounded}, which float64 would round"
-                raise Refusal(cause, dtype="float64")
-        elif least < 0 and most >= 2**63:
-            raise Refusal(f"no integer type holds both {least} and {most}", dtype="float64")
-        self.dtype = np.dtype(np.float64 if real else np.uint64 if most >= 2**63 else np.int64)
-
-    def pack(self, values: list[Any]) -> NDArray[Any]:
-        integers = [value for value in values if isinstance(value, int)]
-        self._widen(integers, len(integers) < len(values))
-        return np.array(values, self.dtype)
-
-    def join(self, blocks: list[NDArray[Any]]) -> NDArray[Any]:
-        whole = [block for block in blocks if block.dtype.kind != "f" and block.size]
-        if real := any(block.dtype.kind == "f" for block in blocks):
-            telling = [block[np.abs(block) > _EXACT_IN_FLOAT64].tolist() for block in whole]
-        else:
-            telling = [[int(block.min()), int(block.max())] for block in whole]
-        self._widen([number for numbers in telling for number in numbers], real)
-        return np.concatenate(blocks, dtype=self.dtype, casting="unsafe")
-
-
-class Word(Kind):
-    """The same word on every line."""
-
-    def __init__(self, word: str) -> None:
-        self._word = word
-        self.dtype = np.dtype(f"U{len(word) + 1}")
-
-    def accepts(self, values: NDArray[Any]) -> bool:
-        return bool((values == self._word).all())
-
-    def parse(self, field: str) -> str:
-        if field != self._word:
-            raise Refusal(f"stands where {shown(self._word)} should")
-        return field
-
-
-class Text(Kind):
-    """Verbatim. Each value becomes its number in `numbers`, in order of first appearance."""
-
-    is_numeric = False
-
-    def __init__(self) -> None:
-        self.dtype = np.dtype(object)
-        self.numbers: dict[str, int] = collections.defaultdict(itertools.count().__next__)
-
-    def accepts(self, values: NDArray[Any]) -> bool:
-        """Odd quoting and empty fields are left to `parse`."""
-        return '"' not in "".join(values) and all(map(str.strip, values))
-
-    def finish(self, values: NDArray[Any]) -> NDArray[Any]:
-        return np.fromiter(map(self.numbers.__getitem__, map(str.strip, values)), np.int64)
-
-    def parse(self, field: str) -> int:
-        return self.numbers[field]
-
-    def pack(self, values: list[Any]) -> NDArray[Any]:
-        return np.array(values, np.int64)
-
-
-class IntegerLabel(Integer):
-    """One that loses nothing as a number: not 007, nor +44."""
-
-    def __init__(self) -> None:
-        super().__init__(labels="text")
-
-    def trusts(self, text: str) -> bool:
-        codes = np.frombuffer(f" {text} ".encode(), np.uint8)
-        is_digit = codes - np.uint8(ord("0")) < 10
-        in_number = is_digit | (codes == ord("."))
-        padded = ~in_number[:-2] & (codes[1:-1] == ord("0")) & is_digit[2:]
-        if "+" not in text and not padded.any():
-            return True
-        # A time or an exponent in another column looks the same, and is harmless.
-        return not re.search(r'(?<![^\s,;|"])(\+|-?0[0-9])[0-9]*(?![^\s,;|"])', text)
-
-    def parse(self, field: str) -> int:
-        if _PADDED.match(field) and INTEGER.fullmatch(field):
-            raise Refusal("would not stay as written if it were a number", labels=["text", "int"])
-        return super().parse(field)
-
-
-def of_labels(labels: str | None, sample: list[str]) -> Kind:
-    """A few words among numbers are more likely damage than labels, so they get refused."""
-    if labels is not None:
-        return Text() if labels == "text" else Integer(labels="text")
-    numbers = [field for field in sample if _whole(field) is not None]
-    needs_text = any(
-        INTEGER.fullmatch(field) and (_PADDED.match(field) or not -(2**63) <= int(field) < 2**63)
-        for field in numbers
+        return lambda fields: integers(fields, np.uint8, range(2))
+    return lambda fields: (reals if dtype.kind == "f" else integers)(
+        fields, dtype.newbyteorder("=")
     )
-    return Text() if needs_text or 2 * len(numbers) < max(len(sample), 1) else IntegerLabel()
+
+
+def join(blocks: list[Any]) -> Any:
+    """Those of `numbers` and `times` may differ in dtype."""
+    if isinstance(blocks[0], pa.Array):
+        return pa.chunked_array(blocks)
+    blocks = [block for block in blocks if len(block)] or blocks[:1]
+    dtype = np.result_type(*{block.dtype for block in blocks})
+    if dtype.kind == "f" and all(
+        block.dtype.kind in "iu" and block.min(initial=0) >= 0 for block in blocks
+    ):
+        dtype = np.dtype(np.uint64)
+    elif not all(holds_exactly(dtype, block) for block in blocks) or dtype.kind not in {
+        block.dtype.kind for block in blocks
+    }:
+        fixes: dict[str, Any] = {"dtype": "float64"} if dtype.kind == "f" else {}
+        raise Refusal("no one type holds all of its values exactly", **fixes)
+    return np.concatenate(blocks, dtype=dtype, casting="unsafe")

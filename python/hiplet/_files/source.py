@@ -1,14 +1,9 @@
 """A file's bytes and lines. It is read once from start to end, so it may be a pipe."""
 
-import bz2
-import collections
-import gzip
 import io
-import itertools
 import lzma
 import os
-import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
 from typing import Any
@@ -16,12 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import CancelledError
-from .._native import hiplet_py_progress
+from .._threads import report_progress
 from .refusal import Refusal
 
-COMPRESSIONS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_BLOCK = 64 << 10  # small enough that its lines and scratch arrays stay in cache
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".lz4": "lz4"}
+_FIRST_BLOCK, _LARGEST_BLOCK = 64 << 10, 2 << 20
+
+
+def compressed(file: Any, suffix: str, mode: str) -> Any:
+    if suffix == ".xz":  # the one that Arrow lacks
+        return lzma.LZMAFile(file, mode)
+    import pyarrow as pa
+
+    stream = pa.CompressedInputStream if mode == "r" else pa.CompressedOutputStream
+    return stream(pa.PythonFile(file, mode), COMPRESSIONS[suffix])
 
 
 class Source:
@@ -31,30 +34,23 @@ class Source:
         self._file, self._size = file, os.fstat(file.fileno()).st_size
         self.name = PurePath(path.lower())
         self.stream: io.BufferedReader = file
-        if decompress := COMPRESSIONS.get(self.name.suffix):
+        if self.name.suffix in COMPRESSIONS:
+            self.stream = io.BufferedReader(compressed(file, self.name.suffix, "r"), _FIRST_BLOCK)
             self.name = self.name.with_suffix("")
-            self.stream = io.BufferedReader(decompress(file), _BLOCK)
-
-    def peek(self) -> bytes:
-        return self.stream.peek()
-
-    def as_text(self, encoding: str) -> io.TextIOWrapper:
-        try:
-            # It is kept here because it would close the file as soon as it was dropped.
-            self._text = io.TextIOWrapper(self.stream, encoding)
-        except LookupError:
-            raise ValueError(f"there is no text encoding named {encoding!r}") from None
-        return self._text
+        self.is_seekable = self.stream is file and file.seekable()
+        self.text: io.TextIOWrapper | None = None
+        self.start = self.stream.peek()
 
     def report_progress(self) -> None:
-        if self._size and hiplet_py_progress(None, self._file.tell() / self._size):
-            raise CancelledError("the progress listener stopped the reading")
+        report_progress(self._file.tell() / self._size if self._size else 0)
 
-    def rest(self) -> NDArray[np.uint8]:
-        """Memory grows with the bytes that are there, whatever a header has claimed."""
+    def rest(self, most: int = 2**63) -> NDArray[np.uint8]:
+        """Memory grows with the bytes that are there, up to the `most` that a header allows."""
         data = bytearray()
-        while block := self.stream.read(_BLOCK):
+        while block := self.stream.read(_FIRST_BLOCK):
             data += block
+            if len(data) > most:
+                raise Refusal(f"its header promises {most} bytes, but more follow")
             self.report_progress()
         return np.frombuffer(data, np.uint8)
 
@@ -63,17 +59,16 @@ class Source:
 def opened(path: str | os.PathLike[str]) -> Iterator[Source]:
     """A refusal in the block gets the file's name."""
     name = os.fsdecode(path)
-    with open(name, "rb", buffering=_BLOCK) as file:
+    with open(name, "rb", buffering=_FIRST_BLOCK) as file:
         try:
             try:
-                source = Source(file, name)
-                yield source
-            except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+                yield Source(file, name)
+            except (EOFError, OSError, lzma.LZMAError) as error:
                 if getattr(error, "errno", None):
                     raise
                 raise Refusal(f"it can't be decompressed: {error}") from None
         except Refusal as refusal:
-            refusal.path = name
+            refusal.path = refusal.path or name
             raise
 
 
@@ -81,38 +76,56 @@ class Lines:
     """An iterator of lines without their ends. `number` is that of the last one taken."""
 
     def __init__(self, source: Source, encoding: str) -> None:
-        self._text = source.as_text(encoding)
-        self._source = source
-        self._held: collections.deque[str] = collections.deque()
-        self.number = 0
-
-    def _read_block(self) -> list[str]:
         try:
-            text = self._text.read(_BLOCK) + self._text.readline()
-        except UnicodeError as error:
-            cause = f"it is not {self._text.encoding} text: {getattr(error, 'reason', error)}"
-            raise Refusal(cause, encoding=...) from None
-        if "\0" in text:
-            line = self.number + len(self._held) + text.count("\n", 0, text.index("\0")) + 1
-            raise Refusal("a null byte is no part of a text file", line, encoding=...)
-        self._source.report_progress()
-        # Files that have been joined have byte-order marks in the middle too.
-        lines = text.replace("\ufeff", "").removesuffix("\n").split("\n") if text else []
-        self._held.extend(lines)
-        return lines
+            # The source keeps it, because it would close the file as soon as it was dropped.
+            self._file = source.text = io.TextIOWrapper(source.stream, encoding)
+        except LookupError:
+            raise ValueError(f"there is no text encoding named {encoding!r}") from None
+        self._source, self._size = source, _FIRST_BLOCK
+        self._text, self._at, self.number = "", 0, 0
+        self._edit: Callable[[str], str] = str
 
-    def block(self) -> list[str]:
-        """The next few thousand lines, without taking them. Empty at the end."""
-        return list(self._held) or self._read_block()
+    def edit(self, change: Callable[[str], str]) -> None:
+        """Has the text to come pass through a function that keeps its line breaks."""
+        self._text, self._at, self._edit = change(self._text[self._at :]), 0, change
+
+    def _read(self) -> bool:
+        """Adds whole lines to those held."""
+        pieces = [self._text[self._at :]]
+        try:
+            while piece := (self._file.readline if pieces[1:] else self._file.read)(self._size):
+                pieces.append(piece)
+                self._source.report_progress()
+                if "\0" in piece:
+                    line = self.number + "".join(pieces).partition("\0")[0].count("\n") + 1
+                    raise Refusal("a null byte is no part of a text file", line, encoding=...)
+                if piece.endswith("\n"):
+                    break
+        except UnicodeError as error:
+            cause = f"it is not {self._file.encoding} text: {getattr(error, 'reason', error)}"
+            raise Refusal(cause, encoding=...) from None
+        if len(pieces) == 1:
+            return False
+        # Files that have been joined have byte-order marks in the middle too.
+        fresh = "".join(pieces[1:]).replace("\ufeff", "") + ("" if piece else "\n")
+        self._text = pieces[0] + self._edit(fresh)
+        self._at, self._size = 0, min(2 * self._size, _LARGEST_BLOCK)
+        return True
+
+    def block(self) -> str:
+        """Many lines with their ends, without taking them. Empty at the end of the file."""
+        return self._text[self._at :] if self._at < len(self._text) or self._read() else ""
+
+    def skip_block(self, count: int) -> None:
+        self._at, self.number = len(self._text), self.number + count
 
     def ahead(self) -> Iterator[tuple[int, str]]:
         """The lines to come, with their numbers, without taking them."""
-        later = itertools.chain.from_iterable(iter(self._read_block, []))
-        return enumerate(itertools.chain(list(self._held), later), self.number + 1)
-
-    def skip_block(self) -> None:
-        self.number += len(self._held)
-        self._held.clear()
+        number, seen = self.number, 0
+        while self._at + seen < len(self._text) or self._read():
+            line = self._text[self._at + seen : self._text.index("\n", self._at + seen)]
+            number, seen = number + 1, seen + len(line) + 1
+            yield number, line
 
     def skip_to(self, number: int) -> None:
         """Takes the lines up to and including that one."""
@@ -123,7 +136,6 @@ class Lines:
         return self
 
     def __next__(self) -> str:
-        if not self._held and not self._read_block():
-            raise StopIteration
-        self.number += 1
-        return self._held.popleft()
+        self.number, line = next(self.ahead())
+        self._at += len(line) + 1
+        return line

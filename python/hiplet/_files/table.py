@@ -1,209 +1,179 @@
 """Columns of a text table."""
 
-import itertools
+import contextlib
 import re
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow.compute as pc
 
-from .._native import integer
-from .kinds import Kind
-from .layout import BLANKS, Dialect, Layout, Row, split, survey, take_header
+from . import kinds, layout
+from .dialect import Dialect
+from .headings import Headings
+from .layout import Row
 from .refusal import Refusal, shown
+from .rows import BLANKS, Rows, as_rows, blocks, split
 from .source import Lines, Source
 
-_SWAP_MARKS = str.maketrans(",.", ".,")
-_PLAIN_MARKS = {".": str.maketrans("\u2212", "-"), ",": str.maketrans("\u2212,.", "-.,")}
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
-_MARKED_WORD = re.compile(r"\s*[#%]\w")
 
 
 class Column(NamedTuple):
     position: int
-    kind: Kind
+    kind: kinds.Kind
     span: int = 1
     """So many neighbouring columns, whose values come out row after row."""
 
 
-class Table:
+class Table(Headings):
     """The rows that are left in `lines`. `Table.of` works out the layout; some formats fix it."""
 
-    def __init__(self, lines: Lines, dialect: Dialect, layout: Layout) -> None:
-        self.lines = lines
-        self.dialect = dialect
-        self.layout = layout
+    def __init__(self, lines: Lines, dialect: Dialect, delimiter: str, width: int) -> None:
+        super().__init__([], list(range(width)), has_header=False)
+        self.lines, self.dialect, self.delimiter, self.width = lines, dialect, delimiter, width
+        self.sample: list[Row] = []
+        self.comments: list[str] = []
+        self.header_is_no_row = False
+        """Whether a copy of it, as files that have been joined have, can be told from a row."""
+        self._doubtful_title: Row | None = None
 
     @classmethod
     def of(cls, source: Source, dialect: Dialect) -> "Table":
-        lines = Lines(source, dialect.encoding)
-        return cls(lines, dialect, survey(lines, dialect))
+        """Takes the lines of any title and header."""
+        lines, delimiter = Lines(source, dialect.encoding), dialect.delimiter
+        first, comments = layout.first_lines(lines, dialect)
+        if first and (stated := re.fullmatch(r'"?sep=([^"])"?', first[min(first)])):
+            delimiter = delimiter or stated[1]
+            lines.skip_to(min(first))
+            del first[lines.number]
+        delimiter = delimiter or layout.find_delimiter(first, dialect.decimal)
+        if not (rows := layout.sample(first, delimiter)):
+            if comments and not first:
+                raise Refusal("it has nothing but comments", comments="")
+            raise Refusal(
+                "it has no rows" + ", or their quotation marks don't pair up" * bool(first)
+            )
 
-    @classmethod
-    def fixed(cls, lines: Lines, width: int, comments: str) -> "Table":
-        return cls(lines, Dialect(comments=comments), Layout(BLANKS, width, list(range(width))))
+        columns = list(zip(*layout.usual_rows(rows), strict=True))
+        table = cls(lines, dialect, delimiter, len(columns))
+        table.sample, table.comments = rows, comments
+        table.filled = [at for at, column in enumerate(columns) if any(column)]
+        below = ([*map(layout.is_value, filter(None, column[1:]))] for column in columns)
+        numeric = [at for at, values in enumerate(below) if 2 * sum(values) >= len(values) > 0]
+        table.header_is_no_row = bool(numeric)
+        table._take_titles(numeric, has_row_names=len(set(columns[0])) == len(columns[0]))
 
-    @property
-    def columns(self) -> list[int]:
-        """The positions that hold data: not empty ones, nor a data frame's nameless index."""
-        layout = self.layout
-        return [at for at in layout.filled if at or not layout.has_header or layout.names[at]]
+        table.has_header = dialect.header
+        if dialect.header is None:
+            table.has_header = table.fits(rows[0].fields) and layout.is_header(rows[0], numeric)
+        if table.has_header:
+            table.take_header()
+        elif table.has_header is False and comments and '"' not in (last := comments[-1]):
+            names = split(last if last[1:2] == delimiter != BLANKS else last[1:], lines, delimiter)
+            table.names = names if table.fits(names) else []
+        return table
 
-    def listing(self) -> str:
-        names = [shown(self.layout.names[at]) for at in self.columns] if self.layout.names else []
-        more = ", ..." if len(names) > 12 else ""
-        return f"{len(self.columns)} columns" + (
-            f": {', '.join(names[:12])}{more}" if names else ""
-        )
+    def _take_titles(self, numeric: list[int], has_row_names: bool) -> None:
+        while len(self.sample) > 1:
+            top, below = self.sample[0].fields, self.sample[1].fields
+            texts = [text for text in top if text]
+            # R gives its column of row names no heading.
+            is_one_short = has_row_names and len(top) == self.width - 1 > 0
+            if is_one_short and self.dialect.header and not all(map(layout.is_word, below)):
+                top.insert(0, "")
+                return
+            if len(self.filled) == 1:
+                is_title = bool(numeric) and layout.is_word(below[0])
+            else:
+                is_title = not self.fits(top) or texts == [top[self.filled[0]]]
+            if not (is_title and layout.is_word(texts[0])):
+                return
+            title = self.sample.pop(0)
+            self.lines.skip_to(self.sample[0].line - 1)
+            if (is_one_short and len(top) > 1) or self.filled[0] not in numeric:
+                self._doubtful_title = title
+
+    def fits(self, fields: list[str]) -> bool:
+        return len(fields) > self.filled[-1] and not any(fields[self.width :])
 
     def take_header(self) -> None:
-        take_header(self.lines, self.layout)
+        line, self.names = self.sample.pop(0)
+        if not self.fits(self.names):
+            cause = f"the rows have {self.width} fields, and this header has {len(self.names)}"
+            raise Refusal(cause, line, skip=line)
+        self.has_header = True
+        self.lines.skip_to(line - 1)
+        split(next(self.lines), self.lines, self.delimiter)
 
     def position(self, column: int | str) -> int:
-        """Of a column that the user gives by name, or by number from 0."""
-        layout = self.layout
-        if not isinstance(column, str):
-            if integer(column, "a column") > layout.filled[-1]:
-                raise Refusal(f"it has no column {column}: they are 0 to {layout.filled[-1]}")
-            return column
-        may_be_header = self.dialect.header is None and not layout.has_header
-        if may_be_header and column in layout.sample[0].fields:
+        if self.dialect.header is None and not self.has_header and column in self.sample[0].fields:
             self.take_header()
-        for spelling in (str, str.casefold):
-            found = [
-                at for at, name in enumerate(layout.names) if spelling(name) == spelling(column)
-            ]
-            if len(found) > 1:
-                raise Refusal(f"columns {found} are all named {shown(column)}: give the number")
-            if found:
-                return found[0]
-        has = self.listing() if layout.names else "no header"
-        raise Refusal(f"no column is named {shown(column)}; it has {has}", skip=...)
+        return super().position(column)
 
-    def read(self, columns: Sequence[Column]) -> list[NDArray[Any]]:
-        if (title := self.layout.doubtful_title) and not self.layout.has_header:
+    def sampled(self, position: int) -> list[str]:
+        return [fields[position] for _, fields in self.sample if self.fits(fields)]
+
+    def check_title(self) -> None:
+        """Only a header below it would prove that a line much like the rows is a title."""
+        if (title := self._doubtful_title) and not self.has_header:
             count = sum(map(bool, title.fields))
             cause = f"the rows below have {len(self.columns)} fields, and this has {count}"
-            raise Refusal(cause, title.line, skip=title.line)
-        blocks = [[column.kind.pack([]) for column in columns]]
-        last = Row(0, [])
-        while lines := self.lines.block():
-            last = self._last_row(lines) or last
-            if (values := self._quickly(lines, columns)) is not None:
-                self.lines.skip_block()
-            blocks.append(values or self._carefully(self.lines.number + len(lines), columns))
+            fixes: dict[str, Any] = {"header": True} if count == self.width - 1 else {}
+            raise Refusal(cause, title.line, **fixes, skip=title.line)
+
+    def read(self, columns: Sequence[Column]) -> list[Any]:
+        self.check_title()
+        parts, last = [self._values(as_rows([], [], []), columns)], Row(0, [])
+        for rows, comments in blocks(self.lines, self.dialect, self.delimiter):
+            for line, comment in comments if self.dialect.comments is None else ():
+                self._check_comment(line, comment, columns)
+            if (rows := self._data(rows)).lines.size:
+                parts.append(self._values(rows, columns))
+                last = Row(int(rows.lines[-1]), rows.row(-1))
         # A spreadsheet's last row may add up the others. Any label can be a vertex's, though.
-        if all(column.kind.is_numeric for column in columns) and any(
-            map(_TOTAL.fullmatch, last.fields)
-        ):
+        if any(map(_TOTAL.fullmatch, last.fields)) and columns[0].kind is not kinds.text:
             raise Refusal("this looks like a total of the rows above: remove it", last.line)
-        return [
-            column.kind.join(list(parts))
-            for column, parts in zip(columns, zip(*blocks, strict=True), strict=True)
-        ]
+        return [kinds.join(list(column)) for column in zip(*parts, strict=True)]
 
-    def _last_row(self, block: list[str]) -> Row | None:
-        for back, line in enumerate(reversed(block)):
-            fields = [field.strip(' "') for field in line.split(self.layout.delimiter)]
-            if any(fields) and not self.dialect.is_comment(line):
-                return Row(self.lines.number + len(block) - back, fields)
-        return None
+    def _data(self, rows: Rows) -> Rows:
+        """Without blank rows and copies of the header. The rest must be as wide as the sample."""
+        filled = np.concatenate([[0], np.cumsum(pc.binary_length(rows.text).to_numpy())])
+        rows = rows.where(filled[rows.starts + rows.widths] > filled[rows.starts])
+        ends = rows.starts + rows.widths
+        is_wide = filled[ends] > filled[np.minimum(rows.starts + self.width, ends)]
+        if (bad := np.flatnonzero(is_wide | (rows.widths <= self.filled[-1]))).size:
+            row, width = shown(self.delimiter.join(rows.row(bad[0]))), rows.widths[bad[0]]
+            cause = f"{row} should have {self.width} fields, not {width}"
+            raise Refusal(cause, int(rows.lines[bad[0]]))
+        copies = rows.where(slice(None if self.has_header and self.header_is_no_row else 0))
+        for at in self.filled:
+            if not copies.lines.size:
+                return rows
+            copies = copies.where(np.asarray(pc.equal(copies.columns(at).text, self.names[at])))
+        return rows.where(~np.isin(rows.lines, copies.lines))
 
-    def _record(self, columns: Sequence[Column]) -> np.dtype[Any]:
-        """Every column has a place in it, so that NumPy checks the width of each row."""
-        fields: list[tuple[str, Any, tuple[int]]] = []
-        at = 0
-        for position, kind, span in sorted(columns, key=lambda column: column.position):
-            fields += [(f"before {position}", "U1", (position - at,))]
-            fields += [(str(position), kind.dtype, (span,))]
-            at = position + span
-        fields.append(("after", "U1", (self.layout.width - at,)))
-        return np.dtype([field for field in fields if field[2] != (0,)], align=True)
+    def _values(self, rows: Rows, columns: Sequence[Column]) -> list[Any]:
+        values = []
+        for position, kind, span in columns:
+            fields = rows.columns(position, span, self.dialect.decimal)
+            if (empty := np.flatnonzero(pc.binary_length(fields.text).to_numpy() == 0)).size:
+                at = position + empty[0] % span
+                name = shown(self.names[at]) if self.names else at
+                raise Refusal(f"column {name} is empty", int(fields.lines[empty[0]]))
+            values.append(kind(fields))
+        return values
 
-    def _quickly(self, lines: list[str], columns: Sequence[Column]) -> list[NDArray[Any]] | None:
-        """None unless the block is nothing but valid rows, comments and empty lines."""
-        kinds = {column.kind for column in columns}
-        numeric, names = all(kind.is_numeric for kind in kinds), self.layout.names
-        text, delimiter = "\n".join(lines), self.layout.delimiter
-        if lines[-1].count('"') % 2 or not (numeric or self.dialect.decimal == "."):
-            return None
-        if any(marker in text for marker in self.dialect.markers):
-            if self.dialect.comments is None and any(map(_MARKED_WORD.match, lines)):
-                return None
-            lines = list(itertools.filterfalse(self.dialect.is_comment, lines))
-            text = "\n".join(lines)
-        if self.dialect.decimal == ",":
-            text, delimiter = text.translate(_SWAP_MARKS), delimiter.translate(_SWAP_MARKS)
-            lines = text.split("\n")
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("error")  # older NumPy only warns as it truncates 1.5 to 1
-                rows = np.loadtxt(
-                    lines,
-                    self._record(columns),
-                    comments=None,
-                    delimiter=None if delimiter == BLANKS else delimiter,
-                    quotechar='"',
-                    ndmin=1,
-                )
-        except (ValueError, Warning):
-            return None
-        if len(rows) != len(lines) and len(rows) != len(lines) - lines.count(""):
-            return None
-        values = [rows[str(column.position)].ravel() for column in columns]
-        parts = [(column.kind, part) for column, part in zip(columns, values, strict=True)]
-        header_again = names and not numeric and names[columns[0].position] in values[0]
-        if header_again or not all(kind.trusts(text) for kind in kinds):
-            return None
-        if not all(kind.accepts(part) for kind, part in parts):
-            return None
-        return [kind.finish(part) for kind, part in parts]
-
-    def _carefully(self, last_line: int, columns: Sequence[Column]) -> list[NDArray[Any]]:
-        lines, layout = self.lines, self.layout
-        header = layout.has_header and layout.header_is_no_row and layout.names
-        found: list[list[Any]] = [[] for _ in columns]
-        while lines.number < last_line:
-            line = next(lines)
-            number = lines.number
-            try:
-                if self.dialect.is_comment(line):
-                    self._check_comment(line, columns)
-                    continue
-                fields = split(line, lines, layout.delimiter)
-                if any(fields) and not (header and fields == header):
-                    self._parse(fields, columns, found)
-            except Refusal as refusal:
-                refusal.line = number
-                raise
-        return [column.kind.pack(values) for column, values in zip(columns, found, strict=True)]
-
-    def _parse(self, fields: list[str], columns: Sequence[Column], found: list[list[Any]]) -> None:
-        if len(fields) != self.layout.width and not self.layout.fits(fields):
-            row = shown(self.layout.delimiter.join(fields))
-            raise Refusal(f"{row} should have {self.layout.width} fields, not {len(fields)}")
-        for (position, kind, span), values in zip(columns, found, strict=True):
-            marks = _PLAIN_MARKS[self.dialect.decimal]
-            for at in range(position, position + span):
-                if not (field := fields[at]):
-                    name = shown(self.layout.names[at]) if self.layout.names else at
-                    raise Refusal(f"column {name} is empty")
-                try:
-                    values.append(kind.parse(field.translate(marks) if kind.is_numeric else field))
-                except Refusal as refusal:
-                    if "decimal" in refusal.fixes:
-                        refusal.fixes["decimal"] = self.dialect.decimal.translate(_SWAP_MARKS)
-                    raise Refusal(f"{shown(field)} {refusal.args[0]}", **refusal.fixes) from None
-
-    def _check_comment(self, line: str, columns: Sequence[Column]) -> None:
+    def _check_comment(self, line: int, comment: str, columns: Sequence[Column]) -> None:
         """Refuses one that would also do as a row, such as a pair of hashtags."""
-        if self.dialect.comments is None and _MARKED_WORD.match(line):
-            try:
-                fields = split(line, iter(()), self.layout.delimiter)
-                self._parse(fields, columns, [[] for _ in columns])
-            except Refusal:
-                return
-            marker = line.lstrip()[0]
-            raise Refusal(f"{shown(line)} may be a comment or a row", comments=[marker, ""])
+        is_row = False
+        with contextlib.suppress(Refusal):
+            if re.match(r"\s*.\w", comment) and self.fits(
+                row := split(comment, iter(()), self.delimiter)
+            ):
+                is_row = bool(self._values(as_rows(row, [len(row)], [line]), columns))
+        if is_row:
+            marker = comment.lstrip()[0]
+            raise Refusal(
+                f"{shown(comment)} may be a comment or a row", line, comments=[marker, ""]
+            )

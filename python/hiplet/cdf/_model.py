@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._array import Operand, Output, operand, typed_operand
 from .._device import Device, DeviceLike, choose
+from .._files.output import created
 from .._kernel import Handle, Launch
 from .._native import check, create, ffi, integer, lib
 from .._view import numpy_dtype
@@ -126,7 +127,7 @@ class Model(Handle):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an `.npz` archive, under exactly this name, that every later release opens."""
-        with open(path, "wb") as file:
+        with created(path) as file:
             np.savez(
                 file, knots=self.knots, probabilities=self.probabilities, hiplet_model_version=1
             )

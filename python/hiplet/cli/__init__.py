@@ -1,20 +1,22 @@
 """The `hiplet` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import contextlib
 import io
 import json
 import os
 import shlex
 import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
 from .._device import choose
 from .._errors import Error
-from .._files import Refusal
+from .._files.refusal import Refusal
 from . import _cdf, _compile, _demo, _info, _pagerank, _random, _sort, _stencil, _walk
 
 __all__ = ["main"]
@@ -69,6 +71,7 @@ def _as_flag(option: str, value: Any) -> str:
     name = option.replace("_", "-")
     if isinstance(value, bool):
         return f"--{name}" if value else f"--no-{name}"
+    value = ",".join(map(str, value)) if isinstance(value, tuple) else value
     return f"--{name}" if value is ... else f"--{name} {shlex.quote(str(value))}"
 
 
@@ -92,12 +95,26 @@ def _run(arguments: argparse.Namespace) -> int:
     return 1 if report.failure else 0
 
 
+@contextlib.contextmanager
+def _exiting_on(*signals: signal.Signals) -> Iterator[None]:
+    """Has them unwind the command as Ctrl-C does, so that it removes any unfinished file."""
+    is_main = threading.current_thread() is threading.main_thread()
+    fatal = [one for one in signals if is_main and signal.getsignal(one) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, by default the process's, and returns its exit status."""
     arguments = _parse(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _exiting_on(signal.SIGTERM, signal.SIGHUP):
         warnings.showwarning = _complain  # type: ignore[assignment]
         try:
             return _run(arguments)

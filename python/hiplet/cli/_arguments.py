@@ -5,9 +5,8 @@ import re
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._files import Dialect
+from .._files.dialect import Dialect
 from ..cdf import _read
 from ._report import working
 
@@ -88,19 +87,14 @@ def dialect(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def add_key_file(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="text, CSV, .npy, raw or SOSD")
+    parser.add_argument("file", metavar="FILE", help="text, CSV, Parquet, Arrow, .npy, raw or SOSD")
     parser.add_argument("--format", choices=_read.FORMATS, help="(default: from the file)")
     parser.add_argument("--column", type=column, help="a name, or a number from 0")
     parser.add_argument("--dtype", type=dtype, help="of the keys; a raw file needs it")
     add_dialect(parser)
 
 
-def read_key_file(arguments: argparse.Namespace) -> NDArray[Any]:
+def read_key_file(arguments: argparse.Namespace) -> _read.Keys:
+    chosen = arguments.format, arguments.column, arguments.dtype
     with working("reading"):
-        return _read.read_keys(
-            arguments.file,
-            arguments.format,
-            column=arguments.column,
-            dtype=arguments.dtype,
-            **dialect(arguments),
-        )
+        return _read.load(arguments.file, *chosen, Dialect(**dialect(arguments)))

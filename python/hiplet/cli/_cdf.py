@@ -66,7 +66,7 @@ def _draw(plot: _output.Plot, model: Model, ordered: NDArray[Any], title: str) -
 def run(arguments: argparse.Namespace) -> Report:
     _output.check([arguments.plot], [arguments.file])
     plot = arguments.plot and _output.Plot(arguments.plot)
-    keys = _arguments.read_key_file(arguments)
+    keys = _arguments.read_key_file(arguments).values
     if not (n := len(keys)):
         raise ValueError(f"{arguments.file} has no keys")
     device = choose(arguments.device, host_bytes=keys.nbytes)

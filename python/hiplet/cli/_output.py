@@ -2,11 +2,9 @@
 
 import io
 import os
-import secrets
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,15 +12,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import UnavailableError
-from .._files.source import COMPRESSIONS
+from .._files import columnar, output
+from .._files.source import COMPRESSIONS, compressed
 from ._report import working
 
 STANDARD_OUTPUT = "-"
 _VALUES_AT_ONCE = 1 << 16
 
+# The suffixes that suit each kind of result. The first is for a name that claims no format.
+RAW = (".bin", ".raw")
+GRIDS = (".txt", ".csv", ".tsv", ".npy", *RAW)
+COLUMNS = (*GRIDS, *columnar.SUFFIXES)
+RANKS = (".csv", ".tsv", ".json", *columnar.SUFFIXES)
+_CLAIMS = {*COLUMNS[1:], *RANKS} | {
+    *(".npz", ".zip", ".tar", ".tgz", ".7z", ".br", ".zstd", ".h5", ".hdf5", ".nc", ".mat", ".mtx"),
+    *(".pkl", ".pickle", ".pt", ".safetensors", ".orc", ".avro", ".arrows", ".db", ".sqlite"),
+    *(".jsonl", ".ndjson", ".xml", ".html", ".yaml", ".xls", ".xlsx", ".ods"),
+    *(".png", ".jpg", ".svg", ".pdf", ".tif", ".tiff"),
+}
+
+
+def is_standard_output(path: str | None) -> bool:
+    return path == STANDARD_OUTPUT or (path is not None and output.descriptor_of(path) == 1)
+
 
 def is_stream(path: str) -> bool:
-    return path == STANDARD_OUTPUT or (os.path.exists(path) and not os.path.isfile(path))
+    return path == STANDARD_OUTPUT or output.is_stream(path)
 
 
 def check(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:
@@ -51,33 +66,22 @@ def suffix(path: str) -> str:
     return name.with_suffix("").suffix if name.suffix in COMPRESSIONS else name.suffix
 
 
-@contextmanager
-def _replacing(path: str) -> Iterator[BinaryIO]:
-    real = Path(path).resolve()
-    partial = real.with_name(f".hiplet-{secrets.token_hex(8)}")
-    try:
-        with open(partial, "xb") as file:
-            yield file
-        if real.exists():
-            shutil.copymode(real, partial)
-        partial.replace(real)
-    finally:
-        partial.unlink(missing_ok=True)
+def format_of(path: str, suitable: tuple[str, ...]) -> str:
+    if (found := suffix(path)) in _CLAIMS and found not in suitable:
+        raise ValueError(f"can't write this as {found}: end {path} in one of {' '.join(suitable)}")
+    return found if found in suitable else suitable[0]
 
 
 @contextmanager
 def created(path: str) -> Iterator[BinaryIO]:
-    """A file that takes its name only once it is whole. Its suffix may ask for compression."""
+    """Its suffix may ask for compression."""
     with ExitStack() as stack:
         if path == STANDARD_OUTPUT:
-            file = sys.stdout.buffer
-            stack.callback(file.flush)
-        elif is_stream(path):
-            file = stack.enter_context(open(path, "wb"))
+            stack.callback((file := sys.stdout.buffer).flush)
         else:
-            file = stack.enter_context(_replacing(path))
-        if compress := COMPRESSIONS.get(Path(path.lower()).suffix):
-            file = stack.enter_context(compress(file, "wb"))
+            file = stack.enter_context(output.created(path))
+        if (last := Path(path.lower()).suffix) in COMPRESSIONS:
+            file = stack.enter_context(closing(compressed(file, last, "w")))
         yield file
 
 
@@ -91,42 +95,83 @@ def created_text(path: str) -> Iterator[io.TextIOWrapper]:
             text.detach()
 
 
+def write_tables(path: str, tables: Iterable[Any]) -> None:
+    """Writes Arrow tables or batches of one schema end to end, as a Parquet or an Arrow file."""
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    is_parquet = columnar.SUFFIXES[suffix(path)] == "parquet"
+    with created(path) as file, ExitStack() as stack:
+        for number, table in enumerate(tables):
+            if number == 0:
+                start = pyarrow.parquet.ParquetWriter if is_parquet else pa.ipc.new_file
+                writer = stack.enter_context(start(file, table.schema))
+            writer.write(table)
+
+
 def write_array(
     path: str,
     pieces: Iterable[NDArray[Any]],
     shape: tuple[int, ...],
-    form: str | None = None,
+    suitable: tuple[str, ...] = COLUMNS,
+    *,
+    name: str = "value",
+    in_utc: bool = False,
 ) -> None:
-    """Writes `pieces`, which are runs of whole rows, as .npy, as raw .bin or .raw, or as text."""
-    form, rows = form or suffix(path), 0
-    shares_terminal = path == STANDARD_OUTPUT and sys.stdout.isatty()
-    with created(path) as file, working("writing", in_pieces=True, quiet=shares_terminal) as work:
-        for number, piece in enumerate(pieces):
-            if form == ".npy" and number == 0:
-                header = {"descr": piece.dtype.str, "fortran_order": False, "shape": shape}
-                np.lib.format.write_array_header_1_0(file, header)
-            if form in (".npy", ".bin", ".raw"):
-                file.write(piece.tobytes())
-            else:
-                file.write(_as_text(piece, {".csv": ",", ".tsv": "\t"}.get(form, " ")).encode())
-            rows += len(piece)
-            work.advance(rows / max(shape[0], 1))
+    """Writes `pieces`, which are runs of whole rows. In Parquet or Arrow they are column `name`."""
+    form = format_of(path, suitable if len(shape) == 1 else GRIDS)
+    shares_terminal = is_standard_output(path) and sys.stdout.isatty()
+    with working("writing", in_pieces=True, quiet=shares_terminal) as work:
+
+        def counted() -> Iterator[NDArray[Any]]:
+            rows = 0
+            for piece in pieces:
+                yield piece
+                work.advance((rows := rows + len(piece)) / max(shape[0], 1))
+
+        if form in columnar.SUFFIXES:
+            write_tables(path, (_as_table(piece, name, in_utc) for piece in counted()))
+            return
+        with created(path) as file:
+            for number, piece in enumerate(counted()):
+                if form == ".npy" and number == 0:
+                    header = {"descr": piece.dtype.str, "fortran_order": False, "shape": shape}
+                    np.lib.format.write_array_header_1_0(file, header)
+                if form in (".npy", *RAW):
+                    file.write(piece.tobytes())
+                else:
+                    file.write(_as_text(piece, {".csv": ",", ".tsv": "\t"}.get(form, " "), in_utc))
 
 
-def _as_text(piece: NDArray[Any], delimiter: str) -> str:
+def _as_table(piece: NDArray[Any], name: str, in_utc: bool) -> Any:
+    import pyarrow as pa
+
+    column = pa.array(piece.astype(piece.dtype.newbyteorder("=")))
+    return pa.table(
+        {name: column.cast(pa.timestamp(column.type.unit, "UTC")) if in_utc else column}
+    )
+
+
+def _as_text(piece: NDArray[Any], delimiter: str, in_utc: bool) -> bytes:
     """With the fewest digits that read back as the same value."""
     if not piece.size:
-        return ""
-    cells = (piece.view(np.uint8) if piece.dtype == bool else piece).astype(str)
+        return b""
+    if in_utc:
+        cells = np.datetime_as_string(piece, timezone="UTC")
+    else:
+        cells = (piece.view(np.uint8) if piece.dtype == bool else piece).astype(str)
     if piece.ndim == 1:
-        return "\n".join(cells.tolist()) + "\n"
-    return "\n".join(map(delimiter.join, cells.reshape(-1, piece.shape[-1]).tolist())) + "\n"
+        return ("\n".join(cells.tolist()) + "\n").encode()
+    rows = cells.reshape(-1, piece.shape[-1]).tolist()
+    return ("\n".join(map(delimiter.join, rows)) + "\n").encode()
 
 
-def save(path: str, array: NDArray[Any]) -> None:
+def save(path: str, array: NDArray[Any], *, name: str = "value", in_utc: bool = False) -> None:
+    if np.ma.is_masked(array) and suffix(path) not in columnar.SUFFIXES:
+        raise ValueError("the result has nulls, which only .parquet and .arrow can hold")
     step = max(_VALUES_AT_ONCE * len(array) // max(array.size, 1), 1)
     pieces = (array[at : at + step] for at in range(0, max(len(array), 1), step))
-    write_array(path, pieces, array.shape)
+    write_array(path, pieces, array.shape, name=name, in_utc=in_utc)
 
 
 class Plot:

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from .. import graph
+from .._files import columnar
 from . import _arguments, _output
 from ._arguments import count
 from ._report import Report, duration, table, working
 
-_READING = ("weighted", "columns", "labels", "sizes", "num_vertices", "weight_dtype")
-_BUILDING = ("directed", "repeats", "self_loops", "device")
+_READING = ("weighted", "columns", "labels", "sizes", "num_vertices", "weight_dtype", "bipartite")
+_BUILDING = ("repeats", "self_loops", "device")
 _SOLVING = ("damping", "tol", "method", "dtype", "iterations", "max_iterations", "crossover")
 
 # A spreadsheet would run these as formulas, or take them for numbers and dates that it then
@@ -30,9 +31,14 @@ _SHORT_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     switch = argparse.BooleanOptionalAction
-    parser.add_argument("file", metavar="FILE", help="edges, adjacency, .mtx, DIMACS or Galois")
+    parser.add_argument("file", metavar="FILE", help="edges, Parquet, adjacency, .mtx, DIMACS, ...")
     parser.add_argument("--top", type=count, default=10, metavar="K", help="vertices to print")
-    parser.add_argument("-o", "--output", metavar="FILE", help="write all ranks: .csv, .tsv, .json")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="write all ranks: .csv, .tsv, .json, .parquet, .arrow",
+    )
     parser.add_argument("--stats", metavar="FILE", help="write times and rounds as JSON")
     parser.add_argument("--plot", metavar="FILE", help="draw the times and rounds")
 
@@ -52,7 +58,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     reading = parser.add_argument_group("the graph")
     reading.add_argument("--format", choices=graph.FORMATS, help="(default: from the file)")
-    reading.add_argument("--undirected", dest="directed", action="store_false")
+    reading.add_argument("--directed", action=switch, help="(default: unless the file says not)")
+    reading.add_argument("--undirected", dest="directed", action="store_false", default=None)
+    reading.add_argument(
+        "--bipartite", action=switch, help="whether sources and targets are two sets"
+    )
     reading.add_argument("--weighted", action=switch, help="(default: as the format says)")
     reading.add_argument("--repeats", choices=("add", "first"), default="add")
     reading.add_argument("--self-loops", choices=("keep", "drop"), default="keep")
@@ -77,12 +87,16 @@ def _spreadsheet_text(label: object) -> str:
 
 
 def _write_ranks(path: str, result: graph.PageRank) -> None:
+    form = _output.format_of(path, _output.RANKS)
+    if form in columnar.SUFFIXES:
+        _output.write_tables(path, result.to_arrow().to_batches(1 << 20) or [result.to_arrow()])
+        return
     labels, ranks = result.graph.ids.tolist(), result.ranks.tolist()
-    with working("writing"), _output.created_text(path) as file:
-        if _output.suffix(path) == ".json":
+    with _output.created_text(path) as file:
+        if form == ".json":
             json.dump({"labels": labels, "ranks": ranks}, file)
             return
-        rows = csv.writer(file, "excel-tab" if _output.suffix(path) == ".tsv" else "excel")
+        rows = csv.writer(file, "excel-tab" if form == ".tsv" else "excel")
         rows.writerow(("label", "rank"))
         rows.writerows(zip(map(_spreadsheet_text, labels), ranks, strict=True))
 
@@ -113,9 +127,12 @@ def _restarts(built: graph.Graph, labels: list[str] | None) -> dict[Any, float] 
 def run(arguments: argparse.Namespace) -> Report | None:
     outputs = arguments.output, arguments.stats, arguments.plot
     _output.check(outputs, [arguments.file])
+    _output.format_of(arguments.output or "", _output.RANKS)
+    _output.format_of(arguments.stats or "", (".json",))
     plot = arguments.plot and _output.Plot(arguments.plot)
     with working("reading"):
         options = _given(arguments, _READING + _BUILDING) | _arguments.dialect(arguments)
+        options |= {} if arguments.directed is None else {"directed": arguments.directed}
         built = graph.read(arguments.file, arguments.format, **options)
     with working("ranking"):
         restarts = _restarts(built, arguments.personalize)
@@ -123,13 +140,14 @@ def run(arguments: argparse.Namespace) -> Report | None:
 
     stats, top = result.stats, result.top(arguments.top)
     if arguments.output:
-        _write_ranks(arguments.output, result)
+        with working("writing"):
+            _write_ranks(arguments.output, result)
     if arguments.stats:
         with _output.created_text(arguments.stats) as file:
             json.dump(stats, file, indent=1)
     if plot:
         _draw(plot, stats, f"{Path(arguments.file).name}: {stats['method']} on {stats['device']}")
-    if _output.STANDARD_OUTPUT in outputs:
+    if any(map(_output.is_standard_output, outputs)):
         return None
 
     facts = {"vertices": built.num_vertices, "arcs": built.num_edges, "weighted": built.weighted}

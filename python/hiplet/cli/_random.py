@@ -98,9 +98,10 @@ def _write_bytes(arguments: argparse.Namespace, rng: Generator, device: Device) 
         raise ValueError(f"--items can be at most {_MOST_ITEMS}")
     if _output.suffix(path) == ".npy":
         raise ValueError("raw bytes make no .npy file: name a distribution, such as bits")
+    _output.format_of(path, _output.RAW)
     if total is None and not _output.is_stream(path):
         raise ValueError(f"endless bytes would fill the disk: give {path} a length with --bytes")
-    if path == _output.STANDARD_OUTPUT and sys.stdout.isatty():
+    if _output.is_standard_output(path) and sys.stdout.isatty():
         raise ValueError("raw bytes are not for a terminal: pipe them, or use -o FILE")
 
     pieces, done = _interleaved(rng, items, device) if items else _bulk(rng), 0
@@ -138,7 +139,7 @@ def _write_values(arguments: argparse.Namespace, rng: Generator) -> dict[str, An
 
 
 def run(arguments: argparse.Namespace) -> Report | None:
-    piped = arguments.output == _output.STANDARD_OUTPUT
+    piped = _output.is_standard_output(arguments.output)
     if piped and arguments.json:
         raise ValueError("with --json the report is on standard output, so the data needs -o FILE")
     _output.check([arguments.output])

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--output",
         metavar="FILE",
         default=_output.STANDARD_OUTPUT,
-        help=".npy, raw .bin, or text (default: text on standard output)",
+        help=".npy, .parquet, .arrow, raw .bin, or text (default: text on standard output)",
     )
     parser.add_argument("--descending", action="store_true")
     parser.add_argument(
@@ -24,16 +24,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report | None:
-    piped = arguments.output == _output.STANDARD_OUTPUT
+    piped = _output.is_standard_output(arguments.output)
     if piped and arguments.json:
         raise ValueError("with --json the report is on standard output, so the keys need -o FILE")
     _output.check([arguments.output], [arguments.file])
-    keys = _arguments.read_key_file(arguments)
+    _output.format_of(arguments.output, _output.COLUMNS)
+    keys, in_utc = _arguments.read_key_file(arguments)
     device = choose(arguments.device, host_bytes=keys.nbytes * (2 if arguments.indices else 1))
     with working("sorting") as work:
         order = argsort if arguments.indices else sort
         result = order(keys, descending=arguments.descending, device=device)
-    _output.save(arguments.output, result)
+    if arguments.indices:
+        _output.save(arguments.output, result, name="index")
+    else:
+        _output.save(arguments.output, result, name="key", in_utc=in_utc)
     if piped:
         return None
     return Report(

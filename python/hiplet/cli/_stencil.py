@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from .._device import choose
 from .._errors import CompileError
-from .._files import Dialect
-from .._files.grid import read_grid
+from .._files.dialect import Dialect
 from .._view import exactly
 from ..cdf import read_keys
 from ..stencil import Stencil
@@ -82,6 +81,8 @@ def _typed(settings: dict[str, str], default: Any) -> dict[str, tuple[Any, str]]
 
 
 def _read_fields(files: dict[str, tuple[Any, str]], arguments: argparse.Namespace) -> Fields:
+    from .._files.grid import read_grid  # it needs pyarrow
+
     dialect = Dialect(**_arguments.dialect(arguments))
     with working("reading"):
         return {
@@ -168,6 +169,8 @@ def run(arguments: argparse.Namespace) -> Report | None:
     inputs = [path for _, path in files.values()] + (arguments.rule_file or [])
     inputs += [arguments.helpers_file, *(one.partition("=@")[2] for one in arguments.param)]
     _output.check([*outputs.values(), arguments.plot], inputs)
+    for path in outputs.values():
+        _output.format_of(path, _output.GRIDS)
     plot = arguments.plot and _output.Plot(arguments.plot)
 
     fields, device = _read_fields(files, arguments), choose(arguments.device).name
@@ -177,7 +180,7 @@ def run(arguments: argparse.Namespace) -> Report | None:
         _output.save(path, fields[name])
     if plot:
         _draw(plot, fields, f"after step {arguments.first_step + arguments.steps}")
-    if _output.STANDARD_OUTPUT in outputs.values():
+    if any(map(_output.is_standard_output, outputs.values())):
         return None
 
     shape = next(iter(fields.values())).shape

@@ -65,7 +65,7 @@ def _generate(arguments: argparse.Namespace, rng: Generator) -> None:
         raise ValueError(f"a table of {rows} rows can't be of {dtype}")
     _output.check([path])
     pieces = (one.astype(dtype) for one in (_cycle if arguments.cycle else _random_rows)(rng, rows))
-    _output.write_array(path, pieces, (rows,), ".npy" if path.endswith(".npy") else ".raw")
+    _output.write_array(path, pieces, (rows,), (*_output.RAW, ".npy"))
 
 
 def _starts(arguments: argparse.Namespace, rows: int, rng: Generator) -> NDArray[np.int64]:
@@ -89,6 +89,7 @@ def run(arguments: argparse.Namespace) -> Report | None:
     if Path(arguments.file.lower()).suffix in COMPRESSIONS:
         raise ValueError(f"{arguments.file}: a walk jumps about, so its file can't be compressed")
     _output.check([arguments.output], [arguments.file, arguments.starts])
+    _output.format_of(arguments.output or "", _output.GRIDS if arguments.paths else _output.COLUMNS)
     device = choose(arguments.device)
     for_table, for_starts = Generator(arguments.seed, device=arguments.device).spawn(2)
     if arguments.generate:
@@ -101,8 +102,8 @@ def run(arguments: argparse.Namespace) -> Report | None:
     with working("walking") as work:
         result = file.walk(starts, steps, paths=arguments.paths)
     if arguments.output:
-        _output.save(arguments.output, result)
-    if arguments.output == _output.STANDARD_OUTPUT:
+        _output.save(arguments.output, result, name="end")
+    if _output.is_standard_output(arguments.output):
         return None
 
     ends, stats = result[:, -1] if arguments.paths else result, file.stats

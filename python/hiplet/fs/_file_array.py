@@ -5,65 +5,35 @@ import os
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
-from .._array import Operand, Output, asarray, copyto, is_on_device, operand, typed_operand
+from .._array import (
+    Operand,
+    Output,
+    asarray,
+    copy_operand,
+    deliver,
+    is_on_device,
+    operand,
+    typed_operand,
+)
+from .._convert import convert
 from .._device import Device, DeviceLike, choose, named
 from .._kernel import Launch
 from .._native import check, create, ffi, integer, lib, options
-from .._view import Shape, ShapeLike, as_shape, c_dtype
+from .._view import Shape, ShapeLike, c_dtype, exactly, is_native
+from ._layout import raw_shape, stored_layout
 from ._served import Served, absolute
 
-_PACKED = {
-    ".npz": b"PK\x03\x04",
-    ".zip": b"PK\x03\x04",
-    ".gz": b"\x1f\x8b",
-    ".bz2": b"BZh",
-    ".xz": b"\xfd7zXZ",
-    ".zst": b"\x28\xb5\x2f\xfd",
-}
 
-
-def _npy_layout(path: str) -> tuple[np.dtype[Any], Shape, int] | None:
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-        start = file.read(6) or b""
-    signature = _PACKED.get(os.path.splitext(path)[1].lower())
-    if signature and start.startswith(signature):
-        raise ValueError(f"{path} is compressed or an archive, so its rows can't be looked up")
-    if start != np.lib.format.MAGIC_PREFIX and not path.endswith(".npy"):
-        return None
-    try:
-        mapped = np.lib.format.open_memmap(path, "r")
-    except (ValueError, EOFError, OverflowError) as error:
-        raise ValueError(f"{path} is not a whole .npy file: {error}") from None
-    if not mapped.flags.c_contiguous:
-        raise ValueError(
-            f"{path} is in Fortran order, so its rows are scattered: save it in C order"
-        )
-    return mapped.dtype, mapped.shape, mapped.offset
-
-
-def _raw_shape(path: str, dtype: np.dtype[Any], shape: ShapeLike | None, offset: int) -> Shape:
-    """A first length of -1 is whatever the file holds."""
-    lengths = (
-        (-1,)
-        if shape is None
-        else (shape,)
-        if isinstance(shape, int | np.integer)
-        else tuple(shape)
-    )
-    if not lengths or lengths[0] != -1:
-        return as_shape(lengths)
-    row = as_shape(lengths[1:])
-    row_bytes, size = max(math.prod(row) * dtype.itemsize, 1), os.path.getsize(path) - offset
-    if size < 0:
-        raise ValueError(f"{path} has {size + offset} bytes, so there is no offset {offset}")
-    if size % row_bytes:
-        raise ValueError(
-            f"{path} has {size} bytes from offset {offset}, "
-            f"which is no whole number of {row_bytes}-byte rows"
-        )
-    return (size // row_bytes, *row)
+def _bounding_floats(keys: NDArray[Any], round_up: bool) -> NDArray[np.float64]:
+    """No float lies between an integer and these, so a search for them ends at the same place."""
+    floats = np.array(exactly(keys, np.dtype(np.float64), "keys"))
+    large = np.abs(floats) >= 2**53
+    exact, near = keys[large].astype(object), floats[large]
+    is_past = exact > near.astype(object) if round_up else exact < near.astype(object)
+    floats[large] = np.where(is_past, np.nextafter(near, np.inf if round_up else -np.inf), near)
+    return floats
 
 
 class FileArray(Served):
@@ -93,17 +63,17 @@ class FileArray(Served):
         self.cache_bytes = integer(cache_bytes, "cache_bytes")
         self.timeout = timeout
         self.dtype = np.dtype(np.int64 if dtype is None else dtype)
-        if layout := None if offset else _npy_layout(self.path):
+        if layout := stored_layout(self.path, self.offset):
             if (dtype is not None and self.dtype != layout[0]) or (
-                shape is not None
-                and _raw_shape(self.path, layout[0], shape, layout[2]) != layout[1]
+                shape is not None and raw_shape(self.path, layout[0], shape, layout[2]) != layout[1]
             ):
                 raise ValueError(f"{path} says that it holds {layout[0]} of shape {layout[1]}")
             self.dtype, self.shape, self.offset = layout
         else:
-            self.shape = _raw_shape(self.path, self.dtype, shape, self.offset)
+            self.shape = raw_shape(self.path, self.dtype, shape, self.offset)
         if not self.shape:
             raise ValueError(f"{path} holds a single value, not rows")
+        self.dtype, self.shape = self.dtype.base, self.shape + self.dtype.shape
         self._on(self.device or named("cpu"))
 
     def _open(self, device: Device) -> Any:
@@ -112,7 +82,7 @@ class FileArray(Served):
             len(self),
             math.prod(self.shape[1:]),
             c_dtype(self.dtype),
-            not self.dtype.isnative,
+            not is_native(self.dtype),
         )
         settings = options("fs", cache_bytes=self.cache_bytes, timeout=self.timeout)
         arguments = (
@@ -151,13 +121,13 @@ class FileArray(Served):
         dtype: DTypeLike,
         out: Any,
         device: DeviceLike,
-    ) -> Any:
+    ) -> Output:
         target = Output(out, device or self.device)
         home = choose(device or self.device, given, target)
         view = target.view(given.shape + tail, dtype, home, given)
         with self._lock:
             check(function(self._on(home), given.view, *more, view))
-        return target.result_or_scalar()
+        return target
 
     def walk(
         self,
@@ -173,7 +143,7 @@ class FileArray(Served):
         tail = (integer(steps + 1, "the length of a path"),) if paths else ()
         return self._look_up(
             lib.hiplet_file_array_walk, given, (steps, bool(paths)), tail, np.int64, out, device
-        )
+        ).result_or_scalar()
 
     def take(self, indices: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
         """The rows at `indices`, in native byte order. Negative ones count from the end."""
@@ -184,31 +154,47 @@ class FileArray(Served):
         rows = self._look_up(
             lib.hiplet_file_array_take, given, (), self.shape[1:], native, out, device
         )
-        if self.dtype.isnative:
-            return rows
-        turned = operand(rows).numpy().astype(native).view(self.dtype).astype(native)
-        if not (is_on_device(rows) or isinstance(rows, np.ndarray)):
-            return turned[()]
-        copyto(rows, turned)
-        return rows
+        if not is_native(self.dtype):
+            assert rows.given
+            stored = rows.given.numpy().view(self.dtype)
+            copy_operand(operand(stored.astype(native)), rows.given)
+        return rows.result_or_scalar()
 
     def searchsorted(
         self, keys: Any, side: str = "left", *, out: Any = None, device: DeviceLike = None
     ) -> Any:
-        """`numpy.searchsorted` in a file of ascending numbers."""
+        """`numpy.searchsorted` in a file of ascending numbers. Nulls come last."""
         if side not in ("left", "right"):
             raise ValueError(f'side must be "left" or "right", not {side!r}')
         if self.dtype.kind not in "iuf":
             raise TypeError(f"a file of {self.dtype} can't be searched")
-        given = self._input(keys, f"{self.dtype.kind}8", "keys", device)
-        return self._look_up(
-            lib.hiplet_file_array_search, given, (side == "right",), (), np.int64, out, device
+        missing, right, wide = None, side == "right", np.dtype(f"{self.dtype.kind}8")
+        if not is_on_device(keys):
+            keys, missing, *_ = convert(keys)
+            if missing is not None:  # any number will do in their place
+                keys = (
+                    np.where(missing, 0, keys) if not missing.all() else np.zeros(keys.shape, wide)
+                )
+            if wide.kind == "f" and keys.dtype.kind in "iuO":
+                keys = _bounding_floats(keys, round_up=not right)
+        elif wide.kind == "f" and (placed := operand(keys, device)).dtype.kind in "iu":
+            keys = asarray(_bounding_floats(placed.numpy(), not right), device=placed.device)
+        given = self._input(keys, wide, "keys", device)
+        search = lib.hiplet_file_array_search
+        if missing is None:
+            return self._look_up(
+                search, given, (right,), (), np.int64, out, device
+            ).result_or_scalar()
+        places = self._look_up(search, given, (right,), (), np.int64, None, device).result()
+        places[missing] = (
+            self.searchsorted(np.nan, side, device=device) if wide.kind == "f" else len(self)
         )
+        return deliver(places, out, device or self.device)
 
     def _as_argument(self, launch: Launch, element: np.dtype[Any]) -> Any:
         row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
         as_records = (
-            element.kind == "V" and self.dtype.isnative and row_bytes % element.itemsize == 0
+            element.kind == "V" and is_native(self.dtype) and row_bytes % element.itemsize == 0
         )
         if element != self.dtype and not as_records:
             raise TypeError(

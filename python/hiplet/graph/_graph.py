@@ -10,18 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._array import is_on_device, operand
+from .._convert import columns_of, to_numpy
 from .._device import DeviceLike, choose
 from .._native import check, create, ffi, integer, lib, options
 from ._arguments import MOST_VERTICES, check_choices, edge_column
-
-
-def _is_text(labels: Any) -> bool:
-    if is_on_device(labels):
-        return False
-    array = np.asarray(labels)
-    return array.dtype.kind in "UST" or (
-        array.dtype.kind == "O" and array.size > 0 and isinstance(array.flat[0], str)
-    )
+from ._labels import as_text, number
 
 
 class Graph:
@@ -86,18 +79,51 @@ class Graph:
         **choices: Any,
     ) -> "Graph":
         """The vertices are 0 .. `num_vertices` - 1, or else the integer or text labels seen."""
-        if not (_is_text(src) or _is_text(dst)):
+        return cls._from_columns({"src": src, "dst": dst}, weights, num_vertices, choices)
+
+    @classmethod
+    def from_frame(
+        cls,
+        table: Any,
+        src: Hashable,
+        dst: Hashable,
+        weight: Hashable | None = None,
+        *,
+        num_vertices: int | None = None,
+        **choices: Any,
+    ) -> "Graph":
+        """`from_edges` on the named columns of a pandas, Polars or Arrow table."""
+        if src == dst:
+            raise ValueError(f"src and dst must be different columns, not both {src!r}")
+        names = (src, dst) if weight is None else (src, dst, weight)
+        sources, targets, weights, *_ = *columns_of(table, *names), None
+        ends = {f"column {src!r}": sources, f"column {dst!r}": targets}
+        if weights is not None and not is_on_device(weights):
+            weights = to_numpy(weights, f"column {weight!r}")
+        return cls._from_columns(ends, weights, num_vertices, choices)
+
+    @classmethod
+    def _from_columns(
+        cls, ends: dict[str, Any], weights: Any, num_vertices: int | None, choices: dict[str, Any]
+    ) -> "Graph":
+        texts = {name: as_text(labels, name) for name, labels in ends.items()}
+        numeric = [name for name, text in texts.items() if text is None]
+        if len(numeric) == 2:
+            src, dst = (
+                one if is_on_device(one) else to_numpy(one, name) for name, one in ends.items()
+            )
             return cls(lib.hiplet_graph_from_edges, src, dst, weights, num_vertices, **choices)
+        if numeric:
+            raise TypeError(
+                f"the labels must all be integers or all text, but {numeric[0]} alone is not text"
+            )
         if num_vertices is not None:
             raise ValueError("num_vertices needs vertices that are numbered, not named")
-        ends = np.concatenate([src, dst])
-        for label in ends if ends.dtype.hasobject else ():
-            if not isinstance(label, str):
-                raise TypeError(f"the labels must all be integers or all text, but one is {label}")
-        labels, numbers = np.unique(ends, return_inverse=True)
-        return cls.from_edges(
-            numbers[: len(src)], numbers[len(src) :], weights, len(labels), **choices
-        )._named(labels)
+        labels, (src, dst) = number(*texts.values())
+        if all(isinstance(one, np.ndarray) for one in ends.values()):
+            labels = labels.astype(np.result_type(*ends.values()))
+        graph = cls(lib.hiplet_graph_from_edges, src, dst, weights, len(labels), **choices)
+        return graph._named(labels)
 
     @classmethod
     def from_csr(cls, offsets: Any, targets: Any, weights: Any = None, **choices: Any) -> "Graph":
@@ -124,9 +150,9 @@ class Graph:
         nodes = list(graph)
         with contextlib.suppress(TypeError):
             nodes = sorted(nodes)
-        number = {node: i for i, node in enumerate(nodes)}
+        places = {node: i for i, node in enumerate(nodes)}
         edges = [
-            (number[u], number[v], data.get(weight, 1) if weight is not None else 1)
+            (places[u], places[v], data.get(weight, 1) if weight is not None else 1)
             for u, v, data in graph.edges(data=True)
         ]
         src, dst, weights = (

@@ -35,6 +35,17 @@ class PageRank:
         best = contenders[np.argsort(-ranks[contenders], kind="stable")[:k]]
         return list(zip(self.graph.ids[best].tolist(), ranks[best].tolist(), strict=True))
 
+    def to_arrow(self) -> Any:
+        """A `pyarrow.Table` with the columns id and rank, which pandas and Polars take."""
+        import pyarrow as pa
+
+        ids = self.graph.ids
+        try:
+            labels = pa.array(ids.tolist() if ids.dtype.kind in "SUT" else ids)
+        except (pa.ArrowException, OverflowError) as error:
+            raise TypeError(f"these labels don't fit in one column: {error}") from None
+        return pa.table({"id": labels, "rank": np.array(operand(self.ranks).numpy())})
+
     @functools.cached_property
     def stats(self) -> dict[str, Any]:
         """Seconds by phase, iterations, and the first 4,096 rounds' sizes, fit for JSON."""

@@ -1,6 +1,6 @@
 """Graphs from files."""
 
-import os
+import importlib
 import re
 import time
 from collections.abc import Sequence
@@ -9,41 +9,69 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._files import Dialect, Refusal, Source, opened
+from .._files import columnar
+from .._files.dialect import Dialect
+from .._files.refusal import Refusal
+from .._files.source import Source, opened
 from .._native import integer
-from ._formats import adjacency, dimacs, edge_list, galois, matrix_market
-from ._formats.edges import MOST_VERTICES, Edges, Request
+from ._arguments import MOST_VERTICES
+from ._formats.edges import Edges, Request
 from ._graph import Graph
 
+# The modules in `_formats`, which are imported on first use because they need pyarrow.
 _READERS = {
-    "edges": edge_list,
-    "adjacency": adjacency,
-    "mtx": matrix_market,
-    "dimacs": dimacs,
-    "galois": galois,
-}
+    "edges": "edge_list",
+    "adjacency": "adjacency",
+    "mtx": "matrix_market",
+    "dimacs": "dimacs",
+    "galois": "galois",
+    "matrix": "matrix",
+} | dict.fromkeys(columnar.FORMATS, "columnar")
 FORMATS = tuple(_READERS)
 
 _SIGNATURES = {
     "galois": rb"[\x01\x02]\x00{7}",
-    "mtx": rb"(?i)(\xef\xbb\xbf)?\s*%%?MatrixMarket",
-    "dimacs": rb"(\xef\xbb\xbf)?(c[^\r\n]*[\r\n]|\s)*" + dimacs.PROBLEM.encode(),
+    "mtx": rb"(?i)\s*%%?MatrixMarket",
+    "dimacs": rb"(c[^\r\n]*[\r\n]|\s)*p[ \t]+\w+[ \t]+[0-9]+[ \t]+[0-9]",
 }
 _SUFFIXES = {".adj": "adjacency", ".adjlist": "adjacency", ".mtx": "mtx", ".gr": "dimacs"}
+# Formats whose lines could pass for edges, by how they begin below any comments.
+_OTHERS = {
+    "Pajek": rb"\*(network|vertices)\s",
+    "GML": rb'(creator\s+"[^"]*"\s*)?(version\s+\S+\s*)?graph\s*\[',
+    "GraphML or another XML": rb"<(\?xml|graphml|gexf)\s",
+    "Graphviz": rb'(strict\s+)?(di)?graph\s*("[^"]*"|\w+)?\s*\{\s',
+    "JSON": rb'(\[\s*)?\{\s*"[^"]*"\s*:|\[\s*\[',
+    "GDF": rb"nodedef>",
+    "UCINET": rb"dl\s+n\s*=",
+    "LEDA": rb"leda\.graph",
+}
 
 
 def _format_of(source: Source) -> str:
-    signed = (name for name, start in _SIGNATURES.items() if re.match(start, source.peek()))
-    return next(signed, _SUFFIXES.get(source.name.suffix, "edges"))
+    start = source.start.removeprefix(b"\xef\xbb\xbf")
+    body = re.sub(rb"\A([#%][^\r\n]*|\s)*", b"", start)
+    for name, signature in _OTHERS.items():
+        if re.match(signature, body, re.IGNORECASE):
+            cause = (
+                f"it is in the {name} format, which hiplet doesn't read: save its edges as a table"
+            )
+            raise Refusal(f"{cause}, or load it with NetworkX and use Graph.from_networkx")
+    signed = (name for name, signature in _SIGNATURES.items() if re.match(signature, start))
+    return columnar.format_of(source) or next(signed, _SUFFIXES.get(source.name.suffix, "edges"))
 
 
-def _check_options(format: str, request: Request) -> None:
+def _edges(source: Source, format: str, request: Request) -> Edges:
     """An option that would be ignored means that the file is not what the user takes it for."""
+    reader = importlib.import_module(f"._formats.{_READERS[format]}", __package__)
+    columnar.check_shards(format, request.shards or [])
     given = [name for name, value in vars(request).items() if value is not None]
     given += [name for name, _ in vars(request.dialect).items() - vars(Dialect()).items()]
     for name in given:
-        if name not in ("dialect", "weighted", "num_vertices", *_READERS[format].OPTIONS):
+        if name not in ("dialect", "weighted", "num_vertices", "directed", *reader.OPTIONS):
             raise Refusal(f"its format is {format}, which has no use for {name}", format=...)
+    edges: Edges = reader.read(source, request)
+    return edges
 
 
 def _build(edges: Edges, num_vertices: int | None, choices: dict[str, Any]) -> Graph:
@@ -57,13 +85,13 @@ def _build(edges: Edges, num_vertices: int | None, choices: dict[str, Any]) -> G
             return Graph.from_csr(*columns, **choices)
         count = num_vertices if edges.count is None else edges.count
         graph = Graph.from_edges(*columns, count, **choices)
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise Refusal(str(error)) from None
     return graph if edges.ids is None else graph._named(edges.ids)
 
 
 def read(
-    path: str | os.PathLike[str],
+    path: columnar.Paths,
     format: str | None = None,
     *,
     weighted: bool | None = None,
@@ -72,6 +100,7 @@ def read(
     sizes: bool | None = None,
     num_vertices: int | None = None,
     weight_dtype: DTypeLike | None = None,
+    bipartite: bool | None = None,
     header: bool | None = None,
     delimiter: str | None = None,
     decimal: str = ".",
@@ -84,8 +113,10 @@ def read(
 
     An edge list's `columns` are the source's, the target's and perhaps the weight's, by name or by
     number from 0. `labels` is "int" or "text", and `sizes` says whether the first line is `n m`.
-    There are weights only if the format, `weighted` or `columns` says so. A file that is damaged
-    or ambiguous raises a `ValueError` that names the line and the option to use.
+    With `bipartite`, the sources and the targets are separate sets of vertices. There are weights
+    only if the format, `weighted` or `columns` says so. Parquet and Arrow may be in shards: a
+    folder, or a list of files. A file that is damaged or ambiguous raises a `ValueError` that names
+    the line and the option to use.
     """
     if format is not None and format not in FORMATS:
         raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
@@ -97,9 +128,8 @@ def read(
         )
     if weight_dtype is not None and np.dtype(weight_dtype).kind not in "iuf":
         raise TypeError(f"weight_dtype must be an integer or floating type, not {weight_dtype}")
-    Graph.from_edges(
-        [], [], **choices
-    )  # so that a bad choice is not found after minutes of reading
+    Graph.from_edges([], [], **choices)  # so that a bad choice is found before the reading
+    first, *others = columnar.shards(path)
     request = Request(
         Dialect(header, delimiter, decimal, comments, skip, encoding),
         None if weighted is None else bool(weighted),
@@ -108,13 +138,14 @@ def read(
         None if sizes is None else bool(sizes),
         num_vertices and integer(num_vertices, "num_vertices", most=MOST_VERTICES),
         None if weight_dtype is None else np.dtype(weight_dtype),
+        None if bipartite is None else bool(bipartite),
+        choices.get("directed"),
+        others or None,
     )
 
     began = time.perf_counter()
-    with opened(path) as source:
-        format = format or _format_of(source)
-        _check_options(format, request)
-        edges = _READERS[format].read(source, request)
+    with opened(first) as source:
+        edges = _edges(source, format or _format_of(source), request)
         seconds = time.perf_counter() - began
         graph = _build(edges, request.num_vertices, choices)
     graph.seconds["load"] = seconds

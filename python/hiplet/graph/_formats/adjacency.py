@@ -1,87 +1,81 @@
 """Lines with a vertex, then its targets."""
 
-import itertools
+import functools
 import re
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow.compute as pc
 
-from ..._files import Lines, Refusal, Source, kinds
-from ..._files.layout import BLANKS, Row, split
-from ..._files.refusal import shown
-from ...cdf import Index
+from ..._files import kinds, layout, rows
+from ..._files.refusal import Refusal
+from ..._files.source import Lines, Source
+from ...cdf import Index, sort
+from .._labels import number
 from .edges import Edges, Request, is_weighted
 
 OPTIONS = ("delimiter", "comments", "skip", "encoding", "labels")
 
-_COLON = re.compile(r"\s*([^\s:]+)\s*:(\s|$)")
-_DIGITS = re.compile("[0-9 ]+")
-_SAFE_DIGITS = 18  # always fit in int64
+_ANY = rows.BLANKS + ",;"
+_COLON = re.compile(r"^ *([^\s:]+) *:([ \t]|$)", re.MULTILINE)
 
 
-def _rows(lines: Lines, request: Request) -> list[Row]:
-    """Those of the next block."""
-    dialect, rows = request.dialect, []
-    for number, line in enumerate(lines.block(), lines.number + 1):
-        if dialect.is_comment(line):
-            continue
-        delimiter = dialect.delimiter or BLANKS
-        if dialect.delimiter is None and '"' not in line:
-            line = line.replace(",", " ").replace(";", " ")
-        if head := _COLON.match(line):
-            line = head[1] + delimiter + line[head.end() :]
-        try:
-            fields = split(line, iter(()), delimiter)
-        except Refusal as refusal:
-            refusal.line = number
-            raise
-        if any(fields):
-            rows.append(Row(number, list(filter(None, fields))))
-    lines.skip_block()
-    return rows
+def _without_colons(text: str, delimiter: str) -> str:
+    return _COLON.sub(lambda head: head[1] + delimiter[0], text) if ":" in text else text
 
 
-def _values(rows: list[Row], kind: kinds.Kind) -> NDArray[Any]:
-    every = list(itertools.chain.from_iterable(row.fields for row in rows))
-    text = " ".join(every)
-    if kind.is_numeric and _DIGITS.fullmatch(text) and max(map(len, every)) <= _SAFE_DIGITS:
-        values = np.loadtxt([text], np.int64, ndmin=1)
-        if len(values) == len(every) and kind.trusts(text):
-            return values
-    parsed = []
-    for line, fields in rows:
-        for field in fields:
-            try:
-                parsed.append(kind.parse(field))
-            except Refusal as refusal:
-                raise Refusal(f"{shown(field)} {refusal.args[0]}", line, **refusal.fixes) from None
-    return kind.pack(parsed)
+def _sample(first: dict[int, str], delimiter: str) -> list[list[str]]:
+    edited = {number: _without_colons(line, delimiter) for number, line in first.items()}
+    return [[*filter(None, fields)] for _, fields in layout.sample(edited, delimiter)]
+
+
+def _delimiter(first: dict[int, str]) -> str:
+    """Where there is both a tab, say, and a space, the space may be inside a label."""
+    loose = _sample(first, _ANY)
+    mark = next((mark for mark in "\t;," if any(mark in line for line in first.values())), None)
+    if mark is None or all(layout.is_number(field) for row in loose for field in row):
+        return _ANY
+    if (strict := _sample(first, mark)) == loose:
+        return mark
+
+    def targets_with_a_line(lists: list[list[str]]) -> float:
+        heads, targets = {row[0] for row in lists}, [one for row in lists for one in row[1:]]
+        return sum(one in heads for one in targets) / max(len(targets), 1)
+
+    if difference := targets_with_a_line(strict) - targets_with_a_line(loose):
+        return mark if difference > 0 else _ANY
+    if mark == "\t" and any(len(row) > 2 or (len(row) > 1 and " " in row[0]) for row in strict):
+        return mark
+    cause = f"its labels may be separated by {mark!r} alone, or by spaces too"
+    raise Refusal(cause, delimiter=[mark, rows.BLANKS])
 
 
 def read(source: Source, request: Request) -> Edges:
     is_weighted(request, has_weights=False)
     lines = Lines(source, request.dialect.encoding)
-    lines.skip_to(request.dialect.skip)
-    label, blocks, lengths = None, [], []
-    while lines.block():
-        if rows := _rows(lines, request):
-            label = label or kinds.of_labels(
-                request.labels, [f for row in rows for f in row.fields]
-            )
-            blocks.append(_values(rows, label))
-            lengths.append(np.array([len(row.fields) for row in rows]))
-    if label is None:
+    first, _ = layout.first_lines(lines, request.dialect)
+    delimiter = request.dialect.delimiter or _delimiter(first)
+    label = kinds.of_labels(
+        request.labels, [one for row in _sample(first, delimiter) for one in row]
+    )
+    lines.edit(functools.partial(_without_colons, delimiter=delimiter))
+    parts, numbers = [], [np.zeros(0, np.int64)]
+    for block, _ in rows.blocks(lines, request.dialect, delimiter):
+        fields = kinds.Fields(block.text, np.repeat(block.lines, block.widths))
+        fields = fields.where(pc.not_equal(fields.text, ""))
+        parts.append(label(fields))
+        numbers.append(fields.lines)
+    if not (line := np.concatenate(numbers)).size:
         raise Refusal("it has no vertices")
 
-    values, length = np.concatenate(blocks), np.concatenate(lengths)
-    starts = np.cumsum(length) - length
-    edges = Edges(np.repeat(values[starts], length - 1), np.delete(values, starts))
-    if isinstance(label, kinds.Text):
-        return edges.named(label)
-    # A vertex that is alone on its line may be in no edge, and is a vertex all the same.
-    if length.min() == 1 and request.num_vertices is None:
-        ids = np.unique(values)
-        places = Index(ids, device="cpu").searchsorted
-        return Edges(places(edges.sources), places(edges.targets), count=len(ids), ids=ids)
-    return edges
+    values, ids = kinds.join(parts), None
+    starts = np.flatnonzero(np.diff(line, prepend=0))
+    degrees = np.diff(starts, append=len(line)) - 1
+    if label is kinds.text:
+        ids, (values,) = number(values)
+    elif degrees.min() == 0 and request.num_vertices is None:
+        # A vertex that is alone on its line may be in no edge, and is a vertex all the same.
+        ordered = sort(values, device="cpu")
+        ids = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+        values = Index(ids, device="cpu").searchsorted(values)
+    count = None if ids is None else len(ids)
+    return Edges(np.repeat(values[starts], degrees), np.delete(values, starts), None, count, ids)

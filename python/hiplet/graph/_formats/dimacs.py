@@ -1,12 +1,19 @@
 """The DIMACS challenges' files: a problem line, then arcs `a u v w` or undirected edges `e u v`."""
 
 import re
+from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
-from ..._files import Column, Lines, Refusal, Source, Table, kinds
-from ..._files.refusal import shown
+from ..._files import kinds
+from ..._files.dialect import Dialect
+from ..._files.refusal import Refusal, shown
+from ..._files.rows import BLANKS
+from ..._files.source import Lines, Source
+from ..._files.table import Column, Table
 from .edges import Edges, Request, check_claim, check_count, is_weighted
+from .matrix_market import vertices
 
 OPTIONS = ("encoding",)
 
@@ -28,11 +35,21 @@ def read(source: Source, request: Request) -> Edges:
     check_claim(n, m, line, request)
 
     fields = next((text.split() for _, text in lines.ahead() if _is_statement(text)), [])
-    tag, width = "e" if fields[:1] == ["e"] else "a", 4 if len(fields) > 3 else 3
-    weighted, vertex = is_weighted(request, width == 4), kinds.Integer(np.int32, range(1, n + 1))
-    wanted = [kinds.Word(tag), vertex, vertex, kinds.Weight()][: 3 + weighted]
-    table = Table.fixed(lines, width, _IGNORED)
-    _, sources, targets, *weights = table.read([Column(*one) for one in enumerate(wanted)])
+    # A minimum-cost flow has `a u v least capacity cost`, and a maximum flow `a u v capacity`.
+    tag, width = (
+        "e" if fields[:1] == ["e"] else "a",
+        6 if len(fields) == 6 else 3 + (len(fields) > 3),
+    )
+    weighted = is_weighted(request, width > 3)
+
+    def tags(column: kinds.Fields) -> Any:
+        column.require(pc.equal(column.text, tag), f"stands where {tag!r} should")
+        return np.zeros(0)
+
+    wanted = [Column(0, tags), Column(1, vertices(n)), Column(2, vertices(n))]
+    wanted += [Column(4 if width == 6 else 3, kinds.weights)] * weighted
+    table = Table(lines, Dialect(comments=_IGNORED), BLANKS, width)
+    _, sources, targets, *weights = table.read(wanted)
     check_count(m, len(sources), line)
     edges = Edges(sources, targets, weights[0] if weighted else None, symmetric=tag == "e")
     return edges.counted(n, first=1)

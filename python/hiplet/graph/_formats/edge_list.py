@@ -1,158 +1,129 @@
-"""Tables with an edge in each row."""
+"""Text tables with an edge in each row."""
 
 import re
+from typing import Any
 
-import numpy as np
+import pyarrow.compute as pc
 
-from ..._files import Column, Dialect, Refusal, Source, Table, kinds
-from ..._files.refusal import shown
-from .edges import Edges, Request, check_claim, check_count
+from ..._files import kinds
+from ..._files.dialect import Dialect
+from ..._files.layout import is_number
+from ..._files.refusal import Refusal, shown
+from ..._files.source import Source
+from ..._files.table import Column, Table
+from . import columns, sizes
+from .edges import Edges, Request
 
-OPTIONS = ("columns", "labels", "sizes", *vars(Dialect()))
+OPTIONS = ("columns", "labels", "sizes", "bipartite", *vars(Dialect()))
 
-# Headings, once they have lost their case and punctuation.
-_NOUN = "(node|vertex|user|page)?(id|name|label)?"
-_SOURCE = re.compile(f"(source|src|from|start|origin){_NOUN}|{_NOUN}(1|from)")
-_TARGET = re.compile(f"(target|tgt|dst|dest|destination|to|end){_NOUN}|{_NOUN}(2|to)")
-_WEIGHT = re.compile("(edge)?(weights?|w|wt|value|count|cost|score|strength)")
-
-
-def _headed(names: list[str], heading: re.Pattern[str]) -> list[int]:
-    plain = (re.sub(r"[\W_]", "", name.casefold()) for name in names)
-    return [at for at, name in enumerate(plain) if name[:1].isalpha() and heading.fullmatch(name)]
-
-
-def _headed_ends(names: list[str]) -> list[int]:
-    sources, targets = _headed(names, _SOURCE), _headed(names, _TARGET)
-    return sources + targets if len(sources) == len(targets) == 1 else []
+# KONECT's first line, and SNAP's.
+_BIPARTITE = re.compile(r"%\s*bip\s")
+_UNDIRECTED = re.compile(r"%\s*(sym|bip)\s|#\s*Undirected graph", re.IGNORECASE)
+# A key of NetworkX's dict of attributes, after any items whose values are not nested.
+_ITEM = r"""(?:'[^']*'|"[^"]*"|[(\[][^()\[\]]*[)\]]|[^,'"(){}\[\]])+, """
+_WEIGHT = rf"^\{{(?:{_ITEM})*'weight': (?:np\.\w+\()?([^,)}}]+).*$"
 
 
-def _ends(table: Table) -> list[int]:
-    layout = table.layout
-    if ends := _headed_ends(layout.names):
-        return ends
-    weights = _headed(layout.names, _WEIGHT) if len(table.columns) > 2 else []
-    ends = [at for at in table.columns if at not in weights]
-    if len(ends) < 2:
-        raise Refusal("it has one column, and an edge needs two", delimiter=..., format=...)
-    if len(ends) > 2 and layout.has_header:
-        raise Refusal(f"it doesn't say which are the ends of its {table.listing()}", columns=...)
-    return ends[:2]
+def _weights_in_dicts(fields: kinds.Fields) -> Any:
+    """As in NetworkX, an edge with no weight has 1."""
+    fields.require(fields.matches(r"\{.*\}"), "is not a dict of attributes")
+    named = fields.matches(".*'weight':.*")
+    fields.require(
+        fields.matches(_WEIGHT) == named, "has no weight that can be told", weighted=False
+    )
+    text = pc.if_else(named, pc.replace_substring_regex(fields.text, _WEIGHT, r"\1"), "1")
+    return kinds.weights(fields._replace(text=text))
 
 
-def _weight(table: Table, ends: list[int]) -> int:
-    others = [at for at in table.columns if at not in ends]
-    if not others:
-        raise Refusal("it has no column of weights")
-    if not table.layout.has_header:
-        return others[0]
-    named = [at for at in _headed(table.layout.names, _WEIGHT) if at in others]
-    if len(choices := named or others) > 1:
-        raise Refusal(f"it doesn't say which is the weight of its {table.listing()}", columns=...)
-    return choices[0]
+def _is_undirected(fields: kinds.Fields) -> Any:
+    cause = "is neither Directed nor Undirected"
+    fields.require(fields.matches("(?i:(un)?directed)"), cause, directed=[True, False])
+    return fields.matches("(?i:undirected)")
 
 
-def _positions(table: Table, request: Request, weighted: bool | None) -> list[int]:
-    """Of the sources, the targets and any weights."""
-    if table.layout.has_header is None and _headed_ends(table.layout.sample[0].fields):
-        table.take_header()
-    table.layout.header_is_no_row |= bool(_headed_ends(table.layout.names))
-    positions = [table.position(one) for one in request.columns or ()] or _ends(table)
-    if len(set(positions)) < len(positions):
-        raise ValueError(f"columns must be different ones, not {request.columns}")
-    if weighted and len(positions) == 2:
-        positions.append(_weight(table, positions))
-    return positions if weighted is None or weighted else positions[:2]
+def _check_middle(table: Table) -> None:
+    """In `a -> b` or `a knows b`, the second column is not the targets."""
+    first, middle, last = (set(table.sampled(at)) for at in table.columns[:3])
+    is_sign = not any(character.isalnum() for one in middle for character in one)
+    is_relation = first & last and not middle & (first | last) and len(middle) < len(table.sample)
+    if (is_sign or is_relation) and not any(map(is_number, middle)):
+        one, two, three = table.columns[:3]
+        cause = f"{shown(min(middle))} may be a target, or stand between the source and the target"
+        raise Refusal(cause, table.sample[0].line, columns=[(one, three), (one, two)])
 
 
-def _two_counts(table: Table, request: Request) -> tuple[int, int, int] | None:
-    """The first row's line, n and m, if it could be `n m`."""
-    line, fields = table.layout.sample[0]
-    counts = re.fullmatch("([0-9]{1,30})[ \t]+([0-9]{1,30})", " ".join(fields).strip())
-    if request.sizes and not counts:
-        raise Refusal("it does not hold a count of vertices and one of edges", line)
-    if not counts or request.sizes is False or (table.layout.has_header and not request.sizes):
-        return None
-    return line, int(counts[1]), int(counts[2])
-
-
-def _starts_with_sizes(edges: Edges, text: bool, line: int, n: int, m: int) -> bool:
-    """Whether the first of `edges` is really `n m`. Only a match that can't be chance will do."""
-    ends = edges.sources[1:], edges.targets[1:]
-    if not (rows := len(ends[0])):
-        return False
-    least, most = min(end.min() for end in ends), max(end.max() for end in ends)
-    in_range = not text and least >= 0 and most < n + (least > 0)
-    if m == rows and (in_range or len(np.union1d(*ends)) == n):
-        if m > n and in_range:
-            return True
-    elif not (in_range and m > most):
-        return False
-    cause = f"'{n} {m}' may be an edge, or count the vertices and edges; {rows} edges follow"
-    raise Refusal(cause, line, sizes=[False, True])
-
-
-def _sized(edges: Edges, n: int, line: int) -> Edges:
-    """Vertices count from 1 unless there is a 0. Other labels must be as many as `n` says."""
-    ends = edges.sources, edges.targets
-    least = min(end.min(initial=1) for end in ends)
-    if edges.ids is None and least >= 0 and max(end.max(initial=0) for end in ends) < n + least:
-        return edges.counted(n, first=int(least))
-    if (found := len(np.union1d(*ends))) != n:
-        raise Refusal(
-            f"it promises {n} vertices, but the edges name {found}, not all below it", line
-        )
-    return edges
+def _check_square(table: Table, request: Request, rows: int) -> None:
+    """An edge list has no reason to be square, though a small one may be by chance."""
+    if rows != len(table.columns) or request.columns or columns.headed_ends(table.names):
+        return
+    cells = [table.sampled(at) for at in table.columns]
+    if not all(is_number(cell) for column in cells for cell in column):
+        return
+    is_zero = [
+        bool(re.fullmatch(r"0\.?0*(e.0+)?", cell[at]))
+        for at, cell in enumerate(cells[: len(cells[0])])
+    ]
+    is_binary = {cell for column in cells for cell in column} <= {"0", "1"}
+    if (
+        rows > 4
+        or (rows > 2 and (is_binary or all(is_zero)))
+        or table.names[1:] == table.sampled(0)
+    ):
+        cause = f"its {rows} rows of {rows} numbers may be an adjacency matrix"
+        raise Refusal(cause, format="matrix", columns=(*table.columns[:2],))
 
 
 def _check_first_row(edges: Edges, table: Table) -> None:
     """A row of words is taken for an edge if one of them turns up again."""
     first, later = (edges.sources[0], edges.targets[0]), (edges.sources[1:], edges.targets[1:])
-    if len(later[0]) and not np.isin(later, first).any():
-        line, fields = table.layout.sample[0]
-        cause = f"{shown(table.layout.delimiter.join(fields))} may be a header or an edge"
+    if len(later[0]) and not any((end == label).any() for end in later for label in first):
+        line, fields = table.sample[0]
+        cause = f"{shown(table.delimiter.join(fields))} may be a header or an edge"
         raise Refusal(cause, line, header=[True, False])
 
 
-def _read_edges(table: Table, request: Request, positions: list[int]) -> tuple[Edges, kinds.Kind]:
-    rows = [fields for _, fields in table.layout.sample if table.layout.fits(fields)]
-    label = kinds.of_labels(request.labels, [row[at] for row in rows for at in positions[:2]])
-    columns = [Column(*one) for one in zip(positions, (label, label, kinds.Weight()), strict=False)]
-    sources, targets, *weights = table.read(columns)
-    return Edges(sources, targets, weights[0] if weights else None), label
+def _columns(table: Table, request: Request, weighted: bool | None) -> list[Column]:
+    """The ends, then any weights and any directions."""
+    if table.has_header is None and columns.headed_ends(table.sample[0].fields):
+        table.take_header()
+    table.header_is_no_row |= bool(columns.headed_ends(table.names))
+    chosen = columns.positions(table, request, weighted)
+    table.check_title()
+    if not (request.columns or table.names) and len(table.columns) > 2:
+        _check_middle(table)
+    label = kinds.of_labels(request.labels, table.sampled(chosen[0]) + table.sampled(chosen[1]))
+    wanted = [Column(at, label) for at in chosen[:2]]
+    for at in chosen[2:]:
+        in_dicts = any(field.startswith("{") for field in table.sampled(at))
+        wanted.append(Column(at, _weights_in_dicts if in_dicts else kinds.weights))
+    for at in columns.headed_type(table, request, chosen):
+        if {field.lower() for field in table.sampled(at)} & set(columns.DIRECTIONS):
+            wanted.append(Column(at, _is_undirected))
+    return wanted
 
 
 def read(source: Source, request: Request) -> Edges:
     table = Table.of(source, request.dialect)
-    layout = table.layout
-    weighted = request.weighted
-    if weighted is None and source.name.suffix == ".wel":
-        weighted = True
-    positions = _positions(table, request, weighted)
-
-    sizes = _two_counts(table, request) if layout.sample else None
-    set_apart = sizes and (
-        request.sizes or sum(map(bool, layout.sample[0].fields)) < len(layout.filled)
+    weighted = (
+        source.name.suffix == ".wel" or None if request.weighted is None else request.weighted
     )
-    if set_apart:
-        table.lines.skip_to(layout.sample.pop(0).line)
-    edges, label = _read_edges(table, request, positions)
-    if not sizes and not len(edges.targets):
+    wanted, counts = _columns(table, request, weighted), sizes.first_row(table, request)
+    _check_square(table, request, len(table.sample))  # before its cells are refused as labels
+    values = table.read(wanted)
+    directions = values.pop() if wanted[-1].kind is _is_undirected else None
+    if not counts and not len(values[0]):
         raise Refusal("it has a header and no edges")
-    text = label if isinstance(label, kinds.Text) else None
-    if layout.has_header is None:
-        _check_first_row(edges, table)
-    if sizes and not set_apart:
-        if _starts_with_sizes(edges, bool(text), *sizes):
-            edges = Edges(edges.sources[1:], edges.targets[1:])
-        else:
-            sizes = None
+    _check_square(table, request, len(values[0]))
 
-    if text:
-        edges = edges.named(text)
-    if sizes:
-        line, n, m = sizes
-        check_count(m, len(edges.targets), line)
-        check_claim(n, m, line, request)
-        return _sized(edges, n, line)
-    return edges
+    declared = "".join(table.comments[:1])
+    bipartite = _BIPARTITE.match(declared) or columns.has_two_id_spaces(table.names)
+    if bipartite if request.bipartite is None else request.bipartite:
+        edges = columns.two_sets(*values)
+    else:
+        edges = Edges.of(*values)
+    if table.has_header is None:
+        _check_first_row(edges, table)
+    if counts:
+        edges = sizes.apply(edges, counts, request)
+    edges.symmetric = request.directed is None and bool(_UNDIRECTED.match(declared))
+    return edges if directions is None else columns.with_directions(edges, directions)

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._files import Dialect, Refusal, kinds
+from ..._files.dialect import Dialect
+from ..._files.refusal import Refusal
+from .._arguments import MOST_VERTICES
+from .._labels import number
 
-MOST_VERTICES = 2**31 - 1
 # A count costs a few bytes to write and 64 a vertex to believe. Past this many vertices, a file
 # is believed only if it has some edges to show for them.
 _MODEST_VERTICES, _MOST_VERTICES_AN_EDGE = 2**24, 100
@@ -23,6 +25,10 @@ class Request:
     sizes: bool | None
     num_vertices: int | None
     weight_dtype: np.dtype[Any] | None
+    bipartite: bool | None
+    directed: bool | None
+    shards: list[Any] | None
+    """Those after the first."""
 
 
 @dataclass
@@ -38,6 +44,14 @@ class Edges:
     compressed: bool = False
     """Whether `sources` holds CSR offsets."""
 
+    @classmethod
+    def of(cls, sources: Any, targets: Any, weights: Any = None) -> "Edges":
+        """Of integers, or of text in Arrow's arrays."""
+        if isinstance(sources, np.ndarray):
+            return cls(sources, targets, weights)
+        ids, (sources, targets) = number(sources, targets)
+        return cls(sources, targets, weights, len(ids), ids)
+
     def counted(self, count: int, first: int) -> "Edges":
         """For vertices that are labelled `first` to `first + count - 1`."""
         self.count = count
@@ -45,14 +59,6 @@ class Edges:
             self.sources -= first
             self.targets -= first
             self.ids = np.arange(first, first + count)
-        return self
-
-    def named(self, text: kinds.Text) -> "Edges":
-        """For vertices that `text` has numbered."""
-        labels = sorted(text.numbers)
-        places = np.argsort(np.fromiter(map(text.numbers.get, labels), np.int64))
-        self.sources, self.targets = places[self.sources], places[self.targets]
-        self.count, self.ids = len(labels), np.array(labels, object)
         return self
 
 

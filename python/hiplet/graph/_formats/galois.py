@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._files import Refusal, Source
+from ..._files.refusal import Refusal
+from ..._files.source import Source
 from .edges import Edges, Request, check_claim
 
 OPTIONS = ("weight_dtype",)
@@ -34,8 +35,9 @@ def read(source: Source, request: Request) -> Edges:
         raise Refusal(f"it has Galois version {version}, and 1 and 2 are known")
     check_claim(n, m, None, request)
 
-    data, target = source.rest(), _TARGETS[version]
+    target = _TARGETS[version]
     targets_end = 8 * n + target.itemsize * m
+    data = source.rest(most=targets_end + m % 2 * target.itemsize + edge_bytes * m)
     # An odd number of targets is followed by one more as padding. In version 2, or where no data
     # follows, only some writers add it.
     padding = len(data) - targets_end - edge_bytes * m

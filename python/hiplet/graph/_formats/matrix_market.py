@@ -4,17 +4,27 @@ import re
 
 import numpy as np
 
-from ..._files import Column, Lines, Refusal, Source, Table, kinds
-from ..._files.refusal import shown
+from ..._files import kinds
+from ..._files.dialect import Dialect
+from ..._files.refusal import Refusal, shown
+from ..._files.rows import BLANKS
+from ..._files.source import Lines, Source
+from ..._files.table import Column, Table
 from .edges import Edges, Request, check_claim, check_count, is_weighted
 
 OPTIONS = ("encoding",)
 
-_VALUES = {"pattern": 0, "integer": 1, "real": 1, "double": 1, "complex": 2}
+_DIALECT = Dialect(comments="%")
+_VALUES = {"pattern": 0, "integer": 1, "unsigned-integer": 1, "real": 1, "double": 1, "complex": 2}
 _BANNER = re.compile(
     rf"%%?matrixmarket\s+matrix\s+(coordinate|array)\s+({'|'.join(_VALUES)})"
     r"\s+(general|symmetric|skew-symmetric|hermitian)"
 )
+
+
+def vertices(count: int) -> kinds.Kind:
+    """Those numbered from 1."""
+    return lambda fields: kinds.integers(fields, np.int32, range(1, count + 1))
 
 
 def _sizes(lines: Lines, count: int) -> list[int]:
@@ -31,9 +41,10 @@ def _sparse(lines: Lines, values: int, weighted: bool, request: Request) -> Edge
     _, n, entries = _sizes(lines, 3)
     line = lines.number
     check_claim(n, entries, line, request)
-    vertex = kinds.Integer(np.int32, range(1, n + 1))
-    columns = [Column(0, vertex), Column(1, vertex), Column(2, kinds.Weight())]
-    sources, targets, *weights = Table.fixed(lines, 2 + values, "%").read(columns[: 2 + weighted])
+    columns = [Column(0, vertices(n)), Column(1, vertices(n)), Column(2, kinds.weights)]
+    sources, targets, *weights = Table(lines, _DIALECT, BLANKS, 2 + values).read(
+        columns[: 2 + weighted]
+    )
     check_count(entries, len(sources), line)
     return Edges(sources, targets, weights[0] if weighted else None).counted(n, first=1)
 
@@ -43,8 +54,8 @@ def _dense(lines: Lines, symmetric: bool, weighted: bool, request: Request) -> E
     _, n = _sizes(lines, 2)
     line, entries = lines.number, n * (n + 1) // 2 if symmetric else n * n
     check_claim(n, entries, line, request)
-    kind = kinds.Weight() if weighted else kinds.Real()
-    (values,) = Table.fixed(lines, 1, "%").read([Column(0, kind)])
+    kind = kinds.weights if weighted else kinds.reals
+    (values,) = Table(lines, _DIALECT, BLANKS, 1).read([Column(0, kind)])
     check_count(entries, len(values), line)
     columns, rows = np.triu_indices(n) if symmetric else np.divmod(np.arange(entries), max(n, 1))
     arcs = values != 0

@@ -1,0 +1,99 @@
+"""Text labels, which Arrow numbers in memory that is in proportion to their text."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._array import is_on_device
+from .._convert import is_column, refuse_nulls, to_arrow
+from .._threads import in_threads
+
+
+def as_text(labels: Any, name: str) -> Any:
+    """A chunked array of text, perhaps as a dictionary; or None if the labels are not text."""
+    if is_on_device(labels):
+        return None
+    if is_column(labels):
+        column = to_arrow(labels)
+        return None if column is None else _from_column(column, name)
+    if not isinstance(labels, list | tuple):
+        if getattr(getattr(labels, "dtype", None), "kind", None) not in tuple("OSTU"):
+            return None
+        if np.ma.is_masked(labels):
+            refuse_nulls(labels.mask, name)
+        labels = np.asarray(labels).tolist()
+    kinds = set(map(type, labels))
+    kind = next(
+        (text for text in (str, bytes) if any(issubclass(one, text) for one in kinds)), None
+    )
+    if kind is None:
+        return None
+    if not all(issubclass(one, kind) for one in kinds):
+        at, label = next(pair for pair in enumerate(labels) if not isinstance(pair[1], kind))
+        raise TypeError(
+            f"the labels must all be integers or all text, but one is {label}, "
+            f"at index {at} of {name}"
+        )
+    import pyarrow as pa
+
+    return pa.chunked_array([labels], pa.large_string() if kind is str else pa.large_binary())
+
+
+def _from_column(column: Any, name: str) -> Any:
+    import pyarrow as pa
+
+    is_encoded = pa.types.is_dictionary(column.type)
+    kind = column.type.value_type if is_encoded else column.type
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        kind = pa.large_string()
+    elif kind in (pa.binary(), pa.large_binary(), pa.binary_view()):
+        kind = pa.large_binary()
+    else:
+        return None
+    column = column.cast(pa.dictionary(pa.int32(), kind) if is_encoded else kind)
+    if is_encoded and any(chunk.dictionary.null_count for chunk in column.chunks):
+        column = column.cast(kind)
+    if column.null_count:
+        refuse_nulls(column.is_null().to_numpy(), name)
+    return column
+
+
+def _encode(column: Any) -> tuple[Any, NDArray[Any]]:
+    """The labels that appear, and each one's place among them."""
+    import pyarrow as pa
+
+    if not pa.types.is_dictionary(column.type):
+        encoded = column.dictionary_encode()
+        places = pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32())
+        labels = encoded.chunks[-1].dictionary if encoded.chunks else pa.array([], column.type)
+        return labels, places.to_numpy()
+    encoded = column.combine_chunks()
+    places, appears = encoded.indices.to_numpy(), np.zeros(len(encoded.dictionary), bool)
+    appears[places] = True
+    return encoded.dictionary.filter(appears), (np.cumsum(appears, dtype=np.int32) - 1)[places]
+
+
+def _merge(parts: Sequence[Any]) -> tuple[Any, list[NDArray[Any]]]:
+    """All the labels in ascending order, and the places there of each part's."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    labels, places = _encode(pa.chunked_array(parts))
+    order = pc.sort_indices(labels).to_numpy()
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order), dtype=np.int32)
+    return labels.take(order), np.split(ranks[places], np.cumsum([*map(len, parts)])[:-1])
+
+
+def number(*columns: Any) -> tuple[NDArray[Any], list[NDArray[Any]]]:
+    """The labels in columns from `as_text`, ascending, and each column as places among them."""
+    encoded = in_threads(*(functools.partial(_encode, column) for column in columns))
+    ((labels, ranks),) = in_threads(lambda: _merge([part for part, _ in encoded]), fraction=0.8)
+    takes = (
+        functools.partial(np.take, rank, places)
+        for rank, (_, places) in zip(ranks, encoded, strict=True)
+    )
+    return labels.to_numpy(zero_copy_only=False), in_threads(*takes, fraction=0.9)
