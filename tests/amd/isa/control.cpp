@@ -74,7 +74,7 @@ void define_control(Opcodes table) {
         "s_waitcnt_depctr s_wait_alu s_wait_loadcnt s_wait_storecnt s_wait_dscnt s_wait_kmcnt "
         "s_wait_expcnt s_wait_samplecnt s_wait_bvhcnt s_wait_loadcnt_dscnt s_wait_storecnt_dscnt "
         "buffer_inv buffer_invl2 buffer_wbl2 buffer_wbinvl1 buffer_wbinvl1_vol buffer_gl0_inv "
-        "buffer_gl1_inv global_inv global_wb global_wbinv s_dcache_inv s_dcache_wb",
+        "buffer_gl1_inv global_inv global_wb global_wbinv s_dcache_inv s_dcache_wb s_gl1_inv",
         [](Wave &, const Instruction &) {}, Form::IGNORED);
 }
 

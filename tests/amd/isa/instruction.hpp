@@ -54,7 +54,6 @@ struct Instruction {
     Space space = Space::NONE;
     bool clamp = false;
     bool keeps_rest = false; // of a register, when it writes only a part
-    f32 output_scale = 1;
     std::array<Operand, 6> operands;
 
     i32 offset = 0, offset0 = 0, offset1 = 0;

@@ -113,6 +113,18 @@ template <class T> auto product24(T a, T b) {
     return Wide(bit_field(a, 0, 24)) * bit_field(b, 0, 24);
 }
 
+template <class Byte>
+constexpr auto dot_of_bytes = [](u32 a, u32 b, u32 total) {
+    for (int place = 0; place < 32; place += 8) total += Byte(a >> place) * Byte(b >> place);
+    return total;
+};
+
+template <class Half, class T>
+constexpr auto pack_saturated = [](T a, T b) {
+    constexpr T least = std::numeric_limits<Half>::min(), most = std::numeric_limits<Half>::max();
+    return pack(std::clamp(a, least, most), std::clamp(b, least, most));
+};
+
 void define_products(Opcodes table) {
     table.vector("v_mul_lo_u32", [](u32 a, u32 b) { return a * b; });
     table.vector("v_mul_hi_u32", [](u32 a, u32 b) { return u32(u64(a) * b >> 32); });
@@ -132,6 +144,9 @@ void define_products(Opcodes table) {
                  [](u16 a, u16 b, u16 c) { return u16(u32(a) * b + c); });
     table.vector("v_mad_u32_u16", [](u16 a, u16 b, u32 c) { return u32(a) * b + c; });
     table.vector("v_mad_i32_i16", [](i16 a, i16 b, u32 c) { return a * b + c; });
+    table.vector("v_dot4_u32_u8", dot_of_bytes<u8>);
+    table.vector("v_dot4_i32_i8", dot_of_bytes<i8>);
+    table.vector("v_dot4c_i32_i8", dot_of_bytes<i8>, Form::ACCUMULATES);
 }
 
 void define_sums(Opcodes table) {
@@ -173,6 +188,8 @@ void define_fields(Opcodes table) {
     table.vector("v_perm_b32", [](u32 a, u32 b, u32 c) { return permute_bytes(a, b, c); });
     table.vector("v_cvt_u32_u16", [](u16 a) { return u32(a); });
     table.vector("v_cvt_i32_i16", [](i16 a) { return i32(a); });
+    table.vector("v_cvt_pk_u16_u32", pack_saturated<u16, u32>);
+    table.vector("v_cvt_pk_i16_i32", pack_saturated<i16, i32>);
 
     table.vector("v_bfrev_b32", [](u32 a) { return reverse_bits(a); });
     table.vector("v_bcnt_u32_b32", [](u32 a, u32 b) { return std::popcount(a) + b; });

@@ -27,14 +27,6 @@ void select_part(const Wave &wave, const Operand &operand, u32 *lanes) {
         each_lane(wave, [&](size_t lane) { lanes[lane] = lanes[lane] << above >> below; });
 }
 
-template <class T>
-void modify_output(const Wave &wave, const Instruction &instruction, Word<T> *lanes) {
-    for (int lane = 0; lane < wave.size; lane++) {
-        const T value = T(from_bits<T>(lanes[lane]) * instruction.output_scale);
-        lanes[lane] = to_bits(instruction.clamp ? clamped(value) : value);
-    }
-}
-
 template <class Value> void merge(Wave &wave, int index, u64 written, Value value) {
     u32 *const target = wave.vgpr[index];
     if (std::popcount(written) == wave.size)
@@ -80,8 +72,10 @@ void gather(const Wave &wave, const Instruction &instruction, const Operand &ope
 
 template <class T> void write_vector(Wave &wave, const Instruction &instruction, Word<T> *lanes) {
     if constexpr (is_float<T>)
-        if (instruction.clamp || instruction.output_scale != 1)
-            modify_output<T>(wave, instruction, lanes);
+        if (instruction.clamp)
+            each_lane(wave, [&](size_t lane) {
+                lanes[lane] = to_bits(clamped(from_bits<T>(lanes[lane])));
+            });
 
     const Operand &result = instruction.operands[0];
     if (result.kind != Operand::VECTOR) // v_s_rcp_f32 and its kin, whose sources are uniform

@@ -54,6 +54,13 @@ u8 flags(string_view list) {
     return u8(bits);
 }
 
+// BYTE_2, WORD_1 or DWORD.
+void select_part(Operand &operand, string_view part) {
+    if (part == "DWORD") return;
+    operand.width = part.starts_with("WORD") ? 16 : 8;
+    operand.shift = u8(operand.width * (part.back() - '0'));
+}
+
 // gpr_idx(SRC0,DST) has a bit for each of the three sources, and one for the result.
 u64 indexed_operands(string_view list) {
     u64 bits = 0;
@@ -99,7 +106,9 @@ Operand parse_operand(string_view text) {
                           : strip(text, "v") || strip(text, "s") ? 0
                                                                  : -1;
         strip(text, "[", "]");
-        if (first < 0 || !is_number(text) || text.find('.') != text.npos)
+        if (strip(text, "", ".l")) select_part(operand, "WORD_0");
+        if (strip(text, "", ".h")) select_part(operand, "WORD_1");
+        if (first < 0 || text.find_first_not_of("0123456789:") != text.npos)
             fault("unknown operand %s", whole.c_str());
         operand.index = u16(first + number(text));
     }
@@ -152,13 +161,6 @@ bool parse_dpp(Dpp &dpp, string_view key, string_view value) {
     return true;
 }
 
-// BYTE_2, WORD_1 or DWORD.
-void select_part(Operand &operand, string_view part) {
-    if (part == "DWORD") return;
-    operand.width = part.starts_with("WORD") ? 16 : 8;
-    operand.shift = u8(operand.width * (part.back() - '0'));
-}
-
 // Sub-dword addressing.
 bool parse_sdwa(Instruction &instruction, Operand *sources, string_view key, string_view value) {
     if (key == "src0_sel" || key == "src1_sel")
@@ -187,8 +189,6 @@ bool parse_general(Instruction &instruction, string_view key, string_view value)
         instruction.*offsets.at(key) = i32(number(value));
     else if (lists.contains(key))
         instruction.*lists.at(key) = flags(value);
-    else if (key == "mul" || key == "div")
-        instruction.output_scale = key == "mul" ? f32(number(value)) : 1 / f32(number(value));
     else if (key == "clamp")
         instruction.clamp = true;
     else // There are no caches, and `offen` shows in the operands.
