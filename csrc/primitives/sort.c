@@ -9,6 +9,12 @@ const hiplet_sort_options hl_sort_defaults = {sizeof hl_sort_defaults, .learned_
 /* Room in the two buffers, for each key. The first level's buckets are large and well estimated. */
 static const double ROOM[2] = {1.03, 1.36};
 
+/* The buffers and the buckets' tables together, for each key. The docs promise 2.5, and the other
+ * tables take the rest. Only a chip with small leaves has so many buckets that this binds. */
+static const double MOST_ROOM = 2.47;
+static const size_t BUCKET_BYTES =
+    sizeof(hl_run) + sizeof(hl_bucket) + 2 * sizeof(hl_u64) + HL_CELLS_PER_BUCKET * sizeof(hl_u32);
+
 /* Below this, counting exactly costs less than the room that an estimate wastes. */
 enum { ESTIMATE_FROM = 1 << 21 };
 
@@ -56,9 +62,11 @@ static void take_scratch(sorter *s, int key_bytes, int index_bytes) {
     a->splitters = hl_scratch(call, hl_u64, buckets);
     a->counts = hl_scratch(call, hl_u64, buckets);
     a->cells = hl_scratch(call, hl_u32, HL_CELLS_PER_BUCKET * buckets);
+    const double keys = (double)a->total;
+    const double tables = (double)(buckets * BUCKET_BYTES) / (keys * (key_bytes + index_bytes));
+    const double rooms[2] = {ROOM[0], fmin(ROOM[1], MOST_ROOM - ROOM[0] - tables)};
     for (int i = 0; i < 2; i++) {
-        const int64_t room =
-            a->total < ESTIMATE_FROM ? a->total : (int64_t)(ROOM[i] * (double)a->total);
+        const int64_t room = a->total < ESTIMATE_FROM ? a->total : (int64_t)(rooms[i] * keys);
         s->buffers[i].room = room;
         s->buffers[i].keys = hl_scratch_bytes(call, (room + tile) * key_bytes);
         if (index_bytes)
