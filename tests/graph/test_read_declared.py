@@ -60,6 +60,8 @@ def test_networkx_grids(tmp_path):
         ("Route 6,Route 7 / Route 7,Route 6", {}, ["Route 6", "Route 7"], [0.5, 0.5]),
         ("(0, 0) (1, 0) 2.0 / (1, 0) (0, 0) 2.0", {}, ["(0, 0)", "(1, 0)"], [0.5, 0.5]),
         ("f(a,b),[c,d] / [c,d],f(a,b)", {}, ["[c,d]", "f(a,b)"], [0.5, 0.5]),
+        ("node1,node2 / node2,node1", {}, ["node1", "node2"], [0.5, 0.5]),
+        ("node1,node2 / a,b / b,a", {}, "ab", [0.5, 0.5]),
         (":(,:) / :),:(", {}, [":(", ":)"], [0.5, 0.5]),
         ("% sym unweighted / 1 2 / 1 3", {}, [1, 2, 3], STAR),
         ("# Undirected graph: star.txt / # Nodes: 3 Edges: 2 / 1\t2 / 1\t3", {}, [1, 2, 3], STAR),

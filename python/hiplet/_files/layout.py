@@ -74,10 +74,10 @@ def find_delimiter(lines: dict[int, str], decimal: str) -> str:
         return sum(all(map(is_number, [*filter(None, row)][:fields])) for row in tables[mark])
 
     def evidence(mark: str) -> tuple[int, int, bool]:
-        """Last comes whether the other marks are all punctuation, or inside numbers."""
-        rivals = re.compile(rf"(?!{re.escape(mark)})[;,|]\S")
+        """Semicolons are used where commas are taken: in numbers, or before a space in text."""
         words = (field for row in tables[mark] for field in row if not is_number(field))
-        return numeric_rows(mark, 2), len(tables[mark]), not any(map(rivals.search, words))
+        explains = mark == ";" and not any(re.search(r"[,|]\S", word) for word in words)
+        return numeric_rows(mark, 2), len(tables[mark]), explains
 
     most = max(map(numeric_rows, tables), default=0)
     marks = [mark for mark in tables if mark != BLANKS and numeric_rows(mark) == most]

@@ -84,8 +84,11 @@ def _check_first_row(edges: Edges, table: Table) -> None:
 
 def _columns(table: Table, request: Request, weighted: bool | None) -> list[Column]:
     """The ends, then any weights and any directions."""
-    if table.has_header is None and columns.headed_ends(table.sample[0].fields):
-        table.take_header()
+    if table.has_header is None and columns.headed_ends(top := table.sample[0].fields):
+        below = {field for _, fields in table.sample if fields != top for field in fields}
+        # `node1 node2` are as good labels as headings, and are labels if they turn up again.
+        if not any(name[-1:].isdigit() and name in below for name in top):
+            table.take_header()
     table.header_is_no_row |= bool(columns.headed_ends(table.names))
     chosen = columns.positions(table, request, weighted)
     table.check_title()
