@@ -50,11 +50,20 @@ void hl_call_init(hl_call *call, hiplet_context *context) {
         (hl_call){context, context->device, .launch_share = 1, .interrupt = {interrupted, call}};
 }
 
+static hiplet_status take_assertion(hl_assertion *report) {
+    if (!report->failed) return HIPLET_OK;
+    report->failed = 0;
+    return HL_FAIL(DEVICE, "%s failed in block (%u, %u, %u), thread (%u, %u, %u)", report->text,
+                   report->block[0], report->block[1], report->block[2], report->thread[0],
+                   report->thread[1], report->thread[2]);
+}
+
 /* Waits after a failure too: what is queued may still use the caller's memory. */
 hiplet_status hl_wait(hl_call *call) {
     if (!call->queued) return call->status;
     call->queued = false;
-    return hl_note(call, call->device->platform->finish(call->device, &call->interrupt));
+    hl_note(call, call->device->platform->finish(call->device, &call->interrupt));
+    return hl_note(call, take_assertion(&call->context->mailbox->assertion));
 }
 
 void *hl_hold_bytes(hl_call *call, hl_block **chain, hl_memory kind, int64_t bytes) {

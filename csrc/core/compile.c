@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dialect/dialect.h"
+
 /* Compiles only where rocRAND's Philox does. */
 static const char ROCRAND_PROBE[] = "#include <hiplet/device/philox.h>\n"
                                     "extern \"C\" __global__ void probe(hl_u32 *word) { *word = "
@@ -107,8 +109,11 @@ static bool find_rocrand(const char *target, char folder[PATH_MAX], hl_digest *v
 }
 
 hiplet_status hl_compile(const char *target, const hl_source *source, hl_binary *binary) {
-    hl_bytes flat = {0};
-    hiplet_status status = hl_flatten(source->text, &flat);
+    HL_REQUIRE(target);
+    hl_bytes translated = {0}, flat = {0};
+    const bool built_in = hl_is_embedded(source->text);
+    hiplet_status status = built_in ? HIPLET_OK : hl_apply_dialect(target, source->text, &translated);
+    if (!status) status = hl_flatten(built_in ? source->text : translated.data, &flat);
     if (!status) {
         char folder[PATH_MAX];
         hl_digest version = 0;
@@ -119,6 +124,7 @@ hiplet_status hl_compile(const char *target, const hl_source *source, hl_binary 
             source->fma, source->if_cached, source->only};
         status = compile_chosen(job, version, false, binary);
     }
+    free(translated.data);
     free(flat.data);
     return status;
 }

@@ -6,9 +6,11 @@
 
 #include "platform/platform.h"
 
-/* Source that hiplet wrote, or a user's `kernel`, whose symbol and warnings are then returned. */
 typedef struct hl_source {
-    const char *text, *kernel;
+    const char *text;
+    /* Null unless the text is a user's module. Then the names whose symbols are wanted, one on each
+     * line: `step<float>` for a kernel, and `&weights` for a variable. */
+    const char *kernel;
     bool fma;
     bool if_cached;   /* give no code rather than compile */
     const char *only; /* the one HL_KERNEL to compile, or null for all */
@@ -22,6 +24,7 @@ typedef struct hl_embedded_file {
 extern const hl_embedded_file hl_embedded_files[];
 
 const char *hl_embedded(const char *name);
+bool hl_is_embedded(const char *text);
 
 /* `source` as one text, with the embedded headers that it needs laid in front of it. */
 hiplet_status hl_flatten(const char *source, hl_bytes *flat);

@@ -112,6 +112,7 @@ static hiplet_status open_named(const char *name, const hiplet_context_options *
         return status;
     }
     context->mailbox = context->mailbox_block->memory;
+    context->mailbox->assertion.failed = 0;
     *opened = context;
     return HIPLET_OK;
 }

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "dialect/assert_args.h"
 #include "platform/platform.h"
 
 /* A piece of memory from the pool. Whoever holds several chains them through `next`. */
@@ -27,6 +28,7 @@ enum { HL_MAILBOX_BYTES = 4096 };
 /* Mapped memory that every context has. */
 typedef struct hl_mailbox {
     _Alignas(128) _Atomic hl_u32 cancel; /* kernels that wait for the host give up when it is set */
+    _Alignas(128) hl_assertion assertion;
     _Alignas(128) char bytes[HL_MAILBOX_BYTES];
 } hl_mailbox;
 

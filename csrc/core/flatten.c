@@ -25,9 +25,15 @@ const char *hl_embedded(const char *name) {
     return index < 0 ? NULL : hl_embedded_files[index].text;
 }
 
+bool hl_is_embedded(const char *text) {
+    const hl_embedded_file *file = hl_embedded_files;
+    while (file->name && file->text != text) file++;
+    return file->name;
+}
+
 static const char *skip_blanks(const char *text) { return text + strspn(text, " \t"); }
 
-/* The embedded file that a line includes, or -1. The prelude stands in for the vendors' headers. */
+/* The embedded file that a line includes, or -1. */
 static int included_by(const char *line) {
     char name[MAX_NAME + 1];
     line = skip_blanks(line);
@@ -35,26 +41,20 @@ static int included_by(const char *line) {
     line = skip_blanks(line + 7);
     if (*line != '<' && *line != '"') return -1;
     snprintf(name, sizeof name, "%.*s", (int)strcspn(line + 1, ">\"\n"), line + 1);
-    const bool runtime = !strcmp(name, "hip/hip_runtime.h") || !strcmp(name, "cuda_runtime.h");
-    return index_of(runtime ? "hiplet/device/prelude.h" : name);
-}
-
-static const char *next_line(const char *line) {
-    const char *end = strchrnul(line, '\n');
-    return *end ? end + 1 : end;
+    return index_of(name);
 }
 
 static void write_file(flattener *self, const char *name, const char *text) {
-    for (const char *line = text; *line; line = next_line(line)) {
+    for (const char *line = text; *line; line = hl_next_line(line)) {
         const int index = included_by(line);
         if (index < 0 || self->written[index]) continue;
         self->written[index] = true;
         write_file(self, hl_embedded_files[index].name, hl_embedded_files[index].text);
     }
     fprintf(self->out, "\n#line 1 \"%s\"\n", name);
-    for (const char *line = text; *line; line = next_line(line)) {
+    for (const char *line = text; *line; line = hl_next_line(line)) {
         if (included_by(line) < 0)
-            fwrite(line, 1, (size_t)(next_line(line) - line), self->out);
+            fwrite(line, 1, (size_t)(hl_next_line(line) - line), self->out);
         else
             fputc('\n', self->out);
     }
@@ -64,6 +64,5 @@ hiplet_status hl_flatten(const char *source, hl_bytes *flat) {
     flattener self = {open_memstream(&flat->data, &flat->size)};
     if (!self.out) return HL_NO_MEMORY();
     write_file(&self, "source", source);
-    const bool cut_short = ferror(self.out);
-    return fclose(self.out) || cut_short ? HL_NO_MEMORY() : HIPLET_OK;
+    return hl_close_text(self.out, HIPLET_OK);
 }

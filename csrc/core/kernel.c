@@ -1,110 +1,16 @@
-/* Users' kernels. */
+/* Launches users' kernels, once their arguments have been checked. */
+#include "core/kernel.h"
+
 #include "core/driver.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum { MAX_PARAMETERS = 128, MAX_BLOCK = 1024, MAX_GRID_YZ = 65535 };
-
-struct hiplet_kernel {
-    hiplet_context *context;
-    hl_module *module;
-    void *function;
-    char *name;
-    int count;
-    hiplet_parameter parameters[MAX_PARAMETERS];
-};
-
-static const hiplet_kernel_options defaults = {sizeof defaults};
-
-void hiplet_kernel_defaults(hiplet_kernel_options *options, size_t size) {
-    hl_give_defaults(options, size, &defaults, sizeof defaults);
-}
-
-/* Adds a kernel that reports the signature. The caller frees the text. */
-static hiplet_status wrap(const char *text, const char *name, const hiplet_kernel_options *given,
-                          hl_source *source) {
-    static const char spelling[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:<>, *-";
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    hiplet_kernel_options options = defaults;
-    HL_CHECK(text, "source is null");
-    HL_REQUIRE(name);
-    HL_TRY(hl_take_options(&options, sizeof options, given));
-    HL_CHECK(*name && !name[strspn(name, spelling)], "\"%s\" is not the name of a C++ function",
-             name);
-    if (!strncmp(text, byte_order_mark, 3)) text += 3;
-    char *wrapped;
-    if (asprintf(
-            &wrapped,
-            "#include \"core/builtin.hpp\"\n#include \"core/signature.hpp\"\n"
-            "#line 1 \"kernel\"\n%s\n\n#line 1 \"the kernel's name\"\n"
-            "namespace hiplet {} // an error here: the source ends inside a brace or a statement\n"
-            "typedef decltype(%s) hl_user_kernel; // one function, with any template arguments\n"
-            "typedef hiplet::signature::Parameter *hl_parameters;\n"
-            "HL_KERNEL(hl_describe, hl_parameters, 64, 1) "
-            "{ hiplet::signature::Signature<hl_user_kernel>::write(a); }\n",
-            text, name) < 0)
-        return HL_NO_MEMORY();
-    *source = (hl_source){wrapped, name, options.fma != 0};
-    return HIPLET_OK;
-}
-
-static hiplet_status build(hl_call *call, const hl_source *source, hiplet_kernel *kernel) {
-    char *symbol = NULL;
-    if (!(kernel->name = strdup(source->kernel))) return HL_NO_MEMORY();
-    kernel->module = hl_module_create(call, source, &symbol);
-    kernel->function = hl_module_function(call, kernel->module, symbol);
-    free(symbol);
-
-    hiplet_parameter *parameters = hl_zeroed(call, hiplet_parameter, MAX_PARAMETERS);
-    hl_launch(call, hl_module_function(call, kernel->module, "hl_describe"), 1, 1, 0, &parameters);
-    HL_TRY(hl_download(call, kernel->parameters, parameters, sizeof kernel->parameters));
-    while (kernel->parameters[kernel->count].bytes) kernel->count++;
-    return HIPLET_OK;
-}
-
-hiplet_status hiplet_kernel_create(hiplet_context *context, const char *text, const char *name,
-                                   const hiplet_kernel_options *options, hiplet_kernel **created) {
-    HL_REQUIRE(context);
-    HL_CHECK(created, "kernel is null");
-    hl_source source;
-    HL_TRY(wrap(text, name, options, &source));
-    hl_call call;
-    hiplet_kernel *kernel = calloc(1, sizeof *kernel);
-    if (kernel) kernel->context = hl_retain(context);
-    hiplet_status status = kernel ? hl_begin(context, &call) : HL_NO_MEMORY();
-    if (!status) status = hl_end(&call, build(&call, &source, kernel));
-    free((char *)source.text);
-    if (status) hiplet_kernel_destroy(kernel);
-    *created = status ? NULL : kernel;
-    return status;
-}
-
-void hiplet_kernel_destroy(hiplet_kernel *kernel) {
-    if (!kernel) return;
-    hl_module_retire(kernel->context, kernel->module);
-    hiplet_context_destroy(kernel->context);
-    free(kernel->name);
-    free(kernel);
-}
-
-hiplet_status hiplet_kernel_compile(const char *target, const char *text, const char *name,
-                                    const hiplet_kernel_options *options, const char *path) {
-    hl_source source;
-    HL_TRY(wrap(text, name, options, &source));
-    const hiplet_status status = hl_compile_to_file(target, &source, path);
-    free((char *)source.text);
-    return status;
-}
+enum { MAX_BLOCK_Z = 64, MAX_GRID_YZ = 65535 };
 
 hiplet_status hiplet_kernel_parameters(const hiplet_kernel *kernel,
                                        const hiplet_parameter **parameters, int *count) {
     HL_REQUIRE(kernel);
     HL_REQUIRE(parameters);
     HL_REQUIRE(count);
-    *parameters = kernel->parameters;
+    *parameters = kernel->signature.parameters;
     *count = kernel->count;
     return HIPLET_OK;
 }
@@ -114,9 +20,36 @@ static bool is_pointer(const hiplet_parameter *parameter) {
            parameter->kind == HIPLET_PARAMETER_CONST_POINTER;
 }
 
+/* Kernels use a vector to load narrower numbers together, and an unsigned one to move anything. */
+static bool would_misread(hiplet_dtype component, hiplet_dtype given) {
+    const bool is_floating = given.code == HIPLET_FLOAT || given.code == HIPLET_COMPLEX;
+    const int bits = given.code == HIPLET_COMPLEX ? given.bits / 2 : given.bits;
+    if (bits < 32) return false;
+    if (component.code == HIPLET_FLOAT)
+        return is_floating ? bits != component.bits : component.bits >= 32;
+    return component.code == HIPLET_INT && component.bits >= 32 && bits > component.bits;
+}
+
+hiplet_status hl_check_elements(const hl_signature *signature, int index, const hiplet_view *view,
+                                const char *name) {
+    const hiplet_dtype wanted = signature->parameters[index].dtype;
+    const hiplet_dtype component = signature->components[index];
+    if (hl_same_dtype(wanted, HL_DTYPE(FLOAT, 16)) && hl_dtype_bytes(view->dtype) == 2 &&
+        (view->dtype.code == HIPLET_UINT || view->dtype.code == HIPLET_OPAQUE))
+        return HIPLET_OK; /* the bits of halves */
+    if (wanted.code != HIPLET_OPAQUE) return hl_check_like(view, name, wanted, -1);
+
+    HL_CHECK_TYPE(!would_misread(component, view->dtype), "%s must hold vectors of %s, not %s", name,
+                  hl_dtype_name(component).text, hl_dtype_name(view->dtype).text);
+    HL_CHECK_TYPE(!wanted.lanes || hl_bytes_of(view) % wanted.lanes == 0,
+                  "%s must hold whole records of %d bytes, but has %" PRId64 " bytes", name,
+                  wanted.lanes, hl_bytes_of(view));
+    return HIPLET_OK;
+}
+
 static hiplet_status check_argument(const hiplet_kernel *kernel, int index,
                                     const hiplet_argument *argument) {
-    const hiplet_parameter *parameter = &kernel->parameters[index];
+    const hiplet_parameter *parameter = &kernel->signature.parameters[index];
     char name[160];
     snprintf(name, sizeof name, "argument %d of %s", index + 1, kernel->name);
     if (!is_pointer(parameter)) {
@@ -127,23 +60,16 @@ static hiplet_status check_argument(const hiplet_kernel *kernel, int index,
     HL_CHECK_TYPE(argument->array, "%s must be an array", name);
     HL_TRY((parameter->kind == HIPLET_PARAMETER_POINTER ? hl_check_output : hl_check_view)(
         kernel->context, argument->array, name));
-    if (parameter->dtype.code != HIPLET_OPAQUE)
-        return hl_check_like(argument->array, name, parameter->dtype, -1);
-    /* A pointer to float4 or to a struct takes any array that holds a whole number of them. */
-    HL_CHECK_TYPE(!parameter->dtype.lanes ||
-                      hl_bytes_of(argument->array) % parameter->dtype.lanes == 0,
-                  "%s must hold whole records of %d bytes, but has %" PRId64 " bytes", name,
-                  parameter->dtype.lanes, hl_bytes_of(argument->array));
-    return HIPLET_OK;
+    return hl_check_elements(&kernel->signature, index, argument->array, name);
 }
 
 static hiplet_status check_shape(const hl_device *device, const int64_t grid[3],
                                  const int64_t block[3], int64_t shared_bytes, hl_shape *shape) {
     int64_t threads = 1;
     for (int axis = 0; axis < 3; axis++) {
-        HL_CHECK(block[axis] > 0 && block[axis] <= (axis == 2 ? 64 : MAX_BLOCK) &&
-                     (threads *= block[axis]) <= MAX_BLOCK,
-                 "a block has 1 to %d threads, at most 64 of them along z, not %s", MAX_BLOCK,
+        HL_CHECK(block[axis] > 0 && block[axis] <= (axis == 2 ? MAX_BLOCK_Z : HL_MAX_BLOCK_THREADS) &&
+                     (threads *= block[axis]) <= HL_MAX_BLOCK_THREADS,
+                 "a block has 1 to %d threads, at most 64 of them along z, not %s", HL_MAX_BLOCK_THREADS,
                  hl_shape_name(3, block).text);
         const int64_t most = axis ? MAX_GRID_YZ : hl_most_blocks(block[0]);
         HL_CHECK(grid[axis] >= 0 && grid[axis] <= most,
@@ -156,6 +82,24 @@ static hiplet_status check_shape(const hl_device *device, const int64_t grid[3],
              "shared_bytes can be 0 to %d on %s, not %" PRId64, device->shared_bytes,
              device->info.name, shared_bytes);
     shape->shared_bytes = (uint32_t)shared_bytes;
+    return HIPLET_OK;
+}
+
+/* A runtime would give no reason for refusing these, and ROCm 6 would abort. */
+static hiplet_status check_limits(const hiplet_kernel *kernel, const hl_shape *shape) {
+    const hl_device *device = kernel->context->device;
+    const hl_function_limits limits = kernel->limits;
+    const int threads = (int)(shape->block[0] * shape->block[1] * shape->block[2]);
+    HL_CHECK(threads <= limits.threads,
+             "%s can have at most %d threads a block on %s, not %d: its __launch_bounds__ or its "
+             "registers allow no more",
+             kernel->name, limits.threads, device->info.name, threads);
+    HL_CHECK((int)shape->shared_bytes <= device->shared_bytes - limits.shared_bytes ||
+                 (device->serial && !shape->shared_bytes),
+             "%s has %d bytes of static shared memory, which with shared_bytes=%u is more than the "
+             "%d that a block can have on %s",
+             kernel->name, limits.shared_bytes, shape->shared_bytes, device->shared_bytes,
+             device->info.name);
     return HIPLET_OK;
 }
 
@@ -182,12 +126,13 @@ static int alignment_for(const hiplet_parameter *parameter) {
 
 static hiplet_status run(hl_call *call, const hiplet_kernel *kernel, const hl_shape *shape,
                          const hiplet_argument *arguments) {
-    const void *pointers[MAX_PARAMETERS];
-    void *values[MAX_PARAMETERS];
+    HL_TRY(check_limits(kernel, shape));
+    const void *pointers[HL_MAX_PARAMETERS];
+    void *values[HL_MAX_PARAMETERS];
     for (int i = 0; i < kernel->count; i++) {
-        const hiplet_parameter *parameter = &kernel->parameters[i];
+        const hiplet_parameter *parameter = &kernel->signature.parameters[i];
         const int twin =
-            is_pointer(parameter) ? twin_of(arguments, i, kernel->count, kernel->parameters) : -1;
+            is_pointer(parameter) ? twin_of(arguments, i, kernel->count, kernel->signature.parameters) : -1;
         values[i] = twin < 0 ? (void *)arguments[i].value : &pointers[twin];
         if (twin == i)
             pointers[i] = hl_aligned(call, arguments[i].array, alignment_for(parameter),

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "platform/elf.h"
+
 typedef struct hl_function {
     struct hl_function *next;
     void *handle;
@@ -25,20 +27,31 @@ static hl_module *load(hl_call *call, const char *name, const char *only, const 
     return module;
 }
 
-static hl_module *create(hl_call *call, const char *name, const hl_source *source, char **symbol) {
-    hl_binary binary = {0};
-    if (!call->status) hl_note(call, hl_compile(call->device->info.target, source, &binary));
-    hl_module *module = binary.code.size ? load(call, name, source->only, &binary.code) : NULL;
-    if (module && symbol) {
-        *symbol = binary.symbol.data;
-        binary.symbol.data = NULL;
-    }
-    hl_binary_free(&binary);
+/* Tells code that uses `assert` where to report. See dialect/assert.hpp. */
+static void connect_assertions(hl_call *call, const hl_module *module, const hl_bytes *code) {
+    hl_symbol symbol;
+    hl_variable_span variable;
+    if (!hl_find_variable(code, "hl_assertions", &symbol) ||
+        hl_note(call, call->device->platform->variable(call->device, module->loaded, symbol.name,
+                                                       &variable)))
+        return;
+    const hl_assertion_link link = {&call->context->mailbox->assertion};
+    hl_transfer(call, variable.address, &link, sizeof link, HL_TO_DEVICE);
+    hl_wait(call);
+}
+
+static hl_module *create(hl_call *call, const char *name, const hl_source *source,
+                         hl_binary *kept) {
+    hl_binary own = {0}, *binary = kept ? kept : &own;
+    if (!call->status) hl_note(call, hl_compile(call->device->info.target, source, binary));
+    hl_module *module = binary->code.size ? load(call, name, source->only, &binary->code) : NULL;
+    if (module) connect_assertions(call, module, &binary->code);
+    hl_binary_free(&own);
     return module;
 }
 
-hl_module *hl_module_create(hl_call *call, const hl_source *source, char **symbol) {
-    return create(call, "the compiled source", source, symbol);
+hl_module *hl_module_create(hl_call *call, const hl_source *source, hl_binary *binary) {
+    return create(call, "the compiled source", source, binary);
 }
 
 void *hl_module_function(hl_call *call, hl_module *module, const char *name) {

@@ -21,8 +21,8 @@ void *hl_builtin(hl_call *, const char *file, const char *name);
 void hl_compile_ahead(hl_call *, const char *file, const char *const *names, int count);
 void hl_join_compile_jobs(hl_call *);
 
-/* `symbol`, which is optional, gets that of the source's `kernel`. The caller frees it. */
-hl_module *hl_module_create(hl_call *, const hl_source *, char **symbol);
+/* `binary`, which is optional, gets what was loaded. The caller frees it, after a failure too. */
+hl_module *hl_module_create(hl_call *, const hl_source *, hl_binary *binary);
 void *hl_module_function(hl_call *, hl_module *, const char *name);
 
 /* Any thread may retire a module. Unloading needs the device to be current. */

@@ -1,18 +1,29 @@
-// Reports a user's kernel's parameters as the compiler sees them, in hiplet_parameter's layout.
+// Reports a user's kernel's parameters as the compiler sees them, in hl_signature's layout.
 #ifndef HL_CORE_SIGNATURE_HPP
 #define HL_CORE_SIGNATURE_HPP
 
 #include <hiplet/device/prelude.h>
+
+struct __half;
 
 namespace hiplet::signature {
 
 enum Kind { scalar, const_pointer, pointer, structure };
 enum Code { signed_integer, unsigned_integer, floating, opaque, boolean = 6 };
 
-struct Parameter {
-    i32 kind, bytes;
+struct Dtype {
     u8 code, bits;
     u16 lanes;
+};
+
+constexpr int max_parameters = 128;
+
+struct Description {
+    struct {
+        i32 kind, bytes;
+        Dtype dtype;
+    } parameters[max_parameters];
+    Dtype components[max_parameters];
 };
 
 template <class T> struct Element {
@@ -35,6 +46,27 @@ HL_ELEMENT(char, signed_integer)
 HL_ELEMENT(bool, boolean)
 HL_ELEMENT(float, floating)
 HL_ELEMENT(double, floating)
+template <> struct Element<__half> { static constexpr int code = floating, bits = 16, lanes = 1; };
+
+// The size of a member, if the struct has it and it is a Component.
+#define HL_MEMBER_BYTES(member) \
+    template <class T, class Component, class = Component> constexpr int member##_bytes = 0; \
+    template <class T, class Component> \
+    constexpr int member##_bytes<T, Component, decltype(T::member)> = sizeof(Component);
+HL_MEMBER_BYTES(y)
+HL_MEMBER_BYTES(z)
+HL_MEMBER_BYTES(w)
+
+// A vector is a struct of nothing but x, and perhaps y, z and w, all of one type.
+template <class T, class = void> struct Vector {
+    static constexpr int code = 0, bits = 0;
+};
+template <class T> struct Vector<T *, decltype(void(sizeof(T::x)))> {
+    using X = decltype(T::x);
+    static constexpr bool is_vector =
+        sizeof(T) == sizeof(X) + y_bytes<T, X> + z_bytes<T, X> + w_bytes<T, X>;
+    static constexpr int code = Element<X>::code, bits = is_vector ? Element<X>::bits : 0;
+};
 
 // A handle's class names its own kind, and the type of the elements behind it.
 template <class T, class = void> struct Of : Element<T> {
@@ -53,15 +85,33 @@ template <class Function> struct Signature {
     static_assert(!sizeof(Function *), "a kernel must be a function that returns void");
 };
 template <class... P> struct Signature<void(P...)> {
-    // The list ends at a parameter of no bytes.
-    HIPLET_FN static void write(Parameter *to) {
-        ((*to++ = {Of<P>::kind, sizeof(P), Of<P>::code, Of<P>::bits, Of<P>::lanes}), ...);
-        *to = {};
+    // The description starts zeroed, so its list ends at a parameter of no bytes.
+    HIPLET_FN static void write(Description *to) {
+        [[maybe_unused]] int i = 0;
+        ((to->parameters[i] = {Of<P>::kind, sizeof(P), {Of<P>::code, Of<P>::bits, Of<P>::lanes}},
+          to->components[i++] = {Vector<P>::bits ? Vector<P>::code : opaque, Vector<P>::bits, 1}),
+         ...);
     }
     static_assert(!(is_reference<P> || ...), "a kernel can't take a reference");
-    static_assert(sizeof...(P) < 128, "a kernel takes at most 127 parameters");
+    static_assert(sizeof...(P) < max_parameters, "a kernel takes at most 127 parameters");
+};
+
+template <class T> struct Innermost { using Type = T; };
+template <class T, decltype(sizeof 0) N> struct Innermost<T[N]> : Innermost<T> {};
+template <class Result, class... P> struct Innermost<Result(P...)> {
+    static_assert(!sizeof(Result(*)(P...)), "this is a function, not a variable");
 };
 
 } // namespace hiplet::signature
+
+using hl_signatures = hiplet::signature::Description *;
+
+template <class Function> HIPLET_FN void hl_describe_kernel(hl_signatures to) {
+    hiplet::signature::Signature<Function>::write(to);
+}
+
+template <class T> HIPLET_FN void hl_describe_variable(hl_signatures to, T *) {
+    hl_describe_kernel<void(typename hiplet::signature::Innermost<T>::Type *)>(to);
+}
 
 #endif

@@ -2,6 +2,9 @@
 #ifndef HL_PLATFORM_H
 #define HL_PLATFORM_H
 
+#include <stdio.h>
+#include <string.h>
+
 #include "core/status.h"
 #include "platform/chip.h"
 
@@ -11,6 +14,8 @@ typedef enum hl_memory {
 } hl_memory;
 
 typedef enum hl_direction { HL_TO_DEVICE, HL_TO_HOST, HL_ON_DEVICE } hl_direction;
+
+enum { HL_MAX_BLOCK_THREADS = 1024 };
 
 typedef struct hl_shape {
     uint32_t grid[3], block[3];
@@ -27,6 +32,16 @@ typedef struct hl_bytes {
     char *data; /* from malloc, with a zero after the end */
     size_t size;
 } hl_bytes;
+
+/* The most threads that a kernel's block can have, and its static shared memory. */
+typedef struct hl_function_limits {
+    int threads, shared_bytes;
+} hl_function_limits;
+
+typedef struct hl_variable_span {
+    void *address;
+    size_t bytes;
+} hl_variable_span;
 
 typedef struct hl_platform hl_platform;
 
@@ -60,6 +75,8 @@ struct hl_platform {
     hiplet_status (*load)(hl_device *, const char *name, const hl_bytes *code, void **module);
     void (*unload)(hl_device *, void *module);
     hiplet_status (*find)(hl_device *, void *module, const char *name, void **function);
+    hiplet_status (*variable)(hl_device *, void *module, const char *symbol, hl_variable_span *);
+    hiplet_status (*limits)(hl_device *, void *function, hl_function_limits *);
     int (*resident_blocks)(hl_device *, void *function, int threads, size_t shared_bytes);
 
     /* Queued on the stream. A copy `aside` instead runs beside the stream, and is waited for. */
@@ -77,14 +94,14 @@ extern const hl_platform hl_rocm_platform, hl_cuda_platform, hl_cpu_platform;
 
 typedef struct hl_compile_job {
     const char *target, *source;
-    const char *kernel;  /* a C++ name whose symbol is wanted, or null */
+    const char *kernel;  /* see hl_source */
     const char *include; /* a folder, or null */
     bool fma, if_cached;
     const char *only; /* see hl_source */
 } hl_compile_job;
 
 typedef struct hl_binary {
-    hl_bytes code, symbol, log;
+    hl_bytes code, symbol /* one on each line */, log;
 } hl_binary;
 
 typedef struct hl_compiler {
@@ -103,5 +120,14 @@ int hl_fork_generation(void);
 
 hiplet_status hl_read_file(const char *path, hl_bytes *bytes);
 hiplet_status hl_write_file(const char *path, const void *data, size_t size);
+
+/* Closes a stream from open_memstream, whose writer ended with `status`. */
+hiplet_status hl_close_text(FILE *, hiplet_status status);
+
+static inline int hl_line_length(const char *line) { return (int)strcspn(line, "\n"); }
+static inline const char *hl_next_line(const char *line) {
+    line += hl_line_length(line);
+    return *line ? line + 1 : line;
+}
 
 #endif

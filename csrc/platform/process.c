@@ -34,3 +34,8 @@ hiplet_status hl_write_file(const char *path, const void *data, size_t size) {
     if (fclose(file) || !whole) return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
     return HIPLET_OK;
 }
+
+hiplet_status hl_close_text(FILE *out, hiplet_status status) {
+    const bool cut_short = ferror(out);
+    return (fclose(out) || cut_short) && !status ? HL_NO_MEMORY() : status;
+}

@@ -171,6 +171,10 @@ hiplet_status hiplet_copy(hiplet_context *context, const hiplet_view *from, cons
  * on the device by then. */
 hiplet_status hiplet_array_to_dlpack(hiplet_array *array, int versioned, void **managed);
 
+/* The same for an array that was made as a copy for this consumer alone, which a versioned tensor
+ * says with DLPACK_FLAG_BITMASK_IS_COPIED. */
+hiplet_status hiplet_array_to_dlpack_as_copy(hiplet_array *array, int versioned, void **managed);
+
 /* Calls a managed tensor's deleter, for programs that don't include dlpack.h. */
 void hiplet_dlpack_delete(void *managed, int versioned);
 

@@ -58,6 +58,43 @@ hiplet_status hiplet_kernel_launch(hiplet_kernel *kernel, const int64_t grid[3],
                                    const int64_t block[3], int64_t shared_bytes,
                                    const hiplet_argument *arguments, int count);
 
+/* ---- Modules: several kernels, and the variables that they share ---- */
+
+typedef struct hiplet_module hiplet_module;
+
+typedef struct hiplet_module_options {
+    size_t size;
+    const char *const *include_dirs; /* folders with the source's own headers, searched in order */
+    const char *const *defines;      /* each "NAME" or "NAME=value", as after -D */
+    const char *const *kernels;      /* instances of templates to compile now: "step<float>" */
+    int32_t include_dir_count, define_count, kernel_count;
+    int32_t fma; /* as for a kernel */
+} hiplet_module_options;
+
+void hiplet_module_defaults(hiplet_module_options *options, size_t size);
+
+/* Reads the source's headers, and compiles it. UNAVAILABLE, IO. */
+hiplet_status hiplet_module_create(hiplet_context *context, const char *source,
+                                   const hiplet_module_options *options, hiplet_module **module);
+void hiplet_module_destroy(hiplet_module *module);
+
+/* The functions below take a name as C++ spells it, and return COMPILE if there is none such. One
+ * that the module has not compiled yet, such as another instance of a template, has it compile
+ * again. Its kernels stay valid, and its variables keep their values but not their addresses. */
+
+/* Destroy the kernel like any other. It keeps the module alive. */
+hiplet_status hiplet_module_get_kernel(hiplet_module *module, const char *name,
+                                       hiplet_kernel **kernel);
+
+/* The size of a __constant__ or __device__ variable, and its type or that of its elements. */
+hiplet_status hiplet_module_variable(hiplet_module *module, const char *name, hiplet_dtype *dtype,
+                                     int64_t *bytes);
+
+/* These copy a whole variable. The view has any shape, and a dtype that a pointer to the
+ * variable's elements would take. */
+hiplet_status hiplet_module_set(hiplet_module *module, const char *name, const hiplet_view *values);
+hiplet_status hiplet_module_get(hiplet_module *module, const char *name, const hiplet_view *out);
+
 /* ---- Compiling without a device. A target is "gfx90a", "sm_90", "cpu", "sim32" and so on. ---- */
 
 typedef struct hiplet_compiler_info {
@@ -75,9 +112,11 @@ const char *hiplet_builtin_name(int index);
  * UNAVAILABLE, IO. */
 hiplet_status hiplet_builtin_compile(const char *target, const char *name, const char *path);
 
-/* The same for a user's kernel. */
+/* The same for a user's kernel, or module. */
 hiplet_status hiplet_kernel_compile(const char *target, const char *source, const char *name,
                                     const hiplet_kernel_options *options, const char *path);
+hiplet_status hiplet_module_compile(const char *target, const char *source,
+                                    const hiplet_module_options *options, const char *path);
 
 #ifdef __cplusplus
 }

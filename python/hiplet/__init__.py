@@ -15,6 +15,7 @@ from ._errors import (
     UnavailableError,
 )
 from ._kernel import Kernel
+from ._module import Module
 from ._native import progress
 from .cdf import argsort, sort, sort_pairs
 
@@ -29,6 +30,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "Kernel",
+    "Module",
     "StalledError",
     "UnavailableError",
     "argsort",

@@ -106,12 +106,23 @@ def named(name: str) -> Device:
     return _shared[name]
 
 
-def _find_bundled_compilers() -> None:
-    """NVRTC from a wheel lies outside the system's search path."""
-    nvidia = importlib.util.find_spec("nvidia")
-    for root in (nvidia and nvidia.submodule_search_locations) or ():
-        for library in sorted(Path(root).glob("*/lib/libnvrtc.so.1[23]"), reverse=True):
-            check(lib.hiplet_add_runtime_folder(bytes(library.parent)))
+def _package_folders(name: str) -> list[Path]:
+    package = importlib.util.find_spec(name)
+    return [Path(root) for root in (package and package.submodule_search_locations) or ()]
+
+
+def _find_libraries_in_wheels() -> None:
+    """NVRTC or ROCm from a wheel lies outside the system's search path."""
+    libraries = [
+        library
+        for root in _package_folders("nvidia")
+        for library in sorted(root.glob("*/lib/libnvrtc.so.1[23]"), reverse=True)
+    ]
+    if not os.environ.get("ROCM_PATH"):
+        for root in _package_folders("_rocm_sdk_core"):
+            libraries += root.glob("lib/libamdhip64.so*")
+    for folder in dict.fromkeys(library.parent for library in libraries):
+        check(lib.hiplet_add_runtime_folder(bytes(folder)))
 
 
 def compiler(target: str) -> tuple[str, str]:
@@ -190,4 +201,4 @@ def _after_fork() -> None:
 
 
 os.register_at_fork(after_in_child=_after_fork)
-_find_bundled_compilers()
+_find_libraries_in_wheels()

@@ -1,6 +1,8 @@
 """DLPack capsules, in both directions."""
 
+import contextlib
 import ctypes
+import sys
 from typing import Any
 
 from ._device import Device
@@ -18,16 +20,30 @@ _DESTRUCTOR = int(ffi.cast("uintptr_t", ffi.addressof(lib, "hiplet_py_destroy_ca
 ctypes.pythonapi.Py_IncRef(_object(_NAMES))
 
 
+def _made_current(source: Any) -> contextlib.AbstractContextManager[Any] | None:
+    """PyTorch exports only from its current GPU, and CuPy orders only that GPU's stream."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and isinstance(source, torch.Tensor):
+        index = source.device.index
+        return None if index == torch.cuda.current_device() else torch.cuda.device(index)
+    return source.device if cupy and isinstance(source, cupy.ndarray) else None
+
+
+def _export(source: Any, stream: int) -> Any:
+    try:
+        return source.__dlpack__(stream=stream, max_version=_VERSION)
+    except TypeError:  # how the protocol has a producer say that it predates versions
+        return source.__dlpack__(stream=stream)
+
+
 def borrow(source: Any, device: Device) -> tuple[Any, Any, bool]:
     """A view of `source`, the capsule that keeps it valid, and whether it may be written.
 
     The producer makes `device`'s stream wait for the work that it has queued.
     """
     stream = device.stream or (1 if device.name.startswith("cuda") else 0)
-    try:
-        capsule = source.__dlpack__(stream=stream, max_version=_VERSION)
-    except TypeError:  # how the protocol has a producer say that it predates versions
-        capsule = source.__dlpack__(stream=stream)
+    with _made_current(source) or contextlib.nullcontext():
+        capsule = _export(source, stream)
     versioned = _is_valid(capsule, _NAMES[1])
     managed = ffi.cast("void *", _open(capsule, _NAMES[versioned]))
     view, read_only = ffi.new("hiplet_view *"), ffi.new("int *")
@@ -36,8 +52,10 @@ def borrow(source: Any, device: Device) -> tuple[Any, Any, bool]:
     return view, capsule, not read_only[0] and not type(source).__module__.startswith("jax")
 
 
-def lend(array: Any, max_version: tuple[int, int] | None) -> Any:
+def lend(array: Any, max_version: tuple[int, int] | None, *, is_copy: bool = False) -> Any:
+    """A capsule for a `hiplet_array`. With `is_copy`, it says that the consumer has it alone."""
     versioned = max_version is not None and max_version[0] >= _VERSION[0]
     managed = ffi.new("void **")
-    check(lib.hiplet_array_to_dlpack(array, versioned, managed))
+    export = lib.hiplet_array_to_dlpack_as_copy if is_copy else lib.hiplet_array_to_dlpack
+    check(export(array, versioned, managed))
     return _new(int(ffi.cast("uintptr_t", managed[0])), _NAMES[versioned], _DESTRUCTOR)

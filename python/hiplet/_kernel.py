@@ -1,5 +1,6 @@
 """Users' own HIP kernels."""
 
+import functools
 import math
 import os
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from ._array import Operand, Output, operand
 from ._device import Device, DeviceLike, choose
 from ._native import check, create, encode, ffi, integer, lib, options, text
 from ._view import Shape, ShapeLike, as_shape, exactly, numpy_dtype
+
+PathLike = str | os.PathLike[str]
 
 _POINTERS = (lib.HIPLET_PARAMETER_CONST_POINTER, lib.HIPLET_PARAMETER_POINTER)
 _HANDLES = {
@@ -89,12 +92,13 @@ class _Parameter:
 class Kernel:
     """A `__global__` function in HIP source, which may include `<hiplet/device/...>`.
 
-    It is compiled now for `device`, and on first use for any other that its arguments are on.
+    It is compiled now for `device`, and on first use for any other that its arguments are on. With
+    `lazy=True` even the first waits, so a source that only a GPU can compile needs none for `compile`.
     `fma=True` lets the compiler contract `a * b + c`, which makes results depend on the device.
     """
 
     def __init__(
-        self, source: str, name: str, *, fma: bool = False, device: DeviceLike = None
+        self, source: str, name: str, *, fma: bool = False, device: DeviceLike = None, lazy: bool = False
     ) -> None:
         self.source = source
         self.name = name
@@ -102,10 +106,15 @@ class Kernel:
         self._named = device
         self._compiled: dict[Device, Any] = {}
         self.device = choose(device)
+        if not lazy:
+            self._for(self.device)
+
+    @functools.cached_property
+    def _parameters(self) -> list[_Parameter]:
         first, count = ffi.new("hiplet_parameter **"), ffi.new("int *")
         check(lib.hiplet_kernel_parameters(self._for(self.device), first, count))
-        self._parameters = [
-            _Parameter(first[0][i], f"argument {i + 1} of {name}") for i in range(count[0])
+        return [
+            _Parameter(first[0][i], f"argument {i + 1} of {self.name}") for i in range(count[0])
         ]
 
     def _for(self, device: Device) -> Any:
@@ -114,6 +123,13 @@ class Kernel:
             arguments = device._context, source, name, options("kernel", fma=bool(self.fma))
             self._compiled[device] = create("kernel", lib.hiplet_kernel_create, *arguments)
         return self._compiled[device]
+
+    def compile(self, target: str, path: PathLike | None = None) -> None:
+        """Compiles for a target such as "gfx90a" or "sm_90", with no need of its GPU.
+
+        The code goes into the cache, and to `path` if there is one.
+        """
+        compile_kernel(target, self.source, self.name, path, fma=self.fma)
 
     def __call__(
         self, n_threads: int, *arguments: Any, block: int = 256, device: DeviceLike = None
@@ -171,14 +187,18 @@ def builtin_files() -> list[str]:
     return names
 
 
-def compile_builtin(target: str, name: str, path: os.PathLike[str] | None = None) -> None:
-    where = ffi.NULL if path is None else os.fsencode(path)
-    check(lib.hiplet_builtin_compile(encode(target, "target"), name.encode(), where))
+def c_path(path: PathLike | None) -> Any:
+    if path is not None and b"\0" in os.fsencode(path):
+        raise ValueError(f"the path {path!r} contains a null character")
+    return ffi.NULL if path is None else os.fsencode(path)
+
+
+def compile_builtin(target: str, name: str, path: PathLike | None = None) -> None:
+    check(lib.hiplet_builtin_compile(encode(target, "target"), name.encode(), c_path(path)))
 
 
 def compile_kernel(
-    target: str, source: str, name: str, path: os.PathLike[str] | None = None
+    target: str, source: str, name: str, path: PathLike | None = None, *, fma: bool = False
 ) -> None:
-    where = ffi.NULL if path is None else os.fsencode(path)
     texts = encode(target, "target"), encode(source, "source"), encode(name, "name")
-    check(lib.hiplet_kernel_compile(*texts, ffi.NULL, where))
+    check(lib.hiplet_kernel_compile(*texts, options("kernel", fma=bool(fma)), c_path(path)))

@@ -49,6 +49,7 @@ template <class... Ours> struct Declared<int(Ours...)> {
     CALL(field, cuda, parameters) UNRENAMED(cuda, #cuda)
 #define SHARED_CONSTANT(field, hip, hip_value, cuda, value) CONSTANT(field, cuda, value)
 HL_CUDA_CALLS(OWN_CALL)
+HL_NVRTC_CALLS(OWN_CALL)
 HL_CUDA_CONSTANTS(CONSTANT)
 #else
 #define SHARED_CALL(field, hip, cuda, parameters) CALL(field, hip, parameters) UNRENAMED(hip, #hip)

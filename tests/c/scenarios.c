@@ -39,6 +39,7 @@ void prepare_scenarios(int64_t keys_to_sort) {
 
 void destroy_objects(objects *o) {
     hiplet_array_destroy(o->array);
+    hiplet_module_destroy(o->module);
     hiplet_kernel_destroy(o->kernel);
     hiplet_state_pool_destroy(o->pool);
     hiplet_file_system_destroy(o->system);
@@ -91,6 +92,8 @@ static hiplet_status use_array(const objects *o) {
     TRY(hiplet_view_reshape(NEEDED(&view), VALUE(2, -1, 9), NEEDED(shape)));
     for (int versioned = 0; versioned < 2; versioned++) {
         void *managed = NULL;
+        TRY(hiplet_array_to_dlpack_as_copy(NEEDED(o->array), versioned, NEEDED(&managed)));
+        hiplet_dlpack_delete(managed, versioned);
         TRY(hiplet_array_to_dlpack(NEEDED(o->array), versioned, NEEDED(&managed)));
         prime();
         const hiplet_status status =
@@ -128,6 +131,39 @@ static hiplet_status use_kernel(const objects *o) {
                                          {output(reversed(real_room(N)))}};
     TRY(hiplet_kernel_launch(NEEDED(o->kernel), NEEDED(grid), NEEDED(block),
                              VALUE(0, -1, INT64_MAX), NEEDED(arguments), VALUE(3, 2, -1)));
+    return HIPLET_OK;
+}
+
+static hiplet_status make_module(objects *o) {
+    const char *folders[] = {TEXT(".", "no such folder")}, *defines[] = {TEXT("N=2", "2=N")};
+    const char *kernels[] = {TEXT("scale", "a;b")};
+    hiplet_module_options options;
+    hiplet_module_defaults(&options, sizeof options);
+    options.include_dirs = NEEDED(folders), options.include_dir_count = (int)VALUE(1, -1);
+    options.defines = NEEDED(defines), options.define_count = 1;
+    options.kernels = NEEDED(kernels), options.kernel_count = 1;
+    TRY(hiplet_module_compile(TEXT(hiplet_context_device(o->context)->target, "x86"), NEEDED(SCALE),
+                              sized(&options), "/dev/null"));
+    TRY(hiplet_module_create(NEEDED(o->context), NEEDED(SCALE), sized(&options),
+                             NEEDED(&o->module)));
+    TRY(hiplet_module_get_kernel(NEEDED(o->module), TEXT("scale", ""), NEEDED(&o->kernel)));
+    return HIPLET_OK;
+}
+
+/* The second kernel has the module compile again, which must keep the variable's value. */
+static hiplet_status variables(objects *o) {
+    static const char source[] = "__device__ double kept[2] = {1};\n"
+                                 "template <int> __global__ void idle() {}";
+    if (strstr(hiplet_context_device(o->context)->description, "test double"))
+        return HIPLET_OK; /* it has no variables */
+    TRY(hiplet_module_create(o->context, source, NULL, &o->module));
+    TRY(hiplet_module_variable(NEEDED(o->module), TEXT("kept", "&"), NEEDED(KEPT(hiplet_dtype)),
+                               NEEDED(KEPT(int64_t))));
+    TRY(hiplet_module_set(NEEDED(o->module), TEXT("kept", ""), input(reals(VALUE(2, 3)))));
+    TRY(hiplet_module_get_kernel(o->module, "idle<1>", &o->kernel));
+    const hiplet_view out = real_room(2);
+    TRY(hiplet_module_get(NEEDED(o->module), NEEDED("kept"), result(out)));
+    EXPECT(((double *)out.data)[1] == ((double *)reals(2).data)[1]);
     return HIPLET_OK;
 }
 
@@ -459,7 +495,7 @@ static hiplet_status use_grid(const objects *o) {
 
 const scenario scenarios[] = {{"devices", NULL, devices},
                               {"arrays", make_array, use_array},
-                              {"kernels", make_kernel, use_kernel},
+                              {"kernels", make_kernel, use_kernel}, {"modules", make_module, use_kernel}, {"variables", variables},
                               {"generators", NULL, generators},
                               {"state pools", make_pool, use_pool},
                               {"file systems", file_system, NULL},

@@ -74,6 +74,7 @@ typedef struct objects {
     hiplet_context *context; /* borrowed */
     hiplet_array *array;
     hiplet_kernel *kernel;
+    hiplet_module *module;
     hiplet_state_pool *pool;
     hiplet_file_system *system;
     hiplet_file_array *table;

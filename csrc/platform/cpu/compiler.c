@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <regex.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,8 +17,14 @@ static const char *const isa_flags[][6] = {[HL_ISA_BASE] = {NULL},
                                                               "-mavx512vl", "-mavx512dq",
                                                               "-mavx512bw"}};
 
+/* <math.h> would bring in all of <stdlib.h>, of which a GPU has only this much. */
+static const char SIMULATOR_PREAMBLE[] =
+    "#define HL_SIMULATED\n#define _STDLIB_H\n#include <stddef.h>\ntypedef unsigned uint;\n"
+    "extern \"C\" { int abs(int); long labs(long); long long llabs(long long); "
+    "void *malloc(size_t); void free(void *); }\n";
+
 typedef struct workspace {
-    char folder[PATH_MAX - 16], source[PATH_MAX], library[PATH_MAX], log[PATH_MAX];
+    char folder[PATH_MAX - 16], source[PATH_MAX], preprocessed[PATH_MAX], library[PATH_MAX], log[PATH_MAX];
 } workspace;
 
 static const char *compiler_name(void) {
@@ -33,6 +38,7 @@ static hiplet_status make_workspace(workspace *files) {
              parent && *parent ? parent : "/tmp");
     if (!mkdtemp(files->folder)) return HL_FAIL_IO(errno, "%s: %s", files->folder, strerror(errno));
     snprintf(files->source, sizeof files->source, "%s/kernel.cpp", files->folder);
+    snprintf(files->preprocessed, sizeof files->preprocessed, "%s/kernel.ii", files->folder);
     snprintf(files->library, sizeof files->library, "%s/kernel.so", files->folder);
     snprintf(files->log, sizeof files->log, "%s/log", files->folder);
     return HIPLET_OK;
@@ -40,6 +46,7 @@ static hiplet_status make_workspace(workspace *files) {
 
 static void remove_workspace(const workspace *files) {
     unlink(files->source);
+    unlink(files->preprocessed);
     unlink(files->library);
     unlink(files->log);
     rmdir(files->folder);
@@ -50,7 +57,7 @@ static hiplet_status run(const char **words, const workspace *files, hl_bytes *l
     posix_spawn_file_actions_t actions;
     pid_t child;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, files->log, O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, files->log, O_WRONLY | O_CREAT | O_TRUNC, 0600);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     const int error = posix_spawnp(&child, words[0], &actions, NULL, (char **)words, environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -87,69 +94,84 @@ static hiplet_status identify(const char *target, char *text, size_t size) {
     return HIPLET_OK;
 }
 
-/* No macro can make `extern __shared__ T name[]` mean something to a host compiler. */
-static void write_with_dynamic_shared(FILE *out, const char *source) {
-    regex_t declaration;
-    regmatch_t parts[3];
-    if (!regcomp(
-            &declaration,
-            "extern[ \t]+__shared__([^;[\n]*[^A-Za-z0-9_;[\n])([A-Za-z0-9_]+)[ \t]*\\[[ \t]*\\]",
-            REG_EXTENDED)) {
-        for (; !regexec(&declaration, source, 3, parts, 0); source += parts[0].rm_eo)
-            fprintf(out, "%.*sthread_local%.*shiplet_unsized(%.*s)", (int)parts[0].rm_so, source,
-                    (int)(parts[1].rm_eo - parts[1].rm_so), source + parts[1].rm_so,
-                    (int)(parts[2].rm_eo - parts[2].rm_so), source + parts[2].rm_so);
-        regfree(&declaration);
+static bool is_simulated(const hl_compile_job *job) { return strcmp(job->target, "cpu") != 0; }
+
+/* A name's symbol is its number. */
+static void write_exports(FILE *out, const char *names) {
+    for (int i = 0; *names; i++, names = hl_next_line(names)) {
+        const int length = hl_line_length(names);
+        if (*names == '&')
+            fprintf(out, "HL_EXPORT const hl_span hl_variable_%d = {%.*s, sizeof *%.*s};\n", i,
+                    length, names, length, names);
+        else
+            fprintf(out,
+                    "HL_EXPORT void hl_entry_%d(hl_cpu_block *hl_running) "
+                    "{ hiplet::native::run_block<&%.*s>(hl_running); }\n",
+                    i, length, names);
     }
-    fputs(source, out);
+}
+
+static hiplet_status list_symbols(const char *names, hl_bytes *symbols) {
+    FILE *out = open_memstream(&symbols->data, &symbols->size);
+    if (!out) return HL_NO_MEMORY();
+    for (int i = 0; *names; i++, names = hl_next_line(names)) fprintf(out, "%d\n", i);
+    return hl_close_text(out, HIPLET_OK);
+}
+
+static hiplet_status close_file(FILE *file, const char *path) {
+    return fclose(file) ? HL_FAIL_IO(errno, "%s: %s", path, strerror(errno)) : HIPLET_OK;
 }
 
 /* On "cpu", hiplet's own kernels get a wave of 1, and users' the 32 that most are written for. */
-static hiplet_status write_source(const hl_compile_job *job, const char *path) {
-    const int wave_size = !strcmp(job->target, "sim64")                  ? 64
-                          : !strcmp(job->target, "sim32") || job->kernel ? 32
-                                                                         : 1;
+static hiplet_status write_source(const hl_compile_job *job, bool checks_bounds, const char *path) {
+    const int wave_size = !strcmp(job->target, "sim64")       ? 64
+                          : is_simulated(job) || job->kernel ? 32
+                                                              : 1;
     FILE *out = fopen(path, "we");
     if (!out) return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
     fprintf(out, "#define HIPLET_CPU_WAVE %d\n", wave_size);
+    if (is_simulated(job)) fputs(SIMULATOR_PREAMBLE, out);
+    if (checks_bounds) fputs("#define __launch_bounds__ hl_bounded_by\n", out);
 
     /* The special functions in libstdc++'s <math.h> take as long to parse as a small kernel does
      * to compile. A source that never names their namespace can't miss them. */
-    if (!strstr(job->source, "std::") && !strstr(job->source, "namespace std"))
+    if (is_simulated(job) || !(strstr(job->source, "std::") || strstr(job->source, "namespace std")))
         fputs("#define _GLIBCXX_BITS_SPECFUN_H\n", out);
-    fputs(
-        "#define hiplet_unsized(name) *const name = hiplet::native::DynamicShared{}\n"
-        "#define HL_EXPORT extern \"C\" __attribute__((visibility(\"default\")))\n"
-        "HL_EXPORT const int hl_wave_size = HIPLET_CPU_WAVE;\n"
-        "extern \"C\" int printf(const char *, ...);\n", /* the GPUs' compilers have it built in */
-        out);
-    write_with_dynamic_shared(out, job->source);
-    if (job->kernel)
-        fprintf(out,
-                "\nHL_EXPORT void hl_entry_user(hl_cpu_block *hl_running) "
-                "{ hiplet::native::run_block<&%s>(hl_running); }\n",
-                job->kernel);
-    return fclose(out) ? HL_FAIL_IO(errno, "%s: %s", path, strerror(errno)) : HIPLET_OK;
+    fputs("#define HL_EXPORT extern \"C\" __attribute__((visibility(\"default\")))\n"
+          "HL_EXPORT const int hl_wave_size = HIPLET_CPU_WAVE;\n"
+          "struct hl_span { const volatile void *address; __SIZE_TYPE__ bytes; };\n"
+          "extern \"C\" int printf(const char *, ...);\n", /* the GPUs' compilers have it built in */
+          out);
+    hl_rewrite_dynamic_shared(out, job->source);
+    fputc('\n', out);
+    if (job->kernel) write_exports(out, job->kernel);
+    return close_file(out, path);
 }
 
-static hiplet_status build(const hl_compile_job *job, const workspace *files, hl_binary *binary) {
-    const char *words[32] = {compiler_name(),
+/* `stage` is -E or -shared. What no exported name reaches is dropped, so that the code's shared
+ * memory and launch bounds are those of the wanted kernels alone. */
+static hiplet_status run_stage(const hl_compile_job *job, const char *stage, const char *input,
+                               const char *output, const workspace *files, hl_bytes *log) {
+    const char *words[40] = {compiler_name(),
                              "-std=c++17",
-                             "-shared",
+                             stage,
                              "-fPIC",
                              "-fvisibility=hidden",
+                             "-ffunction-sections",
+                             "-fdata-sections",
+                             "-fsigned-char",
                              "-fno-exceptions",
                              "-fno-math-errno",
                              "-fno-trapping-math",
                              "-fno-strict-aliasing",
                              "-Wno-unknown-pragmas",
                              "-Wno-psabi",
-                             "-Wl,--no-undefined",
-                             strcmp(job->target, "cpu") ? "-O1" : "-O3",
+                             "-Wl,--no-undefined,--gc-sections",
+                             is_simulated(job) ? "-O1" : "-O3",
                              job->fma ? "-ffp-contract=fast" : "-ffp-contract=off",
-                             files->source,
+                             input,
                              "-o",
-                             files->library};
+                             output};
     int count = 0;
     while (words[count]) count++;
     for (const char *const *flag = isa_flags[hl_cpu_isa()]; *flag; flag++) words[count++] = *flag;
@@ -157,14 +179,34 @@ static hiplet_status build(const hl_compile_job *job, const workspace *files, hl
         words[count++] = "-idirafter";
         words[count] = job->include;
     }
-    HL_TRY(write_source(job, files->source));
-    const hiplet_status status = run(words, files, &binary->log);
-    if (status == HIPLET_ERROR_COMPILE)
-        return hl_report_compile_error(words[0], job->source, binary->log.data);
-    HL_TRY(status);
+    free(log->data);
+    *log = (hl_bytes){0};
+    const hiplet_status status = run(words, files, log);
+    return status == HIPLET_ERROR_COMPILE ? hl_report_compile_error(words[0], job->source, log->data)
+                                          : status;
+}
+
+static hiplet_status preprocess(const hl_compile_job *job, const workspace *files, hl_bytes *log) {
+    const char *path = files->preprocessed;
+    hl_bytes text;
+    HL_TRY(run_stage(job, "-E", files->source, path, files, log));
+    HL_TRY(hl_read_file(path, &text));
+    FILE *out = fopen(path, "we");
+    if (out) hl_rewrite_launch_bounds(out, text.data);
+    free(text.data);
+    return out ? close_file(out, path) : HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
+}
+
+static hiplet_status build(const hl_compile_job *job, const workspace *files, hl_binary *binary) {
+    const char *own_text = strstr(job->source, "#line 1 \"source\"");
+    const bool checks_bounds =
+        is_simulated(job) && job->kernel && own_text && strstr(own_text, "__launch_bounds__");
+    HL_TRY(write_source(job, checks_bounds, files->source));
+    if (checks_bounds) HL_TRY(preprocess(job, files, &binary->log));
+    HL_TRY(run_stage(job, "-shared", checks_bounds ? files->preprocessed : files->source,
+                     files->library, files, &binary->log));
     HL_TRY(hl_read_file(files->library, &binary->code));
-    binary->symbol = (hl_bytes){strdup("user"), strlen("user")};
-    return binary->symbol.data ? HIPLET_OK : HL_NO_MEMORY();
+    return list_symbols(job->kernel ? job->kernel : "", &binary->symbol);
 }
 
 static hiplet_status compile(const hl_compile_job *job, hl_binary *binary) {

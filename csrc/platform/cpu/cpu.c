@@ -1,9 +1,6 @@
 /* The devices "cpu", "sim32" and "sim64". */
 #include "platform/cpu/cpu.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,26 +25,6 @@ typedef struct cpu {
     hl_runner *runners[];
 } cpu;
 
-typedef struct function {
-    struct function *next;
-    hl_cpu_entry entry;
-    int wave_size;
-} function;
-
-typedef struct module {
-    const char *file; /* a built-in that is part of the library, or */
-    void *library;
-    function *functions;
-} module;
-
-/* The linker marks where each instruction set's table starts and stops. */
-#define SECTION(name) \
-    extern const hl_cpu_kernel __start_##name[] __attribute__((weak, visibility("hidden"))), \
-        __stop_##name[] __attribute__((weak, visibility("hidden")))
-SECTION(hl_base);
-SECTION(hl_avx2);
-SECTION(hl_avx512);
-
 const bool hl_cpu_uses_rocrand = HIPLET_ROCRAND;
 
 hl_isa hl_cpu_isa(void) {
@@ -62,16 +39,6 @@ hl_isa hl_cpu_isa(void) {
 #else
     return HL_ISA_BASE;
 #endif
-}
-
-static hl_cpu_entry find_builtin(const char *file, const char *name) {
-    const hl_cpu_kernel *const sections[][2] = {{__start_hl_base, __stop_hl_base},
-                                                {__start_hl_avx2, __stop_hl_avx2},
-                                                {__start_hl_avx512, __stop_hl_avx512}};
-    for (int isa = (int)hl_cpu_isa(); isa >= 0; isa--)
-        for (const hl_cpu_kernel *one = sections[isa][0]; one != sections[isa][1]; one++)
-            if (!strcmp(one->file, file) && !strcmp(one->name, name)) return one->entry;
-    return NULL;
 }
 
 static hiplet_status count(int *n, bool *present) {
@@ -141,65 +108,6 @@ static void release(hl_device *device, hl_memory kind, void *memory, size_t byte
 /* The kernel doesn't say how much of the page cache it would give up. */
 static int64_t free_bytes(hl_device *device) { return device->info.memory_bytes / 2; }
 
-static hiplet_status open_library(const hl_bytes *code, void **library) {
-    const char *folder = getenv("TMPDIR");
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/hiplet-XXXXXX", folder && *folder ? folder : "/tmp");
-    const int file = mkstemp(path);
-    if (file < 0) return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
-    close(file);
-    hiplet_status status = hl_write_file(path, code->data, code->size);
-    if (!status && !(*library = dlopen(path, RTLD_NOW | RTLD_LOCAL)))
-        status = HL_FAIL(COMPILE, "a compiled kernel could not be loaded: %s", dlerror());
-    unlink(path);
-    return status;
-}
-
-static hiplet_status load(hl_device *device, const char *name, const hl_bytes *code,
-                          void **loaded) {
-    (void)device;
-    module *self = calloc(1, sizeof *self);
-    if (!self) return HL_NO_MEMORY();
-    self->file = name;
-    const hiplet_status status = code ? open_library(code, &self->library) : HIPLET_OK;
-    if (status)
-        free(self);
-    else
-        *loaded = self;
-    return status;
-}
-
-static void unload(hl_device *device, void *loaded) {
-    (void)device;
-    module *self = loaded;
-    for (function *one = self->functions, *next; one; one = next) {
-        next = one->next;
-        free(one);
-    }
-    if (self->library) dlclose(self->library);
-    free(self);
-}
-
-static hiplet_status find(hl_device *device, void *loaded, const char *name, void **found) {
-    (void)device;
-    module *self = loaded;
-    function entry = {self->functions, NULL, 1};
-    if (self->library) {
-        char symbol[128];
-        snprintf(symbol, sizeof symbol, "hl_entry_%s", name);
-        entry.entry = (hl_cpu_entry)dlsym(self->library, symbol);
-        entry.wave_size = *(const int *)dlsym(self->library, "hl_wave_size");
-    } else {
-        entry.entry = find_builtin(self->file, name);
-    }
-    if (!entry.entry) return HL_FAIL(DEVICE, "%s has no kernel named %s", self->file, name);
-    function *kept = malloc(sizeof *kept);
-    if (!kept) return HL_NO_MEMORY();
-    *kept = entry;
-    *found = self->functions = kept;
-    return HIPLET_OK;
-}
-
 static int resident_blocks(hl_device *device, void *entry, int threads, size_t shared_bytes) {
     (void)entry, (void)threads, (void)shared_bytes;
     return device->host_threads;
@@ -243,7 +151,7 @@ static void run_blocks(void *argument, int member) {
 static hiplet_status launch(hl_device *device, void *found, const hl_shape *shape, void **arguments,
                             const hl_interrupt *interrupt) {
     cpu *self = (cpu *)device;
-    const function *kernel = found;
+    const hl_cpu_function *kernel = found;
     grid_job job = {self,
                     {kernel->entry, shape, arguments, kernel->wave_size, self->shuffle_seed},
                     interrupt,
@@ -273,5 +181,5 @@ static hiplet_status finish(hl_device *device, const hl_interrupt *interrupt) {
 
 const hl_platform hl_cpu_platform = {
     "cpu",    count,   describe,   open_cpu, close_cpu, enter, leave,
-    allocate, release, free_bytes, load,     unload,    find,  resident_blocks,
+    allocate, release, free_bytes, hl_cpu_load, hl_cpu_unload, hl_cpu_find, hl_cpu_variable, hl_cpu_limits,  resident_blocks,
     copy,     fill,    launch,     finish,   drain};

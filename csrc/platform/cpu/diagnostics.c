@@ -28,14 +28,24 @@ static span file_of(span line) {
 /* The compiler can't: `#line` gave the text a name that no file has, or that some other file has.
  */
 static void quote(FILE *out, const char *source, span file) {
-    char directive[96];
-    snprintf(directive, sizeof directive, "#line 1 \"%.*s\"\n", file.length, file.text);
-    const char *start = strstr(source, directive);
-    if (!start || strstr(start + 1, directive)) return;
-    const long number = strtol(file.text + file.length + 1, NULL, 10);
-    span line = line_at(start);
-    for (long i = 0; i < number && *line.text; i++) line = after(line);
-    if (line.length) fprintf(out, "%5ld | %.*s\n", number, line.length, line.text);
+    const long wanted = strtol(file.text + file.length + 1, NULL, 10);
+    long number = 0;
+    bool in_file = false, quoted = false;
+    for (span line = line_at(source); *line.text; line = after(line), number++) {
+        if (strncmp(line.text, "#line ", 6) != 0) {
+            if (in_file && number == wanted && line.length && strncmp(line.text, "#undef ", 7) != 0) {
+                if (!quoted) fprintf(out, "%5ld | ", number);
+                fprintf(out, "%.*s", line.length, line.text);
+                quoted = true;
+            }
+            continue;
+        }
+        char *name;
+        number = strtol(line.text + 6, &name, 10) - 1;
+        if (*name == ' ')
+            in_file = !strncmp(name + 2, file.text, (size_t)file.length) && name[2 + file.length] == '"';
+    }
+    if (quoted) fputc('\n', out);
 }
 
 static bool same(span a, span b) {

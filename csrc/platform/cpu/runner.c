@@ -73,13 +73,22 @@ static thread *suspend(hl_runner *self, state until) {
     return waiting;
 }
 
+static void finish_thread(hl_runner *self) {
+    self->threads[self->running].state = FINISHED;
+    own_wave(self)->alive &= ~own_bit(self);
+    self->alive--;
+}
+
+/* The fiber is never resumed. */
+static void exit_thread(hl_cpu_block *block) {
+    hl_runner *self = (hl_runner *)block;
+    finish_thread(self);
+    hl_fiber_switch(self->current, &self->scheduler);
+}
+
 static int next_thread(hl_cpu_block *block) {
     hl_runner *self = (hl_runner *)block;
-    if (self->running >= 0) {
-        self->threads[self->running].state = FINISHED;
-        own_wave(self)->alive &= ~own_bit(self);
-        self->alive--;
-    }
+    if (self->running >= 0) finish_thread(self);
     if (self->started == self->size) return 0;
     select_thread(self, self->order[self->started++]);
     return 1;
@@ -228,7 +237,8 @@ hl_outcome hl_run_block(hl_runner *self, const hl_block_job *job, uint64_t index
                        barrier,
                        exchange,
                        converge,
-                       pause_thread};
+                       pause_thread,
+ exit_thread};
     if (job->wave_size == 1) {
         job->entry(&self->block);
         return HL_BLOCK_DONE;

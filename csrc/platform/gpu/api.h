@@ -27,6 +27,9 @@
     X(module_load, hipModuleLoadData, cuModuleLoadData, (void **, const void *)) \
     X(module_unload, hipModuleUnload, cuModuleUnload, (void *)) \
     X(module_function, hipModuleGetFunction, cuModuleGetFunction, (void **, void *, const char *)) \
+    X(module_variable, hipModuleGetGlobal, cuModuleGetGlobal_v2, \
+      (void **, size_t *, void *, const char *)) \
+    X(function_limit, hipFuncGetAttribute, cuFuncGetAttribute, (int *, int, void *)) \
     X(occupancy, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, \
       cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *, void *, int, size_t)) \
     X(launch, hipModuleLaunchKernel, cuLaunchKernel, \
@@ -62,6 +65,10 @@
     X(pointer_attributes, cuPointerGetAttributes, (unsigned, int *, void **, const void *)) \
     X(function_attribute, cuFuncSetAttribute, (void *, int, int))
 
+#define HL_NVRTC_CALLS(X) \
+    X(chip_count, nvrtcGetNumSupportedArchs, (int *)) \
+    X(chips, nvrtcGetSupportedArchs, (int *))
+
 /* X(field, HIP's name, its value, CUDA's name, its value) */
 #define HL_RUNTIME_CONSTANTS(X) \
     X(out_of_memory, hipErrorOutOfMemory, 2, CUDA_ERROR_OUT_OF_MEMORY, 2) \
@@ -69,6 +76,10 @@
     X(non_blocking, hipStreamNonBlocking, 1, CU_STREAM_NON_BLOCKING, 1) \
     X(mapped, hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent, 0x40000003, \
       CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP, 3) \
+    X(block_threads, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0, \
+      CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
+    X(static_shared_bytes, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1, \
+      CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
     X(wave_size, hipDeviceAttributeWarpSize, 87, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 10) \
     X(processors, hipDeviceAttributeMultiprocessorCount, 63, \
       CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \

@@ -1,5 +1,5 @@
-/* The adapter for NVIDIA's driver API and NVRTC. */
-#include "platform/gpu/vendor.h"
+/* The adapter for NVIDIA's driver API. */
+#include "platform/gpu/rtc.h"
 
 #include <stdio.h>
 
@@ -10,9 +10,11 @@ static struct { HL_CUDA_CALLS(HL_OWN_FIELD) } cuda;
 static hl_vendor vendor;
 static int driver_version;
 
+int hl_cuda_driver_version(void) { return driver_version; }
+
 static hiplet_status bind(hl_runtime_calls *calls) {
     void *handle;
-    HL_TRY(hl_open_library(&(hl_library){{"libcuda.so.1"}}, &handle));
+    HL_TRY(hl_open_library(&(hl_library){{"libcuda.so.1"}, NULL, "/usr/lib/wsl", "lib"}, &handle));
     HL_TRY(hl_bind(handle, (const char *[]){HL_CUDA_CALLS(HL_OWN_NAME) NULL}, &cuda));
     HL_TRY(hl_bind(handle, (const char *[]){HL_RUNTIME_CALLS(HL_CUDA_NAME) NULL}, calls));
     cuda.driver_version(&driver_version);
@@ -86,34 +88,3 @@ static hiplet_status open(int index, const hiplet_context_options *options, hl_d
 }
 
 const hl_platform hl_cuda_platform = {"cuda", count, describe, open, HL_GPU_OPERATIONS};
-
-static hiplet_status open_nvrtc(void **handle) {
-    /* A driver loads no code from a later major release than its own. */
-    hl_library library = {
-        {"libnvrtc.so.13", "libnvrtc.so.12"}, "CUDA_HOME", "/usr/local/cuda", "lib64"};
-    if (driver_version / 1000 == 12) {
-        library.names[0] = library.names[1];
-        library.names[1] = NULL;
-    }
-    if (!hl_open_library(&library, handle)) return HIPLET_OK;
-    return HL_FAIL(UNAVAILABLE, "%s: install the CUDA toolkit, or hiplet's `cuda` extra",
-                   hiplet_last_error());
-}
-
-static const char *const nvrtc_symbols[] = {HL_COMPILER_CALLS(HL_CUDA_NAME) NULL};
-static hl_rtc nvrtc = {"NVRTC", open_nvrtc, nvrtc_symbols, .reentrant = true};
-
-static hiplet_status identify(const char *chip, char *text, size_t size) {
-    (void)chip;
-    return hl_rtc_identify(&nvrtc, text, size);
-}
-
-static hiplet_status compile(const hl_compile_job *job, hl_binary *binary) {
-    char architecture[80];
-    snprintf(architecture, sizeof architecture, "--gpu-architecture=%s", job->target);
-    const char *options[] = {architecture, "--std=c++17", "--device-as-default-execution-space",
-                             job->fma ? "--fmad=true" : "--fmad=false", NULL};
-    return hl_rtc_compile(&nvrtc, job, options, HL_COUNT(options) - 1, binary);
-}
-
-const hl_compiler hl_nvrtc_compiler = {identify, compile};

@@ -48,6 +48,12 @@ static hiplet_status check_not_forked(const hl_vendor *vendor) {
                    vendor->platform->name);
 }
 
+/* WSL has one device file for GPUs of every make, so there the vendor's library is the sign. */
+static bool is_present(const hl_vendor *vendor) {
+    return vendor->devices || !access(vendor->device_file, F_OK) ||
+           (vendor->call.init && !access("/dev/dxg", F_OK));
+}
+
 hiplet_status hl_gpu_count(hl_vendor *vendor, int *count, bool *present) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
@@ -58,7 +64,7 @@ hiplet_status hl_gpu_count(hl_vendor *vendor, int *count, bool *present) {
             snprintf(vendor->problem, sizeof vendor->problem, "%s", hiplet_last_error());
     }
     pthread_mutex_unlock(&lock);
-    *present = access(vendor->device_file, F_OK) == 0;
+    *present = is_present(vendor);
     if (*vendor->problem)
         return HL_FAIL(UNAVAILABLE, "%s%s", *present ? "" : "no such GPU was found; ",
                        vendor->problem);
@@ -184,6 +190,18 @@ void hl_gpu_unload(hl_device *device, void *module) { VENDOR(device)->call.modul
 
 hiplet_status hl_gpu_find(hl_device *device, void *module, const char *name, void **function) {
     return CALL(VENDOR(device), module_function, function, module, name);
+}
+
+hiplet_status hl_gpu_variable(hl_device *device, void *module, const char *symbol,
+                              hl_variable_span *span) {
+    return CALL(VENDOR(device), module_variable, &span->address, &span->bytes, module, symbol);
+}
+
+hiplet_status hl_gpu_limits(hl_device *device, void *function, hl_function_limits *limits) {
+    const hl_vendor *vendor = VENDOR(device);
+    HL_TRY(CALL(vendor, function_limit, &limits->threads, vendor->constant.block_threads, function));
+    return CALL(vendor, function_limit, &limits->shared_bytes, vendor->constant.static_shared_bytes,
+                function);
 }
 
 /* Static shared memory counts towards the default limit too, so any amount may pass it. */

@@ -1,12 +1,13 @@
-/* Finding the vendors' shared libraries. */
-#include "platform/gpu/vendor.h"
+#include "platform/gpu/library.h"
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static char *_Atomic added[16];
 
@@ -36,8 +37,10 @@ static void *open_in(search *self, const char *home, const char *folder, int fla
         else
             snprintf(path, sizeof path, "%s", *name);
         void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
-        if (handle) return handle;
-        const char *why = dlerror();
+        if (handle && (!self->library->suits || self->library->suits(handle, self->library->wanted)))
+            return handle;
+        if (handle) dlclose(handle);
+        const char *why = handle ? NULL : dlerror();
         if (why && !*self->problem && strncmp(why, path, strlen(path)) != 0)
             snprintf(self->problem, sizeof self->problem, ": %s", why);
     }
@@ -45,7 +48,7 @@ static void *open_in(search *self, const char *home, const char *folder, int fla
 }
 
 hiplet_status hl_open_library(const hl_library *library, void **handle) {
-    const char *home = library->home ? getenv(library->home_variable) : NULL;
+    const char *home = library->home_variable ? getenv(library->home_variable) : NULL;
     search self = {library};
     void *found = open_in(&self, NULL, NULL, RTLD_NOLOAD);
     for (int i = 0; !found && i < HL_COUNT(added) && added[i]; i++)
@@ -58,10 +61,27 @@ hiplet_status hl_open_library(const hl_library *library, void **handle) {
     return HL_FAIL(UNAVAILABLE, "%s could not be loaded%s", library->names[0], self.problem);
 }
 
+static bool file_of(void *handle, char path[PATH_MAX]) {
+    struct link_map *loaded;
+    return !dlinfo(handle, RTLD_DI_LINKMAP, (void *)&loaded) && realpath(loaded->l_name, path);
+}
+
 void *hl_open_beside(const hl_library *library, void *other) {
-    char folder[PATH_MAX];
-    if (dlinfo(other, RTLD_DI_ORIGIN, folder)) return NULL;
-    return open_in(&(search){library}, folder, ".", 0);
+    char path[PATH_MAX];
+    void *found = dlinfo(other, RTLD_DI_ORIGIN, path) ? NULL : open_in(&(search){library}, path, ".", 0);
+    if (found || !file_of(other, path)) return found;
+    *strrchr(path, '/') = '\0';
+    return open_in(&(search){library}, path, ".", 0);
+}
+
+uint32_t hl_stamp_library(uint32_t stamp, void *handle) {
+    char path[PATH_MAX], facts[PATH_MAX + 48];
+    struct stat about;
+    if (!file_of(handle, path) || stat(path, &about)) return stamp;
+    snprintf(facts, sizeof facts, "%s %jd %jd", path, (intmax_t)about.st_size,
+             (intmax_t)about.st_mtime);
+    for (const char *at = facts; *at; at++) stamp = (stamp ^ (uint8_t)*at) * 0x01000193;
+    return stamp;
 }
 
 hiplet_status hl_bind(void *handle, const char *const *names, void *calls) {

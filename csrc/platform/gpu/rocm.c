@@ -1,15 +1,11 @@
-/* The adapter for AMD's HIP runtime and hipRTC. */
-#include "platform/gpu/vendor.h"
+/* The adapter for AMD's HIP runtime. */
+#include "platform/gpu/rtc.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
-#define ROCM_LIBRARY(name) \
-    { {name ".so", name ".so.7", name ".so.6", name ".so.5"}, "ROCM_PATH", "/opt/rocm", "lib" }
-
-static const hl_library runtime_library = ROCM_LIBRARY("libamdhip64");
-static const hl_library compiler_library = ROCM_LIBRARY("libhiprtc");
+const hl_library hl_hip_runtime = HL_ROCM_LIBRARY("libamdhip64");
 
 static struct { HL_HIP_CALLS(HL_OWN_FIELD) } hip;
 static struct {
@@ -21,7 +17,7 @@ static int chip_offset;
 
 static hiplet_status bind(hl_runtime_calls *calls) {
     void *handle;
-    HL_TRY(hl_open_library(&runtime_library, &handle));
+    HL_TRY(hl_open_library(&hl_hip_runtime, &handle));
     const bool since_6 = dlsym(handle, "hipGetDevicePropertiesR0600");
     const char *properties = since_6 ? "hipGetDevicePropertiesR0600" : "hipGetDeviceProperties";
     chip_offset = since_6 ? HL_HIP_CHIP_OFFSET_R0600 : HL_HIP_CHIP_OFFSET;
@@ -92,43 +88,3 @@ static hiplet_status open(int index, const hiplet_context_options *options, hl_d
 }
 
 const hl_platform hl_rocm_platform = {"rocm", count, describe, open, HL_GPU_OPERATIONS};
-
-static bool oldest_compiler;
-
-/* A runtime can't load the code of a later release's compiler, so it gets its own: the one beside
- * it or, in ROCm 5.2, inside it. */
-static hiplet_status open_hiprtc(void **handle) {
-    void *runtime;
-    if (hl_open_library(&runtime_library, &runtime))
-        return hl_open_library(&compiler_library, handle);
-    *handle = hl_open_beside(&compiler_library, runtime);
-    oldest_compiler = !*handle;
-    if (oldest_compiler) *handle = runtime;
-    return HIPLET_OK;
-}
-
-static const char *const hiprtc_symbols[] = {HL_COMPILER_CALLS(HL_HIP_NAME) NULL};
-static hl_rtc hiprtc = {"hipRTC", open_hiprtc, hiprtc_symbols};
-
-static hiplet_status identify(const char *chip, char *text, size_t size) {
-    /* That release aborts the process on a chip that it doesn't know. */
-    static const char known[] = " gfx803 gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90a gfx90c "
-                                "gfx1010 gfx1011 gfx1012 gfx1013 gfx1030 gfx1031 gfx1032 gfx1033 "
-                                "gfx1034 gfx1035 ";
-    char word[64];
-    snprintf(word, sizeof word, " %.*s ", (int)strcspn(chip, ":"), chip);
-    HL_TRY(hl_rtc_identify(&hiprtc, text, size));
-    if (oldest_compiler && !strstr(known, word))
-        return HL_FAIL(UNAVAILABLE, "%s does not know %s: that needs a later ROCm", text, chip);
-    return HIPLET_OK;
-}
-
-static hiplet_status compile(const hl_compile_job *job, hl_binary *binary) {
-    char architecture[80];
-    snprintf(architecture, sizeof architecture, "--offload-arch=%s", job->target);
-    const char *options[] = {architecture, "-std=c++17", "-O3",
-                             job->fma ? "-ffp-contract=fast" : "-ffp-contract=off", NULL};
-    return hl_rtc_compile(&hiprtc, job, options, HL_COUNT(options) - 1, binary);
-}
-
-const hl_compiler hl_hiprtc_compiler = {identify, compile};

@@ -3,7 +3,7 @@
 #define HL_GPU_VENDOR_H
 
 #include "platform/gpu/api.h"
-#include "platform/platform.h"
+#include "platform/gpu/library.h"
 
 #define HL_SHARED_FIELD(field, hip, cuda, parameters) int(*field) parameters;
 #define HL_OWN_FIELD(field, name, parameters) int(*field) parameters;
@@ -15,9 +15,6 @@
 typedef struct hl_runtime_calls {
     HL_RUNTIME_CALLS(HL_SHARED_FIELD)
 } hl_runtime_calls;
-typedef struct hl_compiler_calls {
-    HL_COMPILER_CALLS(HL_SHARED_FIELD)
-} hl_compiler_calls;
 
 typedef struct hl_vendor {
     const hl_platform *platform;
@@ -45,21 +42,6 @@ typedef struct hl_vendor {
     char problem[512];
 } hl_vendor;
 
-/* Opens the first of `names` that the process has loaded already, or else the first found in
- * the added folders, the system's, or `$home_variable/lib_folder` and `home/lib_folder`. */
-typedef struct hl_library {
-    const char *names[6];
-    const char *home_variable, *home, *lib_folder;
-} hl_library;
-
-hiplet_status hl_open_library(const hl_library *library, void **handle);
-
-/* The library from the folder that `other` was loaded from, or null. */
-void *hl_open_beside(const hl_library *library, void *other);
-
-/* Fills a struct of function pointers from a null-terminated list of their names. */
-hiplet_status hl_bind(void *handle, const char *const *names, void *calls);
-
 hiplet_status hl_gpu_count(hl_vendor *, int *count, bool *present);
 hiplet_status hl_gpu_describe(hl_vendor *, int index, hiplet_device_info *);
 hiplet_status hl_gpu_open(hl_vendor *, int index, const hiplet_context_options *, hl_device **);
@@ -72,6 +54,8 @@ int64_t hl_gpu_free_bytes(hl_device *);
 hiplet_status hl_gpu_load(hl_device *, const char *name, const hl_bytes *code, void **module);
 void hl_gpu_unload(hl_device *, void *module);
 hiplet_status hl_gpu_find(hl_device *, void *module, const char *name, void **function);
+hiplet_status hl_gpu_variable(hl_device *, void *module, const char *symbol, hl_variable_span *);
+hiplet_status hl_gpu_limits(hl_device *, void *function, hl_function_limits *);
 int hl_gpu_resident_blocks(hl_device *, void *function, int threads, size_t shared_bytes);
 hiplet_status hl_gpu_copy(hl_device *, void *to, const void *from, size_t, hl_direction,
                           bool aside);
@@ -84,23 +68,7 @@ hiplet_status hl_gpu_drain(hl_device *);
 /* The part of an hl_platform's initialiser that follows `open`. */
 #define HL_GPU_OPERATIONS \
     hl_gpu_close, hl_gpu_enter, hl_gpu_leave, hl_gpu_allocate, hl_gpu_release, hl_gpu_free_bytes, \
-        hl_gpu_load, hl_gpu_unload, hl_gpu_find, hl_gpu_resident_blocks, hl_gpu_copy, hl_gpu_fill, \
+        hl_gpu_load, hl_gpu_unload, hl_gpu_find, hl_gpu_variable, hl_gpu_limits, hl_gpu_resident_blocks, hl_gpu_copy, hl_gpu_fill, \
         hl_gpu_launch, hl_gpu_finish, hl_gpu_drain
-
-/* hipRTC or NVRTC. */
-typedef struct hl_rtc {
-    const char *name;
-    hiplet_status (*open)(void **handle);
-    const char *const *symbols;
-    bool reentrant; /* may compile on several threads at once */
-    hl_compiler_calls call;
-    bool bound;
-} hl_rtc;
-
-hiplet_status hl_rtc_identify(hl_rtc *, char *text, size_t size);
-
-/* `options` has room for one more. */
-hiplet_status hl_rtc_compile(hl_rtc *, const hl_compile_job *, const char **options, int count,
-                             hl_binary *);
 
 #endif

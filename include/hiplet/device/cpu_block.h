@@ -6,6 +6,10 @@
 
 typedef struct hl_dim3 {
     hl_u32 x, y, z;
+#ifdef __cplusplus
+    /* To uint3 or dim3, as threadIdx converts on a GPU. */
+    template <class T, class = decltype(T::z)> operator T() const { return {x, y, z}; }
+#endif
 } hl_dim3;
 
 typedef struct hl_cpu_block hl_cpu_block;
@@ -26,6 +30,8 @@ struct hl_cpu_block {
     /* The lanes that reach `site` before the wave can go no further. */
     hl_u64 (*converge)(hl_cpu_block *, const void *site);
     void (*pause)(hl_cpu_block *);
+    /* Ends the running thread. Not at a wave of 1. */
+    void (*exit)(hl_cpu_block *);
 };
 
 typedef void (*hl_cpu_entry)(hl_cpu_block *);

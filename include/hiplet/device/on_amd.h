@@ -8,14 +8,16 @@
 // Macros, because each release of hipRTC predefines another subset of these.
 typedef signed char hl_i8;
 typedef short hl_i16;
+typedef long hl_long;
+typedef unsigned long hl_ulong;
 #define int8_t hl_i8
 #define uint8_t hl_u8
 #define int16_t hl_i16
 #define uint16_t hl_u16
 #define int32_t hl_i32
 #define uint32_t hl_u32
-#define int64_t hl_i64
-#define uint64_t hl_u64
+#define int64_t hl_long
+#define uint64_t hl_ulong
 #ifndef INFINITY
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
@@ -54,8 +56,11 @@ namespace native {
 
 // A wave runs in lockstep, so the lanes that reach a call are the ones that its mask names.
 HIPLET_FN int lane() { return int(__lane_id()); }
-HIPLET_FN hl_u64 active_lanes() { return __ballot(1); }
-HIPLET_FN hl_u64 ballot(hl_u64 lanes, bool vote) { return __ballot(vote) & lanes; }
+// At a wave of 32, HIP's __ballot(1) reads all of `exec`, whose upper half may hold anything.
+HIPLET_FN hl_u64 ballot(hl_u64 lanes, bool vote) {
+    return __ballot(vote) & lanes & ~0ull >> (64 - wave_size);
+}
+HIPLET_FN hl_u64 active_lanes() { return ballot(~0ull, true); }
 HIPLET_FN hl_u32 shuffle(hl_u64, hl_u32 word, int from) {
     return hl_u32(__builtin_amdgcn_ds_bpermute((from & (wave_size - 1)) << 2, int(word)));
 }

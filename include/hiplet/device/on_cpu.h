@@ -15,7 +15,9 @@
 #define __host__
 #define __constant__
 #define __forceinline__ inline __attribute__((always_inline))
+#ifndef __launch_bounds__
 #define __launch_bounds__(...)
+#endif
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ thread_local // a block's fibers all run on one host thread
 
@@ -75,6 +77,8 @@ struct DynamicShared {
     template <class T> operator T *() const { return static_cast<T *>(block->shared); }
 };
 
+template <class... Rest> constexpr int first_bound(int threads, Rest...) { return threads; }
+
 template <class T> HIPLET_FN T shuffle_value(T value, int from) {
     hl_u32 words[(sizeof(T) + 3) / 4] = {};
     __builtin_memcpy(words, &value, sizeof value);
@@ -84,6 +88,9 @@ template <class T> HIPLET_FN T shuffle_value(T value, int from) {
 }
 
 template <class T, class Change> HIPLET_FN T update(T *at, Change change) {
+#ifdef HL_SIMULATED
+    static_assert(sizeof(T) >= 4 || __is_class(T), "a GPU has no atomics for so small a number");
+#endif
     T seen, wanted;
     __atomic_load(at, &seen, __ATOMIC_RELAXED);
     do wanted = change(seen);
@@ -150,7 +157,8 @@ template <class T> HIPLET_FN T __shfl_down(T value, int delta, int width = warpS
     return __shfl(value, lane + delta < width ? lane + delta : lane, width);
 }
 template <class T> HIPLET_FN T __shfl_xor(T value, int mask, int width = warpSize) {
-    return __shfl(value, hiplet::native::lane() ^ mask, width);
+    const int lane = hiplet::native::lane(), other = lane ^ mask;
+    return hiplet::native::shuffle_value(value, other < (lane & -width) + width ? other : lane);
 }
 
 #define HIPLET_CPU_ATOMIC(name, result) \
@@ -171,8 +179,8 @@ HIPLET_CPU_ATOMIC(atomicDec, a == 0 || a > b ? b : a - 1)
 #undef HIPLET_CPU_ATOMIC
 
 template <class T, class A, class B> HIPLET_FN T atomicCAS(T *at, A expected, B wanted) {
-    T seen = T(expected);
-    __atomic_compare_exchange_n(at, &seen, T(wanted), false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    T seen = T(expected), next = T(wanted);
+    __atomic_compare_exchange(at, &seen, &next, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
     return seen;
 }
 
@@ -194,10 +202,6 @@ HIPLET_FN float rsqrtf(float x) noexcept { return 1 / sqrtf(x); }
 HIPLET_FN double rsqrt(double x) noexcept { return 1 / sqrt(x); }
 template <class T> HIPLET_FN T __ldg(const T *from) { return *from; }
 
-// As on the GPUs, a NaN loses to a number.
-template <class A, class B> HIPLET_FN auto min(A a, B b) { return b < a || a != a ? b : a; }
-template <class A, class B> HIPLET_FN auto max(A a, B b) { return a < b || a != a ? b : a; }
-
 #define HIPLET_CPU_VECTORS(T, name) \
     struct alignas(2 * sizeof(T)) name##2 { \
         T x, y; \
@@ -208,14 +212,13 @@ template <class A, class B> HIPLET_FN auto max(A a, B b) { return a < b || a != 
     struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { \
         T x, y, z, w; \
     }; \
-    HIPLET_FN name##2 make_##name##2(T x, T y) { return {x, y}; } \
-    HIPLET_FN name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
-    HIPLET_FN name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+    template <int = 0> HIPLET_FN name##2 make_##name##2(T x, T y) { return {x, y}; } \
+    template <int = 0> HIPLET_FN name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
+    template <int = 0> HIPLET_FN name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 HIPLET_CPU_VECTORS(hl_u8, uchar)
 HIPLET_CPU_VECTORS(int, int)
 HIPLET_CPU_VECTORS(hl_u32, uint)
 HIPLET_CPU_VECTORS(float, float)
 HIPLET_CPU_VECTORS(double, double)
-#undef HIPLET_CPU_VECTORS
 
 #endif
