@@ -112,7 +112,8 @@ hiplet_status hl_compile(const char *target, const hl_source *source, hl_binary 
     HL_REQUIRE(target);
     hl_bytes translated = {0}, flat = {0};
     const bool built_in = hl_is_embedded(source->text);
-    hiplet_status status = built_in ? HIPLET_OK : hl_apply_dialect(target, source->text, &translated);
+    hiplet_status status =
+        built_in ? HIPLET_OK : hl_apply_dialect(target, source->text, &translated);
     if (!status) status = hl_flatten(built_in ? source->text : translated.data, &flat);
     if (!status) {
         char folder[PATH_MAX];

@@ -3,7 +3,14 @@
 
 #include <stdlib.h>
 
-enum { MAJOR_VERSION = 1, READ_ONLY = 1, IS_COPIED = 2, CUDA_HOST = 3, ROCM_HOST = 11, CUDA_MANAGED = 13 };
+enum {
+    MAJOR_VERSION = 1,
+    READ_ONLY = 1,
+    IS_COPIED = 2,
+    CUDA_HOST = 3,
+    ROCM_HOST = 11,
+    CUDA_MANAGED = 13
+};
 
 typedef struct tensor {
     void *data;
@@ -56,7 +63,8 @@ hiplet_status hiplet_array_to_dlpack(hiplet_array *array, int with_version, void
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_array_to_dlpack_as_copy(hiplet_array *array, int with_version, void **managed) {
+hiplet_status hiplet_array_to_dlpack_as_copy(hiplet_array *array, int with_version,
+                                             void **managed) {
     HL_TRY(hiplet_array_to_dlpack(array, with_version, managed));
     if (with_version) ((versioned *)*managed)->flags |= IS_COPIED;
     return HIPLET_OK;

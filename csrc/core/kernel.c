@@ -39,8 +39,8 @@ hiplet_status hl_check_elements(const hl_signature *signature, int index, const 
         return HIPLET_OK; /* the bits of halves */
     if (wanted.code != HIPLET_OPAQUE) return hl_check_like(view, name, wanted, -1);
 
-    HL_CHECK_TYPE(!would_misread(component, view->dtype), "%s must hold vectors of %s, not %s", name,
-                  hl_dtype_name(component).text, hl_dtype_name(view->dtype).text);
+    HL_CHECK_TYPE(!would_misread(component, view->dtype), "%s must hold vectors of %s, not %s",
+                  name, hl_dtype_name(component).text, hl_dtype_name(view->dtype).text);
     HL_CHECK_TYPE(!wanted.lanes || hl_bytes_of(view) % wanted.lanes == 0,
                   "%s must hold whole records of %d bytes, but has %" PRId64 " bytes", name,
                   wanted.lanes, hl_bytes_of(view));
@@ -67,10 +67,11 @@ static hiplet_status check_shape(const hl_device *device, const int64_t grid[3],
                                  const int64_t block[3], int64_t shared_bytes, hl_shape *shape) {
     int64_t threads = 1;
     for (int axis = 0; axis < 3; axis++) {
-        HL_CHECK(block[axis] > 0 && block[axis] <= (axis == 2 ? MAX_BLOCK_Z : HL_MAX_BLOCK_THREADS) &&
+        HL_CHECK(block[axis] > 0 &&
+                     block[axis] <= (axis == 2 ? MAX_BLOCK_Z : HL_MAX_BLOCK_THREADS) &&
                      (threads *= block[axis]) <= HL_MAX_BLOCK_THREADS,
-                 "a block has 1 to %d threads, at most 64 of them along z, not %s", HL_MAX_BLOCK_THREADS,
-                 hl_shape_name(3, block).text);
+                 "a block has 1 to %d threads, at most 64 of them along z, not %s",
+                 HL_MAX_BLOCK_THREADS, hl_shape_name(3, block).text);
         const int64_t most = axis ? MAX_GRID_YZ : hl_most_blocks(block[0]);
         HL_CHECK(grid[axis] >= 0 && grid[axis] <= most,
                  "axis %d of this grid can have 0 to %" PRId64 " blocks, not %" PRId64, axis, most,
@@ -131,8 +132,9 @@ static hiplet_status run(hl_call *call, const hiplet_kernel *kernel, const hl_sh
     void *values[HL_MAX_PARAMETERS];
     for (int i = 0; i < kernel->count; i++) {
         const hiplet_parameter *parameter = &kernel->signature.parameters[i];
-        const int twin =
-            is_pointer(parameter) ? twin_of(arguments, i, kernel->count, kernel->signature.parameters) : -1;
+        const int twin = is_pointer(parameter)
+                             ? twin_of(arguments, i, kernel->count, kernel->signature.parameters)
+                             : -1;
         values[i] = twin < 0 ? (void *)arguments[i].value : &pointers[twin];
         if (twin == i)
             pointers[i] = hl_aligned(call, arguments[i].array, alignment_for(parameter),

@@ -84,14 +84,17 @@ hiplet_status hl_describing_source(const char *text, const char *names, hl_bytes
             "HL_KERNEL(hl_describe, hl_signatures, 64, 1) { hl_write(a); }\n"
             "%s\n#line 1 \"the kernel's name\"\n"
             "namespace hiplet {} // an error here: the source ends inside a brace or a statement\n"
-            "HIPLET_FN void hl_write(hl_signatures hl_to) {\n",
+            "namespace hl_types {\n",
             text);
+    int count = 0;
     for (const char *name = names; *name; name = hl_next_line(name))
         fprintf(out,
-                *name == '&' ? "hl_describe_variable(hl_to++, (decltype(%.*s))0);\n"
-                             : "hl_describe_kernel<decltype(%.*s)>(hl_to++); // one function, with "
-                               "any template arguments\n",
-                hl_line_length(name), name);
+                *name == '&' ? "typedef hl_taking<decltype(%.*s)> hl_%d;\n"
+                             : "typedef decltype(%.*s) hl_%d; // one function, with any template "
+                               "arguments\n",
+                hl_line_length(name), name, count++);
+    fputs("}\n#line 1 \"generated\"\nHIPLET_FN void hl_write(hl_signatures hl_to) {\n", out);
+    for (int i = 0; i < count; i++) fprintf(out, "hl_describe_as<hl_types::hl_%d>(hl_to++);\n", i);
     fputs("}\n", out);
     return hl_close_text(out, HIPLET_OK);
 }

@@ -58,9 +58,7 @@ HL_MEMBER_BYTES(z)
 HL_MEMBER_BYTES(w)
 
 // A vector is a struct of nothing but x, and perhaps y, z and w, all of one type.
-template <class T, class = void> struct Vector {
-    static constexpr int code = 0, bits = 0;
-};
+template <class T, class = void> struct Vector { static constexpr int code = 0, bits = 0; };
 template <class T> struct Vector<T *, decltype(void(sizeof(T::x)))> {
     using X = decltype(T::x);
     static constexpr bool is_vector =
@@ -83,6 +81,7 @@ template <class T> constexpr bool is_reference<T &> = true;
 
 template <class Function> struct Signature {
     static_assert(!sizeof(Function *), "a kernel must be a function that returns void");
+    HIPLET_FN static void write(Description *) {}
 };
 template <class... P> struct Signature<void(P...)> {
     // The description starts zeroed, so its list ends at a parameter of no bytes.
@@ -106,12 +105,13 @@ template <class Result, class... P> struct Innermost<Result(P...)> {
 
 using hl_signatures = hiplet::signature::Description *;
 
-template <class Function> HIPLET_FN void hl_describe_kernel(hl_signatures to) {
+template <class Function> HIPLET_FN void hl_describe_as(hl_signatures to) {
     hiplet::signature::Signature<Function>::write(to);
 }
 
-template <class T> HIPLET_FN void hl_describe_variable(hl_signatures to, T *) {
-    hl_describe_kernel<void(typename hiplet::signature::Innermost<T>::Type *)>(to);
-}
+// A variable is described as a kernel that takes a pointer to its elements.
+template <class T>
+HIPLET_FN auto hl_pointer_to_elements(T *) -> typename hiplet::signature::Innermost<T>::Type *;
+template <class Address> using hl_taking = void(decltype(hl_pointer_to_elements(Address())));
 
 #endif

@@ -244,7 +244,8 @@ static hiplet_status compile_ahead(const char *target, const char *source,
     hiplet_status status = hl_read_module(source, options, &text, &names);
     if (!status && guess) status = hl_guess_names(text.data, names.data, &guessed);
     if (!status)
-        status = compile_to_file(target, text.data, (guess ? guessed : names).data, options->fma, path);
+        status =
+            compile_to_file(target, text.data, (guess ? guessed : names).data, options->fma, path);
     if (status == HIPLET_ERROR_COMPILE && guessed.size > names.size)
         status = compile_to_file(target, text.data, names.data, options->fma, path);
     free(text.data);

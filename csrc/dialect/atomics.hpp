@@ -10,7 +10,8 @@ template <class T> using Word = Choose<sizeof(T) == 4, u32, u64>;
 template <class T> constexpr bool is_floating = is_one_of<T, float, double>;
 
 template <class T> HIPLET_FN T compare_and_swap(T *at, T expected, T wanted) {
-    return bit_cast<T>(atomicCAS((Word<T> *)at, bit_cast<Word<T>>(expected), bit_cast<Word<T>>(wanted)));
+    return bit_cast<T>(
+        atomicCAS((Word<T> *)at, bit_cast<Word<T>>(expected), bit_cast<Word<T>>(wanted)));
 }
 
 // Some lane succeeds in each round, so this ends in lockstep too.

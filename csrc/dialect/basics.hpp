@@ -15,7 +15,9 @@
 #ifdef HIPLET_CPU_WAVE
 #include <stddef.h>
 #define __noinline__ // empty, as libstdc++ has it inside __attribute__
-HL_WEAK void *memcpy(void *to, const void *from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
+HL_WEAK void *memcpy(void *to, const void *from, size_t bytes) {
+    return __builtin_memcpy(to, from, bytes);
+}
 HL_WEAK void *memset(void *to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
 #else
 #ifndef NULL
@@ -105,7 +107,8 @@ template <class T, class... Any> constexpr bool is_one_of = (is_same<T, Any> || 
 
 template <class T>
 constexpr bool is_number = is_one_of<T, bool, char, signed char, u8, short, u16, int, u32, long,
-                                     unsigned long, i64, u64, float, double> || __is_enum(T);
+                                     unsigned long, i64, u64, float, double> ||
+                           __is_enum(T);
 
 template <class T> HIPLET_FN T value_of(); // only for decltype
 

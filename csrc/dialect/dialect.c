@@ -1,8 +1,9 @@
 /* Each compiler has names that the others lack. The headers in this folder fill the gaps, and a
  * source gets only those whose names it uses, so that a small kernel compiles as quickly as ever.
  *
- * Many sources fill gaps themselves. Their functions win, because ours are templates. Where a source
- * declares a type or variable that some compiler has too, a macro renames it from there on. */
+ * Many sources fill gaps themselves. Their functions win, because ours are templates. Where a
+ * source declares a type or variable that some compiler has too, a macro renames it from there on.
+ */
 #include "dialect/dialect.h"
 
 #include <stdlib.h>
@@ -35,9 +36,10 @@ static const struct {
     {"waves", "__*_sync __syncwarp __activemask __lane_id __shfl* __ballot __nanosleep ##"},
     {"intrinsics", "__*_r* __*f __*add __*mul* __*sad __b* __funnel* __*2*int* __hiloint2double "
                    "__popc* __ldc* fdividef ##"},
-    {"maths", "sqrt cbrt hypot pow exp exp2 exp10 expm1 fma log log2 log10 log1p sin cos tan sincos "
-              "asin acos atan atan2 sinh cosh tanh asinh acosh atanh copysign fabs fmod floor ceil "
-              "trunc round rint erf erfc lgamma tgamma fmin fmax fdim rsqrt"},
+    {"maths",
+     "sqrt cbrt hypot pow exp exp2 exp10 expm1 fma log log2 log10 log1p sin cos tan sincos "
+     "asin acos atan atan2 sinh cosh tanh asinh acosh atanh copysign fabs fmod floor ceil "
+     "trunc round rint erf erfc lgamma tgamma fmin fmax fdim rsqrt"},
     {"special", SPECIAL_FUNCTIONS},
     {"half", "half2 __*half* __low2float __high2float *_fp16.h"},
     {"groups", "cooperative_groups"},
@@ -209,8 +211,9 @@ static void write_includes(const translation *self) {
 }
 
 hiplet_status hl_apply_dialect(const char *target, const char *source, hl_bytes *text) {
-    translation self = {target, source, open_memstream(&text->data, &text->size), source,
-                        .numbered = source, .line = 1};
+    translation self = {
+        target,   source, open_memstream(&text->data, &text->size), source, .numbered = source,
+        .line = 1};
     if (!self.out) return HL_NO_MEMORY();
     translate(&self);
     write_includes(&self);

@@ -1,4 +1,5 @@
-// `min` and `max`. Numbers are converted as for `a + b`, a NaN loses to a number, and -0 is below 0.
+// `min` and `max`. Numbers are converted as for `a + b`, a NaN loses to a number, and -0 is below
+// 0.
 #include "dialect/basics.hpp"
 
 namespace hiplet::dialect {

@@ -150,7 +150,9 @@ HIPLET_FN thread_group tiled_partition(const thread_group &parent, unsigned size
 }
 
 template <class Group> HIPLET_FN void sync(const Group &group) { group.sync(); }
-template <class Group> HIPLET_FN auto thread_rank(const Group &group) { return group.thread_rank(); }
+template <class Group> HIPLET_FN auto thread_rank(const Group &group) {
+    return group.thread_rank();
+}
 template <class Group> HIPLET_FN auto group_size(const Group &group) { return group.size(); }
 
 #define HL_GROUP_OPERATOR(name, result) \

@@ -121,10 +121,14 @@ HL_WEAK half2 __hfma2(half2 a, half2 b, half2 c) {
 
 #define HL_HALF_COMPARISON(op, name) \
     HL_WEAK bool __h##name(half a, half b) { return op; } \
-    HL_WEAK half2 __h##name##2(half2 a, half2 b) { return {__h##name(a.x, b.x), __h##name(a.y, b.y)}; } \
-    HL_WEAK bool __hb##name##2(half2 a, half2 b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); }
+    HL_WEAK half2 __h##name##2(half2 a, half2 b) { \
+        return {__h##name(a.x, b.x), __h##name(a.y, b.y)}; \
+    } \
+    HL_WEAK bool __hb##name##2(half2 a, half2 b) { \
+        return __h##name(a.x, b.x) && __h##name(a.y, b.y); \
+    }
 HL_HALF_COMPARISON(a == b, eq)
-HL_HALF_COMPARISON(a < b || a > b, ne)
+HL_HALF_COMPARISON(a<b || a> b, ne)
 HL_HALF_COMPARISON(a < b, lt)
 HL_HALF_COMPARISON(a <= b, le)
 HL_HALF_COMPARISON(a > b, gt)
@@ -168,10 +172,12 @@ HL_WEAK int __hisinf(half h) { return (float(h) == INFINITY) - (float(h) == -INF
 HL_WEAK half __hmin(half a, half b) { return fminf(float(a), float(b)); }
 HL_WEAK half __hmax(half a, half b) { return fmaxf(float(a), float(b)); }
 HL_WEAK half2 __hmin2(half2 a, half2 b) {
-    return __halves2half2(__hmin(__low2half(a), __low2half(b)), __hmin(__high2half(a), __high2half(b)));
+    return __halves2half2(__hmin(__low2half(a), __low2half(b)),
+                          __hmin(__high2half(a), __high2half(b)));
 }
 HL_WEAK half2 __hmax2(half2 a, half2 b) {
-    return __halves2half2(__hmax(__low2half(a), __low2half(b)), __hmax(__high2half(a), __high2half(b)));
+    return __halves2half2(__hmax(__low2half(a), __low2half(b)),
+                          __hmax(__high2half(a), __high2half(b)));
 }
 
 #ifdef HL_ON_NVIDIA

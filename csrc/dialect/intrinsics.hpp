@@ -66,7 +66,9 @@ template <class Integer> HIPLET_FN Integer saturated(double whole) {
 } // namespace hiplet::dialect
 
 #define HL_ROUNDED_ARITHMETIC(T, t) \
-    HL_WEAK T __##t##add_rn(T a, T b) { return hiplet::dialect::rounded(a) + hiplet::dialect::rounded(b); } \
+    HL_WEAK T __##t##add_rn(T a, T b) { \
+        return hiplet::dialect::rounded(a) + hiplet::dialect::rounded(b); \
+    } \
     HL_WEAK T __##t##sub_rn(T a, T b) { return __##t##add_rn(a, -b); } \
     HL_WEAK T __##t##mul_rn(T a, T b) { return hiplet::dialect::rounded(a * b); } \
     HL_WEAK T __##t##div_rn(T a, T b) { return a / b; } \
@@ -79,7 +81,9 @@ HL_WEAK float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
 HL_WEAK double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
 
 #define HL_TO_INTEGER(T, Integer, name, mode, round) \
-    HL_WEAK Integer __##T##2##name##_##mode(T x) { return hiplet::dialect::saturated<Integer>(round(x)); }
+    HL_WEAK Integer __##T##2##name##_##mode(T x) { \
+        return hiplet::dialect::saturated<Integer>(round(x)); \
+    }
 #define HL_CONVERSIONS(T, Integer, name) \
     HL_TO_INTEGER(T, Integer, name, rn, rint) \
     HL_TO_INTEGER(T, Integer, name, rz, trunc) \

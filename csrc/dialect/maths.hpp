@@ -6,7 +6,8 @@
 namespace hiplet::dialect {
 
 template <class... T>
-using IfMixed = If<(is_number<T> && ...) && !(is_same<T, float> && ...) && !(is_same<T, double> && ...)>;
+using IfMixed =
+    If<(is_number<T> && ...) && !(is_same<T, float> && ...) && !(is_same<T, double> && ...)>;
 
 } // namespace hiplet::dialect
 

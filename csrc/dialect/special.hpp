@@ -77,15 +77,17 @@ HL_FUNCTION(cospi, hiplet::dialect::sine_of_turns(x, 1))
 HL_FUNCTION(rcbrt, 1 / cbrt(x))
 HL_FUNCTION(erfcx, hiplet::dialect::scaled_erfc(x))
 HL_FUNCTION(erfcinv, hiplet::dialect::inverse_erfc(x))
-HL_FUNCTION(erfinv, fabs(x) <= 0.5 ? hiplet::dialect::central_erfinv(x)
-                                   : copysign(erfcinv(1 - fabs(x)), x))
-HL_FUNCTION(normcdf, erfc(-x * M_SQRT1_2) / 2)
+HL_FUNCTION(erfinv,
+            fabs(x) <= 0.5 ? hiplet::dialect::central_erfinv(x) : copysign(erfcinv(1 - fabs(x)), x))
+HL_FUNCTION(normcdf, erfc(-x *M_SQRT1_2) / 2)
 HL_FUNCTION(normcdfinv, 0 - M_SQRT2 * erfcinv(2 * x))
 HL_FUNCTION(cyl_bessel_i0, hiplet::dialect::modified_bessel(0, x))
 HL_FUNCTION(cyl_bessel_i1, copysign(hiplet::dialect::modified_bessel(1, x), x))
 
 #define HL_OF_SEVERAL(T, f) \
-    HL_WEAK void sincospi##f(T x, T *sine, T *cosine) { *sine = sinpi##f(x), *cosine = cospi##f(x); } \
+    HL_WEAK void sincospi##f(T x, T *sine, T *cosine) { \
+        *sine = sinpi##f(x), *cosine = cospi##f(x); \
+    } \
     HL_WEAK T rhypot##f(T a, T b) { return T(1 / hypot(double(a), double(b))); } \
     HL_WEAK T norm##f(int count, const T *v) { return T(hiplet::dialect::length_of(count, v)); } \
     HL_WEAK T norm3d##f(T a, T b, T c) { return hypot(hypot(a, b), c); } \

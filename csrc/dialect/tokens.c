@@ -13,7 +13,9 @@ static bool begins(const char *text, const char *prefix) {
 }
 
 /* The length of a backslash and a line break, or 0. */
-static int continuation(const char *at) { return begins(at, "\\\n") ? 2 : begins(at, "\\\r\n") * 3; }
+static int continuation(const char *at) {
+    return begins(at, "\\\n") ? 2 : begins(at, "\\\r\n") * 3;
+}
 
 static const char *past(const char *from, const char *ending) {
     const char *found = strstr(from, ending);

@@ -22,9 +22,9 @@ HL_COMPONENTS(double)
 
 // The vector among two operands. The other is the same, or a number that stands for each component.
 template <class A, class B>
-using VectorOf = If<(components<A> && (is_same<A, B> || is_number<B>)) ||
-                        (components<B> && is_number<A>),
-                    Choose<(components<A> > 0), A, B>>;
+using VectorOf =
+    If<(components<A> && (is_same<A, B> || is_number<B>)) || (components<B> && is_number<A>),
+       Choose<(components<A> > 0), A, B>>;
 
 template <int I, class T, class V> HIPLET_FN T component(const V &v) {
     if constexpr (!components<V>)
@@ -70,8 +70,12 @@ HL_VECTOR_OPERATOR(^)
 HL_VECTOR_OPERATOR(<<)
 HL_VECTOR_OPERATOR(>>)
 
-template <class V> HIPLET_FN hiplet::dialect::VectorOf<V, V> operator-(const V &v) { return v * -1; }
-template <class V> HIPLET_FN hiplet::dialect::VectorOf<V, V> operator~(const V &v) { return v ^ -1; }
+template <class V> HIPLET_FN hiplet::dialect::VectorOf<V, V> operator-(const V &v) {
+    return v * -1;
+}
+template <class V> HIPLET_FN hiplet::dialect::VectorOf<V, V> operator~(const V &v) {
+    return v ^ -1;
+}
 
 template <class A, class B, class V = hiplet::dialect::VectorOf<A, B>>
 HIPLET_FN bool operator==(const A &a, const B &b) {

@@ -3,7 +3,9 @@
 
 #ifdef HIPLET_CPU_WAVE
 #define HL_VECTOR_OF_ONE(T, name) \
-    struct name##1 { T x; }; \
+    struct name##1 { \
+        T x; \
+    }; \
     HL_WEAK name##1 make_##name##1(T x) { return {x}; }
 #define HL_ALL_VECTORS(T, name) HL_VECTOR_OF_ONE(T, name) HIPLET_CPU_VECTORS(T, name)
 HL_VECTOR_OF_ONE(hl_u8, uchar)

@@ -124,10 +124,10 @@ class Array:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
-            raise BufferError(f"this array is on {self.device}: move it with asarray or numpy()")
-        if copy:
-            return _copied(operand(self), self.device).__dlpack__(max_version=max_version)
+        moves = dl_device is not None and tuple(dl_device) != self.__dlpack_device__()
+        if moves or copy:
+            home = _dlpack.destination(dl_device, copy, self.device) if moves else self.device
+            return _dlpack.lend(_copied(operand(self), home)._owner, max_version, is_copy=True)
         if not isinstance(self._owner, ffi.CData):
             return self._owner.__dlpack__(stream=stream, max_version=max_version)
         # Every call has finished when it returns, so `stream` has nothing to wait for.

@@ -5,7 +5,7 @@ import ctypes
 import sys
 from typing import Any
 
-from ._device import Device
+from ._device import Device, named
 from ._native import check, ffi, lib
 
 # A capsule keeps the pointer to its name, so these must never be freed.
@@ -50,6 +50,15 @@ def borrow(source: Any, device: Device) -> tuple[Any, Any, bool]:
     check(lib.hiplet_view_from_dlpack(managed, versioned, view, read_only))
     # JAX's arrays are immutable, but its capsules have no way to say so.
     return view, capsule, not read_only[0] and not type(source).__module__.startswith("jax")
+
+
+def destination(dl_device: Any, copy: bool | None, home: Device) -> Device:
+    """The device for a consumer that asks for an array somewhere other than its `home`."""
+    if tuple(dl_device) != (lib.HIPLET_HOST, 0):
+        raise BufferError(f"this array is on {home}: move it to another GPU with asarray")
+    if copy is not None and not copy:
+        raise BufferError(f"this array is on {home}, and reaches the host only by a copy")
+    return named("cpu")
 
 
 def lend(array: Any, max_version: tuple[int, int] | None, *, is_copy: bool = False) -> Any:

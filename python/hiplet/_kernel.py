@@ -92,13 +92,19 @@ class _Parameter:
 class Kernel:
     """A `__global__` function in HIP source, which may include `<hiplet/device/...>`.
 
-    It is compiled now for `device`, and on first use for any other that its arguments are on. With
-    `lazy=True` even the first waits, so a source that only a GPU can compile needs none for `compile`.
+    It is compiled now for `device`, and on first use for any other that its arguments are on.
+    With `lazy=True` the first waits too, so `compile` can take a source that only a GPU accepts.
     `fma=True` lets the compiler contract `a * b + c`, which makes results depend on the device.
     """
 
     def __init__(
-        self, source: str, name: str, *, fma: bool = False, device: DeviceLike = None, lazy: bool = False
+        self,
+        source: str,
+        name: str,
+        *,
+        fma: bool = False,
+        device: DeviceLike = None,
+        lazy: bool = False,
     ) -> None:
         self.source = source
         self.name = name

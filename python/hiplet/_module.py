@@ -40,9 +40,9 @@ class Module:
     """HIP source with several kernels, which share its `__constant__` and `__device__` variables.
 
     `module["name"]` is a Kernel. `include_dirs` hold the source's own headers, and `defines` maps
-    a macro to a number, to code, or to None for 1. `kernels` names instances of templates to compile
-    now, since asking for one later compiles the module again. The module stays on one device.
-    `fma` and `lazy` are as for a Kernel.
+    a macro to a number, to code, or to None for 1. `kernels` names instances of templates to
+    compile now, since asking for one later compiles the module again. The module stays on one
+    device. `fma` and `lazy` are as for a Kernel.
     """
 
     def __init__(
@@ -131,7 +131,7 @@ class Module:
     def compile(self, target: str, path: PathLike | None = None) -> None:
         """Compiles for a target such as "gfx90a" or "sm_90", with no need of its GPU.
 
-        The code has each kernel named so far. It goes into the cache, and to `path` if there is one.
+        The code, with each instance named so far, goes into the cache and to any `path`.
         """
         late = [name for name in self._kernels if "<" in name]
         chosen, _keep = self._options(self._instances + late)

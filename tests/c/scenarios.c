@@ -495,7 +495,9 @@ static hiplet_status use_grid(const objects *o) {
 
 const scenario scenarios[] = {{"devices", NULL, devices},
                               {"arrays", make_array, use_array},
-                              {"kernels", make_kernel, use_kernel}, {"modules", make_module, use_kernel}, {"variables", variables},
+                              {"kernels", make_kernel, use_kernel},
+                              {"modules", make_module, use_kernel},
+                              {"variables", variables},
                               {"generators", NULL, generators},
                               {"state pools", make_pool, use_pool},
                               {"file systems", file_system, NULL},

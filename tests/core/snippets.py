@@ -109,8 +109,10 @@ ACCEPTED = {
         EXPECT_TYPED(double, 3, sqrt(9 * one));
         EXPECT_TYPED(double, 0.1, fmax(0.f, 0.1 * one));
         EXPECT_TYPED(double, 2, fmin(3.f, 2 * one));
-        static_assert(same_type<decltype(pow(1.f, 2)), float> && same_type<decltype(pow(1.f, 2.)), double>, "");
-        static_assert(same_type<decltype(rsqrt(1.f)), float> && same_type<decltype(pow(2, 2)), double>, "");
+        static_assert(same_type<decltype(pow(1.f, 2)), float>, "");
+        static_assert(same_type<decltype(pow(1.f, 2.)), double>, "");
+        static_assert(same_type<decltype(rsqrt(1.f)), float>, "");
+        static_assert(same_type<decltype(pow(2, 2)), double>, "");
         EXPECT_TYPED(float, 0, sinpi(1.f * one));
         EXPECT_TYPED(unsigned, t, threadIdx.x);
         EXPECT_TYPED(std::size_t, 1, std::move(one) * sizeof(char));
@@ -166,7 +168,9 @@ ACCEPTED = {
         __device__ float atomicMax(float *, float) { return 42; }
         #define assert(condition) 6
         #ifndef __CUDACC_RTC__
-        template <class T> __device__ T __shfl_sync(unsigned, T x, int from) { return __shfl(x, from); }
+        template <class T> __device__ T __shfl_sync(unsigned, T x, int from) {
+            return __shfl(x, from);
+        }
         #endif
         """,
         """
@@ -207,7 +211,8 @@ ACCEPTED = {
         NUMBER(float, 6)
         NUMBER(double, 7)
         int *count = (int *)memory + 200;
-        atomicAdd_block(count, 1), atomicAdd_system(count, 1), unsafeAtomicAdd((float *)count + 1, 1.f);
+        atomicAdd_block(count, 1), atomicAdd_system(count, 1);
+        unsafeAtomicAdd((float *)count + 1, 1.f);
         __syncthreads();
         EXPECT(*count == 256 && ((float *)count)[1] == 128);
         """,
@@ -262,7 +267,8 @@ ACCEPTED = {
         EXPECT(__funnelshift_l(0xf0000000, one, 36) == 0x1f && __funnelshift_lc(5, one, 36) == 5);
         EXPECT(__funnelshift_r(16, one, 36) == 0x10000001 && __funnelshift_rc(5, one, 36) == 1);
         EXPECT_TYPED(int, largest - 1, __hadd(largest, largest - 1));
-        EXPECT(__rhadd(-3 * one, 0) == -1 && __uhadd(most, most) == most && __urhadd(most, 0) == 1u << 31);
+        EXPECT(__rhadd(-3 * one, 0) == -1 && __uhadd(most, most) == most);
+        EXPECT(__urhadd(most, 0) == 1u << 31);
         EXPECT(__mul24(0x1ffffff * one, 3) == -3 && __mulhi(-one, 5) == -1);
         EXPECT_TYPED(unsigned, 0xffffff00, __umul24(most, 256));
         EXPECT(__mul64hi(-(1LL << 62) * one, 8) == -2 && __umul64hi(1ull << 63, 6 * one) == 3);
@@ -275,9 +281,12 @@ ACCEPTED = {
         """
         const float x = 0.5f * one, above_one = 1 + 0x1p-12f * one;
         EXPECT(NEAR(__expf(x), 1.6487213f) && NEAR(__exp10f(x), 3.1622777f));
-        EXPECT(NEAR(__logf(x), -0.6931472f) && NEAR(__log2f(x), -1) && NEAR(__log10f(x), -0.30103f));
-        EXPECT(NEAR(__sinf(x), 0.4794255f) && NEAR(__cosf(x), 0.8775826f) && NEAR(__tanf(x), 0.5463025f));
-        EXPECT(NEAR(__powf(x, 3), 0.125f) && NEAR(__fdividef(1, x), 2) && NEAR(fdividef(x, 4), 0.125f));
+        EXPECT(NEAR(__logf(x), -0.6931472f) && NEAR(__log2f(x), -1));
+        EXPECT(NEAR(__log10f(x), -0.30103f));
+        EXPECT(NEAR(__sinf(x), 0.4794255f) && NEAR(__cosf(x), 0.8775826f));
+        EXPECT(NEAR(__tanf(x), 0.5463025f));
+        EXPECT(NEAR(__powf(x, 3), 0.125f) && NEAR(__fdividef(1, x), 2));
+        EXPECT(NEAR(fdividef(x, 4), 0.125f));
         float sine, cosine;
         __sincosf(x, &sine, &cosine);
         EXPECT(NEAR(sine, 0.4794255f) && NEAR(cosine, 0.8775826f));
@@ -291,7 +300,8 @@ ACCEPTED = {
         EXPECT(__float2int_rn(5 * x) == 2 && __float2int_rz(-5 * x) == -2);
         EXPECT(__float2int_rd(-x) == -1 && __float2int_ru(x) == 1 && __float2uint_rn(7 * x) == 4);
         EXPECT(__float2int_rn(1e20f * x) == 0x7fffffff && __float2uint_rz(-8 * x) == 0);
-        EXPECT(__double2ll_rd(-0x1p40 - x) == -(1LL << 40) - 1 && __float2ull_rz(0x1p64f * x) == 1ull << 63);
+        EXPECT(__double2ll_rd(-0x1p40 - x) == -(1LL << 40) - 1);
+        EXPECT(__float2ull_rz(0x1p64f * x) == 1ull << 63);
         EXPECT(__int2float_rn((1 << 24) + one) == 0x1p24f && __double2float_rn(0.2 * x) == 0.1f);
         EXPECT(__double2hiint(x) == 0x3fe00000 && __double2loint(__hiloint2double(one, -7)) == -7);
         """,
@@ -318,7 +328,9 @@ ACCEPTED = {
         extern __shared__ int outside[];
         #define BOUNDS(blocks) __launch_bounds__(256, blocks)
         __global__ void BOUNDS(1) __attribute__((unused)) other(int *) {}
-        __global__ void __launch_bounds__(32) smaller(int *x) { __shared__ int big[12000]; *x = big[*x]; }
+        __global__ void __launch_bounds__(32) smaller(int *x) {
+            __shared__ int big[12000]; *x = big[*x];
+        }
         """,
         """
         extern __shared__ int rows[][16];
@@ -327,22 +339,26 @@ ACCEPTED = {
         HIP_DYNAMIC_SHARED(unsigned, by_macro)
         rows[t / 16][t % 16] = t;
         __syncthreads();
-        EXPECT(outside[127 - t] == 127 - t && bytes[4 * t] == t && words[5] == 5 && by_macro[6] == 6);
+        EXPECT(outside[127 - t] == 127 - t && bytes[4 * t] == t && words[5] == 5);
+        EXPECT(by_macro[6] == 6);
         """,
     ),
     "half precision": Snippet(
         "#include <hip/hip_fp16.h>\n#include <cuda_fp16.h>",
         """
         const half third = __float2half(one / 3.f), big = 2048 * one, unit = 1.f * one;
-        EXPECT(__half_as_ushort(third) == 0x3555 && __half2float(__ushort_as_half(one)) == 0x1p-24f);
+        EXPECT(__half_as_ushort(third) == 0x3555);
+        EXPECT(__half2float(__ushort_as_half(one)) == 0x1p-24f);
         EXPECT(__half_as_ushort(__double2half(0.1 * one)) == 0x2e66 && __hisinf(-big * big) == -1);
         EXPECT_TYPED(half, big, big + unit);
         EXPECT(float(__hadd(big, half(3))) == 2052 && float(__hsub(unit, big)) == -2047);
         EXPECT(__hmul(third, half(3)) == unit && __hdiv(unit, half(3)) == third && third < unit);
         EXPECT(float(__hfma(third, half(3), -unit)) == -0x1p-12f && __hadd(6 * one, 2) == 4);
-        EXPECT(__hlt(third, unit) && __hge(unit, unit) && !__hisnan(big) && __hmax(third, big) == big);
+        EXPECT(__hlt(third, unit) && __hge(unit, unit) && !__hisnan(big));
+        EXPECT(__hmax(third, big) == big);
         EXPECT(__half2int_rn(half(1.75f * one)) == 2 && __half2int_rz(half(1.75f * one)) == 1);
-        EXPECT(float(hsqrt(half(9 * one))) == 3 && float(hfloor(-third)) == -1 && __habs(-unit) == unit);
+        EXPECT(float(hsqrt(half(9 * one))) == 3 && float(hfloor(-third)) == -1);
+        EXPECT(__habs(-unit) == unit);
         half2 pair = __floats2half2_rn(one, 2);
         pair = __hfma2(pair, pair, __float2half2_rn(1)) * __halves2half2(unit, big);
         pair += __lowhigh2highlow(__half2half2(unit));
@@ -350,7 +366,8 @@ ACCEPTED = {
         EXPECT(float(__shfl_xor_sync(~0u, half(t), 1)) == (t ^ 1));
         EXPECT(float(__shfl_down(half(lane), 1, 2)) == (lane | 1));
         half *sums = (half *)memory;
-        atomicAdd(sums + t % 2, half(1 + t % 2)), atomicAdd((half2 *)sums + 1, __floats2half2_rn(3, 4));
+        atomicAdd(sums + t % 2, half(1 + t % 2));
+        atomicAdd((half2 *)sums + 1, __floats2half2_rn(3, 4));
         __syncthreads();
         EXPECT(float(sums[0]) == 64 && float(sums[1]) == 128 && float(sums[3]) == 512);
         """,

@@ -1,7 +1,10 @@
 """Other libraries' GPU arrays in and out of every part, with no copy and in stream order."""
 
 import contextlib
+import ctypes
 import os
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -234,3 +237,52 @@ def test_a_large_array_in_pinned_memory(library):
     array = hl.asarray(pinned.numpy(), device=library.gpu)
     hl.copyto(pinned.zero_().numpy(), array)
     assert_array_equal(pinned.numpy(), np.arange(2**22))
+
+
+def flags_of(capsule):
+    """DLManagedTensorVersioned has them after its version, its context and its deleter."""
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    managed = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    return ctypes.c_uint64.from_address(managed + 24).value
+
+
+def test_a_copy_is_flagged_and_the_host_can_ask_for_one(device):
+    is_copied, host = 2, (1, 0)
+    array = hl.asarray(KEYS, device=device)
+    moves = array.__dlpack_device__() != host
+    assert flags_of(array.__dlpack__(max_version=(1, 0))) == 0
+    assert flags_of(array.__dlpack__(max_version=(1, 0), copy=True)) == is_copied
+    assert flags_of(array.__dlpack__(max_version=(1, 0), dl_device=host)) == is_copied * moves
+
+    copy = np.from_dlpack(array, device="cpu", copy=True)
+    assert_array_equal(copy, KEYS)
+    copy[:] = 0
+    assert_array_equal(np.from_dlpack(array, device="cpu"), KEYS)
+    with pytest.raises(BufferError) if moves else contextlib.nullcontext():
+        array.__dlpack__(dl_device=host, copy=False)
+    with pytest.raises(BufferError, match="asarray"):
+        array.__dlpack__(dl_device=(2, 99))
+
+
+def test_a_tensor_whose_gpu_is_not_pytorchs_current_one(gpu, monkeypatch):
+    """With a stand-in for PyTorch, as the real one would need two GPUs."""
+    number, current = int(gpu.split(":")[1]), [99]
+
+    @contextlib.contextmanager
+    def select(index):
+        current.append(index)
+        yield
+        current.pop()
+
+    class Tensor(Unversioned.Array):
+        device = types.SimpleNamespace(index=number)
+
+        def __dlpack__(self, stream=None):
+            if current[-1] != number:
+                raise BufferError("the tensor is on another GPU than the current one")
+            return super().__dlpack__(stream)
+
+    cuda = types.SimpleNamespace(device=select, current_device=lambda: current[-1])
+    monkeypatch.setitem(sys.modules, "torch", types.SimpleNamespace(Tensor=Tensor, cuda=cuda))
+    assert_array_equal(hl.asarray(Tensor(hl.asarray(KEYS, device=gpu))).numpy(), KEYS)
+    assert current == [99]

@@ -1,3 +1,6 @@
+import contextlib
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -161,6 +164,76 @@ def test_static_and_dynamic_shared_memory_past_48_kib_together(device):
     x = np.arange(14000, dtype=np.int32)
     hl.Kernel(source, "mirror", device=device).launch(1, 64, x, shared_bytes=16000)
     assert np.array_equal(x, np.arange(14000)[::-1])
+
+
+def test_more_shared_memory_than_a_block_can_have(device):
+    source = """
+    extern __shared__ char sized[];
+    __global__ void other(int *x) { __shared__ int big[12000]; big[*x] = 1; *x = big[x[1]]; }
+    template <int N> __global__ void k(int *x) {
+        extern __shared__ int words[];
+        __shared__ volatile int fixed[N];
+        words[0] = 1;
+        if constexpr (N > 1) fixed[*x] = 2;
+        *x = sized[0];
+    }"""
+    x = np.zeros(1, np.int32)
+    with pytest.raises(ValueError, match="shared_bytes can be 0 to") as caught:
+        hl.Kernel(source, "k<1>", device=device).launch(1, 1, x, shared_bytes=1 << 30)
+    most = int(re.search(r"0 to (\d+)", str(caught.value))[1])
+    kernel = hl.Kernel(source, "k<64>", device=device)
+    with pytest.raises(ValueError, match="256 bytes of static shared memory"):
+        kernel.launch(1, 1, x, shared_bytes=most)
+    kernel.launch(1, 1, x, shared_bytes=most - 256)
+    assert x == 1
+
+
+def test_launch_bounds(device):
+    source = """
+    #define BOUNDS(threads) __launch_bounds__((threads), 1)
+    __global__ void __launch_bounds__(32) declared(int *);
+    __global__ void __launch_bounds__(32) other(int *x) { *x = 0; }
+    template <int N> __global__ void BOUNDS(2 * N) k(int *x) { atomicAdd(x, 1); }"""
+    kernel, x = hl.Kernel(source, "k<64>", device=device), np.zeros(1, np.int32)
+    kernel.launch(1, 128, x)
+    assert x == 128
+    with (
+        contextlib.nullcontext()
+        if device == "cpu"
+        else pytest.raises(ValueError, match=r"at most 128 threads a block .* not 256")
+    ):
+        kernel.launch(1, (16, 16), x)
+    assert x == (384 if device == "cpu" else 128)
+
+
+@pytest.mark.parametrize(
+    ("pointer", "taken", "refused"),
+    [
+        ("const float2", ["f4", "c8", "f4,f4", "u1", "f2"], ["f8", "c16", "i8", "i4"]),
+        ("float3", ["f4"], ["f8"]),
+        ("double2", ["f8", "c16"], ["f4", "c8", "i8"]),
+        ("Point", ["f4", "c8"], ["f8"]),
+        ("int2", ["i4", "u4", "i1", "f4"], ["i8", "f8"]),
+        ("uint4", ["f8", "i8", "f2"], []),
+        ("uchar4", ["u1", "u4", "i4"], []),
+        ("Mixed", ["f8", "i4"], []),
+        ("__half", ["f2", "u2"], ["f4"]),
+        ("__half2", ["f2", "u4"], ["f4", "f8"]),
+    ],
+)
+def test_the_arrays_that_a_pointer_to_vectors_takes(real_device, pointer, taken, refused):
+    source = f"""
+    struct Point {{ float x, y; }};
+    struct Mixed {{ float x; int y; }};
+    __global__ void k({pointer} *x, unsigned char *first) {{ *first = *(unsigned char *)x; }}"""
+    kernel, raw = hl.Kernel(source, "k", device=real_device), np.full(96, 7, np.uint8)
+    for dtype in taken:
+        first = np.zeros(1, np.uint8)
+        kernel.launch(1, 1, raw.view(dtype), first)
+        assert first == 7
+    for dtype in refused:
+        with pytest.raises(TypeError, match=f"argument 1 of k must .* not {np.dtype(dtype)}"):
+            kernel.launch(1, 1, raw.view(dtype), first)
 
 
 def test_the_standard_library_is_whole_on_the_cpu():

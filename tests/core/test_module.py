@@ -94,7 +94,9 @@ def test_mistakes_leave_the_module_working(module):
         module.set("point", np.ones(1))
     with pytest.raises(TypeError, match="must be uint32, not float32"):
         module.get("tally::counter", np.float32)
-    with pytest.raises((ValueError, hl.CompileError), match=r"fixed is const|no way to reach fixed"):
+    with pytest.raises(
+        (ValueError, hl.CompileError), match=r"fixed is const|no way to reach fixed"
+    ):
         module.set("fixed", [3, 4])
     with pytest.raises(hl.CompileError, match="no variable nothing"):
         module.get("nothing")
@@ -134,7 +136,7 @@ def test_names_that_mislead_the_guess(device):
 
 def test_each_kernel_has_its_own_limits(device):
     source = """
-    __global__ void roomy(int *x) { __shared__ int s[9000]; s[*x] = 1; __syncthreads(); *x = s[x[1]]; }
+    __global__ void roomy(int *x) { __shared__ volatile int s[9000]; s[*x] = 1; *x = s[x[1]]; }
     __global__ void __launch_bounds__(32) narrow(int *x) { *x = 1; }
     __global__ void plain(int *x) { extern __shared__ int s[]; *x = s[0] = 2; }"""
     module, x = hl.Module(source, device=device), np.zeros(2, np.int32)
@@ -146,7 +148,7 @@ def test_each_kernel_has_its_own_limits(device):
 
 def test_definitions(device):
     defines = {"a": 2, "x": -0.5, "T": "unsigned char", "ON": None, "OFF": False, "SQ(v)": "v * v"}
-    source = "#if ON && !OFF\n#define VALUE T(257) + SQ(a) - x\n#endif"
+    source = "#if ON && !OFF\n#define VALUE (T)257 + SQ(a) - x\n#endif"
     assert first_value(source, device, defines=defines) == 5.5
     assert first_value("", defines={"VALUE": -np.inf}) == -np.inf
     assert first_value("", defines={"VALUE": np.float32(0.1)}) == np.float32(0.1)
@@ -175,7 +177,8 @@ def test_headers(device, tmp_path):
     files = {
         first / "top.h": '#pragma once\n#include "deep/one.h"\nconst int top = ONE + two();',
         first / "deep/one.h": '\ufeff#include "sibling.h"\r\n#include "top.h"\r\n#define ONE 1',
-        first / "deep/sibling.h": "#ifndef S\n#define S\nconstexpr int two() { return 20; }\n#endif",
+        first
+        / "deep/sibling.h": "#ifndef S\n#define S\nconstexpr int two() { return 20; }\n#endif",
         second / "top.h": "#error the first folder wins",
         second / "list.def": "+ 100",
         second / "cuda_runtime.h": "#error hiplet supplies this",
@@ -242,7 +245,7 @@ def test_compiles_for_a_target_with_no_gpu(target, tmp_path):
     except hl.UnavailableError as error:
         pytest.skip(str(error))
     assembly = "s_nop 0" if target == "gfx90a" else "membar.gl;"
-    source = SOURCE + '__global__ void raw() { asm volatile(CODE); }'
+    source = SOURCE + "__global__ void raw() { asm volatile(CODE); }"
     defines = {"CODE": f'"{assembly}"'}
     hl.Module(source, (), defines, kernels=["maps::apply<int>"], lazy=True).compile(
         target, tmp_path / "code"

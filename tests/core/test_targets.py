@@ -1,5 +1,9 @@
 """Users' kernels through the GPU compilers, which need no GPU."""
 
+import re
+import shutil
+import subprocess
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -72,6 +76,57 @@ def test_printf(target, include):
 def test_the_portable_functions(target):
     for each in (target, "sim64"):
         compile_kernel(each, PORTABLE, "k")
+
+
+def amd_code(target, source, name, tmp_path):
+    try:
+        compile_kernel(target, source, name, tmp_path / "code")
+    except hl.UnavailableError as error:
+        pytest.skip(str(error))
+    return tmp_path / "code"
+
+
+def amd_instructions(target, source, tmp_path):
+    code = amd_code(target, source, "k", tmp_path)
+    tools = [shutil.which(f"llvm-objdump{suffix}") for suffix in ("-22", "-15", "")]
+    if not any(tools):
+        pytest.skip("no llvm-objdump")
+    command = [next(filter(None, tools)), "-d", f"--mcpu={target}", code]
+    return subprocess.check_output(command, text=True).partition("<_Z1k")[2].split("s_endpgm")[0]
+
+
+def test_no_handle_needs_hostcalls_on_gfx(tmp_path):
+    """They need atomics across PCIe, which many machines lack."""
+    name = "mine::all<unsigned long long, 3>"
+    source = EVERY_HANDLE.replace("    fs.open", "    assert(x < 9);\n    fs.open")
+    assert b"hostcall" not in amd_code("gfx90a", source, name, tmp_path).read_bytes()
+    printing = '__global__ void k() { printf("%d", 1); }'
+    assert b"hostcall" in amd_code("gfx90a", printing, "k", tmp_path).read_bytes()
+
+
+def test_fresh_loads_are_in_flight_together_on_gfx(tmp_path):
+    source = """
+    #include <hiplet/device/atomic.h>
+    __global__ void k(const float *x, float *sum) {
+        using hiplet::load_fresh;
+        x += threadIdx.x;
+        const float a = load_fresh(x), b = load_fresh(x + 99), c = load_fresh(x + 999);
+        *sum = a + b + c;
+    }"""
+    code = amd_instructions("gfx90a", source, tmp_path)
+    assert re.findall(r"global_load|vmcnt", code)[:3] == ["global_load"] * 3
+    assert len(re.findall(r"global_load.* glc", code)) == 3
+
+
+def test_active_lanes_ignore_the_upper_half_of_exec_on_gfx(tmp_path):
+    source = """
+    #include <hiplet/device/wave.h>
+    __global__ void k(unsigned long long *x) {
+        if (x[threadIdx.x]) x[0] = hiplet::Lanes::active().mask, x[1] = __ballot(1);
+    }"""
+    code = amd_instructions("gfx1030", source, tmp_path)
+    assert "exec_lo" in code
+    assert not re.search(r"\bexec(_hi)?\b", code)
 
 
 def test_an_unknown_field(target):

@@ -24,7 +24,8 @@ static const char SIMULATOR_PREAMBLE[] =
     "void *malloc(size_t); void free(void *); }\n";
 
 typedef struct workspace {
-    char folder[PATH_MAX - 16], source[PATH_MAX], preprocessed[PATH_MAX], library[PATH_MAX], log[PATH_MAX];
+    char folder[PATH_MAX - 16], source[PATH_MAX], preprocessed[PATH_MAX], library[PATH_MAX],
+        log[PATH_MAX];
 } workspace;
 
 static const char *compiler_name(void) {
@@ -57,7 +58,8 @@ static hiplet_status run(const char **words, const workspace *files, hl_bytes *l
     posix_spawn_file_actions_t actions;
     pid_t child;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, files->log, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, files->log,
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     const int error = posix_spawnp(&child, words[0], &actions, NULL, (char **)words, environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -124,9 +126,9 @@ static hiplet_status close_file(FILE *file, const char *path) {
 
 /* On "cpu", hiplet's own kernels get a wave of 1, and users' the 32 that most are written for. */
 static hiplet_status write_source(const hl_compile_job *job, bool checks_bounds, const char *path) {
-    const int wave_size = !strcmp(job->target, "sim64")       ? 64
+    const int wave_size = !strcmp(job->target, "sim64")      ? 64
                           : is_simulated(job) || job->kernel ? 32
-                                                              : 1;
+                                                             : 1;
     FILE *out = fopen(path, "we");
     if (!out) return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
     fprintf(out, "#define HIPLET_CPU_WAVE %d\n", wave_size);
@@ -135,13 +137,15 @@ static hiplet_status write_source(const hl_compile_job *job, bool checks_bounds,
 
     /* The special functions in libstdc++'s <math.h> take as long to parse as a small kernel does
      * to compile. A source that never names their namespace can't miss them. */
-    if (is_simulated(job) || !(strstr(job->source, "std::") || strstr(job->source, "namespace std")))
+    if (is_simulated(job) ||
+        !(strstr(job->source, "std::") || strstr(job->source, "namespace std")))
         fputs("#define _GLIBCXX_BITS_SPECFUN_H\n", out);
-    fputs("#define HL_EXPORT extern \"C\" __attribute__((visibility(\"default\")))\n"
-          "HL_EXPORT const int hl_wave_size = HIPLET_CPU_WAVE;\n"
-          "struct hl_span { const volatile void *address; __SIZE_TYPE__ bytes; };\n"
-          "extern \"C\" int printf(const char *, ...);\n", /* the GPUs' compilers have it built in */
-          out);
+    fputs(
+        "#define HL_EXPORT extern \"C\" __attribute__((visibility(\"default\")))\n"
+        "HL_EXPORT const int hl_wave_size = HIPLET_CPU_WAVE;\n"
+        "struct hl_span { const volatile void *address; __SIZE_TYPE__ bytes; };\n"
+        "extern \"C\" int printf(const char *, ...);\n", /* the GPUs' compilers have it built in */
+        out);
     hl_rewrite_dynamic_shared(out, job->source);
     fputc('\n', out);
     if (job->kernel) write_exports(out, job->kernel);
@@ -182,8 +186,9 @@ static hiplet_status run_stage(const hl_compile_job *job, const char *stage, con
     free(log->data);
     *log = (hl_bytes){0};
     const hiplet_status status = run(words, files, log);
-    return status == HIPLET_ERROR_COMPILE ? hl_report_compile_error(words[0], job->source, log->data)
-                                          : status;
+    return status == HIPLET_ERROR_COMPILE
+               ? hl_report_compile_error(words[0], job->source, log->data)
+               : status;
 }
 
 static hiplet_status preprocess(const hl_compile_job *job, const workspace *files, hl_bytes *log) {

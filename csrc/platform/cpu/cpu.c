@@ -180,6 +180,7 @@ static hiplet_status finish(hl_device *device, const hl_interrupt *interrupt) {
 }
 
 const hl_platform hl_cpu_platform = {
-    "cpu",    count,   describe,   open_cpu, close_cpu, enter, leave,
-    allocate, release, free_bytes, hl_cpu_load, hl_cpu_unload, hl_cpu_find, hl_cpu_variable, hl_cpu_limits,  resident_blocks,
-    copy,     fill,    launch,     finish,   drain};
+    "cpu",       count,           describe,      open_cpu,        close_cpu,   enter,
+    leave,       allocate,        release,       free_bytes,      hl_cpu_load, hl_cpu_unload,
+    hl_cpu_find, hl_cpu_variable, hl_cpu_limits, resident_blocks, copy,        fill,
+    launch,      finish,          drain};

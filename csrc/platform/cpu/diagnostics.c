@@ -33,7 +33,8 @@ static void quote(FILE *out, const char *source, span file) {
     bool in_file = false, quoted = false;
     for (span line = line_at(source); *line.text; line = after(line), number++) {
         if (strncmp(line.text, "#line ", 6) != 0) {
-            if (in_file && number == wanted && line.length && strncmp(line.text, "#undef ", 7) != 0) {
+            if (in_file && number == wanted && line.length &&
+                strncmp(line.text, "#undef ", 7) != 0) {
                 if (!quoted) fprintf(out, "%5ld | ", number);
                 fprintf(out, "%.*s", line.length, line.text);
                 quoted = true;
@@ -43,7 +44,8 @@ static void quote(FILE *out, const char *source, span file) {
         char *name;
         number = strtol(line.text + 6, &name, 10) - 1;
         if (*name == ' ')
-            in_file = !strncmp(name + 2, file.text, (size_t)file.length) && name[2 + file.length] == '"';
+            in_file =
+                !strncmp(name + 2, file.text, (size_t)file.length) && name[2 + file.length] == '"';
     }
     if (quoted) fputc('\n', out);
 }

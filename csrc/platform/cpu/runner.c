@@ -238,7 +238,7 @@ hl_outcome hl_run_block(hl_runner *self, const hl_block_job *job, uint64_t index
                        exchange,
                        converge,
                        pause_thread,
- exit_thread};
+                       exit_thread};
     if (job->wave_size == 1) {
         job->entry(&self->block);
         return HL_BLOCK_DONE;

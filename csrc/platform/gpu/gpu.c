@@ -199,7 +199,8 @@ hiplet_status hl_gpu_variable(hl_device *device, void *module, const char *symbo
 
 hiplet_status hl_gpu_limits(hl_device *device, void *function, hl_function_limits *limits) {
     const hl_vendor *vendor = VENDOR(device);
-    HL_TRY(CALL(vendor, function_limit, &limits->threads, vendor->constant.block_threads, function));
+    HL_TRY(
+        CALL(vendor, function_limit, &limits->threads, vendor->constant.block_threads, function));
     return CALL(vendor, function_limit, &limits->shared_bytes, vendor->constant.static_shared_bytes,
                 function);
 }

@@ -48,16 +48,32 @@ static hiplet_status bind(void) {
     return HIPLET_OK;
 }
 
+/* Skips ":feature+" or ":feature-". */
+static const char *past_feature(const char *at, const char *feature) {
+    const size_t length = strlen(feature);
+    return !strncmp(at, feature, length) && at[length] && strchr("+-", at[length]) ? at + length + 1
+                                                                                   : at;
+}
+
+/* ROCm 5.2 knows fewer chips than its code object manager does. */
+static bool oldest_knows(const char *target) {
+    static const char plain[] = " gfx803 gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 ";
+    static const char xnack[] =
+        " gfx900 gfx902 gfx904 gfx909 gfx90c gfx1010 gfx1011 gfx1012 gfx1013 ";
+    static const char both[] = " gfx906 gfx908 gfx90a ";
+    const char *features = strchrnul(target, ':');
+    char chip[64];
+    snprintf(chip, sizeof chip, " %.*s ", (int)(features - target), target);
+    if (strstr(both, chip))
+        return !*past_feature(past_feature(features, ":sramecc"), ":xnack") ||
+               !*past_feature(past_feature(features, ":xnack"), ":sramecc");
+    return strstr(xnack, chip) ? !*past_feature(features, ":xnack")
+                               : strstr(plain, chip) && !*features;
+}
+
 static bool knows(const char *target) {
-    /* ROCm 5.2 knows fewer chips than its code object manager does. */
-    static const char oldest_knows[] =
-        " gfx803 gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90a gfx90c gfx1010 gfx1011 gfx1012 "
-        "gfx1013 gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 ";
+    if (is_oldest) return oldest_knows(target);
     char name[96];
-    if (is_oldest) {
-        snprintf(name, sizeof name, " %.*s ", (int)strcspn(target, ":"), target);
-        return strstr(oldest_knows, name);
-    }
     comgr_metadata metadata;
     snprintf(name, sizeof name, "amdgcn-amd-amdhsa--%s", target);
     if (!comgr.describe_isa) return true;

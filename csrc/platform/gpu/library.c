@@ -37,7 +37,8 @@ static void *open_in(search *self, const char *home, const char *folder, int fla
         else
             snprintf(path, sizeof path, "%s", *name);
         void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
-        if (handle && (!self->library->suits || self->library->suits(handle, self->library->wanted)))
+        if (handle &&
+            (!self->library->suits || self->library->suits(handle, self->library->wanted)))
             return handle;
         if (handle) dlclose(handle);
         const char *why = handle ? NULL : dlerror();
@@ -68,7 +69,8 @@ static bool file_of(void *handle, char path[PATH_MAX]) {
 
 void *hl_open_beside(const hl_library *library, void *other) {
     char path[PATH_MAX];
-    void *found = dlinfo(other, RTLD_DI_ORIGIN, path) ? NULL : open_in(&(search){library}, path, ".", 0);
+    void *found =
+        dlinfo(other, RTLD_DI_ORIGIN, path) ? NULL : open_in(&(search){library}, path, ".", 0);
     if (found || !file_of(other, path)) return found;
     *strrchr(path, '/') = '\0';
     return open_in(&(search){library}, path, ".", 0);

@@ -46,7 +46,11 @@ static hiplet_status find_release(const char *target, const hl_rtc **found) {
     const bool only_12 = hl_cuda_driver_version() / 1000 == 12;
     const hl_library library = {
         {only_12 ? "libnvrtc.so.12" : "libnvrtc.so.13", only_12 ? NULL : "libnvrtc.so.12"},
-        "CUDA_HOME", "/usr/local/cuda", "lib64", knows_chip, &wanted};
+        "CUDA_HOME",
+        "/usr/local/cuda",
+        "lib64",
+        knows_chip,
+        &wanted};
     hl_rtc *release = &releases[release_count];
     release->name = "NVRTC";
     if (hl_open_library(&library, &release->handle))

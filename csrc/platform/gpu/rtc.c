@@ -13,7 +13,8 @@ hiplet_status hl_rtc_bind(hl_rtc *rtc, const char *const *symbols, void *backend
     rtc->call.version(&major, &minor);
     if (!dladdr((void *)rtc->call.version, &origin) || !realpath(origin.dli_fname, path))
         return HL_FAIL(UNAVAILABLE, "%s's library has gone from the disk", rtc->name);
-    const uint32_t stamp = hl_stamp_library(backend ? hl_stamp_library(0, backend) : 0, rtc->handle);
+    const uint32_t stamp =
+        hl_stamp_library(backend ? hl_stamp_library(0, backend) : 0, rtc->handle);
     snprintf(rtc->identity, sizeof rtc->identity, "%s %d.%d (%.64s, %08x)", rtc->name, major, minor,
              strrchr(path, '/') + 1, stamp);
     return HIPLET_OK;

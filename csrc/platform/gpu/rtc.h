@@ -13,7 +13,8 @@ typedef struct hl_rtc {
     char identity[128];
 } hl_rtc;
 
-/* Fills in the calls and the identity. `backend` is a library that does the work for it, or null. */
+/* Fills in the calls and the identity. `backend` is a library that does the work for it, or null.
+ */
 hiplet_status hl_rtc_bind(hl_rtc *, const char *const *symbols, void *backend);
 
 /* `options` has room for one more. */

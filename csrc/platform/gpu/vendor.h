@@ -68,7 +68,8 @@ hiplet_status hl_gpu_drain(hl_device *);
 /* The part of an hl_platform's initialiser that follows `open`. */
 #define HL_GPU_OPERATIONS \
     hl_gpu_close, hl_gpu_enter, hl_gpu_leave, hl_gpu_allocate, hl_gpu_release, hl_gpu_free_bytes, \
-        hl_gpu_load, hl_gpu_unload, hl_gpu_find, hl_gpu_variable, hl_gpu_limits, hl_gpu_resident_blocks, hl_gpu_copy, hl_gpu_fill, \
-        hl_gpu_launch, hl_gpu_finish, hl_gpu_drain
+        hl_gpu_load, hl_gpu_unload, hl_gpu_find, hl_gpu_variable, hl_gpu_limits, \
+        hl_gpu_resident_blocks, hl_gpu_copy, hl_gpu_fill, hl_gpu_launch, hl_gpu_finish, \
+        hl_gpu_drain
 
 #endif

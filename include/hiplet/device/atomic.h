@@ -26,10 +26,11 @@ template <class T> HIPLET_FN T load_fresh(const T *from) {
     __atomic_load(from, &value, __ATOMIC_ACQUIRE);
     return value;
 #elif defined(__HIP__) // where each volatile load would wait for the one before
-    using Word = Choose<sizeof(T) < 4, Choose<sizeof(T) == 1, u8, u16>, Choose<sizeof(T) == 4, u32, u64>>;
+    using Word =
+        Choose<sizeof(T) < 4, Choose<sizeof(T) == 1, u8, u16>, Choose<sizeof(T) == 4, u32, u64>>;
     if constexpr (sizeof(T) == sizeof(Word) && alignof(T) == sizeof(Word))
-        return bit_cast<T>(__hip_atomic_load((const Word *)from, __ATOMIC_RELAXED,
-                                             __HIP_MEMORY_SCOPE_SYSTEM));
+        return bit_cast<T>(
+            __hip_atomic_load((const Word *)from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM));
     else
         return *static_cast<const volatile T *>(from);
 #else

@@ -72,10 +72,18 @@ HIPLET_FN bool fetch(const hiplet_file_array_handle &table, i64 offset, i64 byte
     return done;
 }
 
+// Out of line, a function that uses a port makes hipRTC give its kernel a hostcall buffer, which
+// needs atomics across PCIe.
+#ifdef __HIP__
+#define HIPLET_PORT_FN HIPLET_FN
+#else
+#define HIPLET_PORT_FN HIPLET_COLD
+#endif
+
 // Part of a row that is not resident, from the cache if it is there. Lanes that hit wait for those
 // that miss, which keeps the wave whole for its next read.
-HIPLET_COLD static bool read_part(const hiplet_file_array_handle table, i64 row, i64 skip,
-                                  i64 bytes, void *to) {
+HIPLET_PORT_FN static bool read_part(const hiplet_file_array_handle table, i64 row, i64 skip,
+                                     i64 bytes, void *to) {
     const i64 start = row * table.row_bytes;
     if (!table.line_count) return fetch(table, start + skip, bytes, to);
     const Lanes lanes = Lanes::active();
