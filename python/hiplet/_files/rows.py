@@ -39,7 +39,9 @@ class Rows(NamedTuple):
     widths: NDArray[np.int64]
     lines: NDArray[np.int64]
 
-    def where(self, chosen: Any) -> "Rows":
+    def where(self, chosen: NDArray[np.bool_]) -> "Rows":
+        if chosen.all():
+            return self
         return Rows(self.text, self.starts[chosen], self.widths[chosen], self.lines[chosen])
 
     def row(self, at: int) -> list[str]:
@@ -47,7 +49,8 @@ class Rows(NamedTuple):
 
     def columns(self, first: int, count: int = 1, decimal: str = ".") -> Fields:
         places = self.starts[:, None] + np.arange(first, first + count)
-        return Fields(self.text.take(places.ravel()), np.repeat(self.lines, count), decimal)
+        lines = self.lines if count == 1 else np.repeat(self.lines, count)
+        return Fields(self.text.take(places.ravel()), lines, decimal)
 
 
 def as_rows(text: Any, widths: Any, lines: Any) -> Rows:
@@ -136,7 +139,8 @@ def blocks(
     while block := lines.block():
         text = pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()[:-1]
         numbers = np.arange(len(text)) + lines.number + 1
-        bare = pc.utf8_ltrim_whitespace(text)
+        has_blanks = not block.isascii() or " " in block or (delimiter != "\t" and "\t" in block)
+        bare = pc.utf8_ltrim_whitespace(text) if has_blanks or delimiter == "\t" else text
         is_row, comments = pc.binary_length(bare).to_numpy() > 0, []
         for marker in filter(block.__contains__, dialect.markers):
             for at in np.flatnonzero(pc.starts_with(bare, marker)):
@@ -146,7 +150,9 @@ def blocks(
         kept = text if is_row.all() else text.filter(is_row)
         if len(kept) and (lists := _split_block(block, kept, delimiter)) is not None:
             lines.skip_block(len(text))
-            fields = pc.utf8_trim_whitespace(lists.flatten())
+            fields = lists.flatten()
+            if has_blanks and delimiter[0] != BLANKS:
+                fields = pc.utf8_trim_whitespace(fields)
             yield as_rows(fields, pc.list_value_length(lists), numbers[is_row]), comments
             continue
         found, comments = {}, []

@@ -138,7 +138,7 @@ class Table(Headings):
 
     def _data(self, rows: Rows) -> Rows:
         """Without blank rows and copies of the header. The rest must be as wide as the sample."""
-        filled = np.concatenate([[0], np.cumsum(pc.binary_length(rows.text).to_numpy())])
+        filled = np.frombuffer(rows.text.buffers()[1], np.int64)[rows.text.offset :]  # bytes so far
         rows = rows.where(filled[rows.starts + rows.widths] > filled[rows.starts])
         ends = rows.starts + rows.widths
         is_wide = filled[ends] > filled[np.minimum(rows.starts + self.width, ends)]
@@ -146,12 +146,13 @@ class Table(Headings):
             row, width = shown(self.delimiter.join(rows.row(bad[0]))), rows.widths[bad[0]]
             cause = f"{row} should have {self.width} fields, not {width}"
             raise Refusal(cause, int(rows.lines[bad[0]]))
-        copies = rows.where(slice(None if self.has_header and self.header_is_no_row else 0))
-        for at in self.filled:
-            if not copies.lines.size:
-                return rows
-            copies = copies.where(np.asarray(pc.equal(copies.columns(at).text, self.names[at])))
-        return rows.where(~np.isin(rows.lines, copies.lines))
+        if not (self.has_header and self.header_is_no_row):
+            return rows
+        name = self.names[first := self.columns[0]]
+        is_copy = np.array(pc.equal(rows.text, name))[rows.starts + first]
+        for at in np.flatnonzero(is_copy).tolist():
+            is_copy[at] = [*filter(None, rows.row(at))] == [*filter(None, self.names)]
+        return rows.where(~is_copy)
 
     def _values(self, rows: Rows, columns: Sequence[Column]) -> list[Any]:
         values = []
