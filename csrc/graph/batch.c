@@ -1,23 +1,24 @@
 #include "graph/solve.h"
 
-/* What a block needs for each vertex, and how many sources it gets between progress reports. */
-enum { BYTES_PER_VERTEX = 3 * 8 + 4 * 4, SOURCES_PER_BLOCK = 8 };
+/* What a block needs for each vertex. */
+enum { BYTES_PER_VERTEX = 3 * 8 + 4 * 4 };
 
 static hiplet_status push_batch(hl_call *call, hiplet_graph *graph, hl_batch_args a,
                                 const hiplet_view *sources, const hiplet_view *vertices,
                                 const hiplet_view *scores) {
     const int64_t n = graph->on_device.vertices, count = hl_count(sources);
     int64_t *listed = hl_host_scratch(call, hl_bytes_of(sources));
-    const hl_i64 *all = hl_input(call, sources);
-    HL_TRY(hl_download(call, listed, all, hl_bytes_of(sources)));
+    a.sources = hl_input(call, sources);
+    HL_TRY(hl_download(call, listed, a.sources, hl_bytes_of(sources)));
     for (int64_t i = 0; i < count; i++)
         HL_CHECK(listed[i] >= 0 && listed[i] < n,
                  "source %" PRId64 " is not one of the %" PRId64 " vertices", listed[i], n);
     if (!count) return HIPLET_OK;
     HL_TRY(hl_need_out_arcs(call, graph));
 
-    hl_i64 *best = hl_output(call, vertices);
-    double *best_scores = hl_output(call, scores);
+    a.count = count;
+    a.best = hl_output(call, vertices);
+    a.scores = hl_output(call, scores);
     const int64_t wanted =
         (int64_t)call->device->info.processors *
         (hl_is_host(call->context) ? 1 : HL_TUNED(&call->device->chip, push_batch_blocks));
@@ -29,17 +30,13 @@ static hiplet_status push_batch(hl_call *call, hiplet_graph *graph, hl_batch_arg
     a.masses = hl_zeroed(call, hl_u64, blocks * n);
     a.amounts = hl_scratch(call, hl_u64, blocks * n);
     a.lists = hl_scratch(call, hl_u32, 4 * blocks * n);
-    a.next_source = hl_scratch(call, hl_u32, 1);
-    for (int64_t done = 0; done < count; done += a.count) {
-        HL_TRY(hl_progress(call, (double)done / (double)count));
-        a.count = hl_min(count - done, blocks * SOURCES_PER_BLOCK);
-        a.sources = all + done;
-        a.best = best + done * a.k;
-        a.scores = best_scores + done * a.k;
-        hl_fill(call, a.next_source, 0, sizeof *a.next_source);
-        hl_launch(call, hl_builtin(call, "graph/batch.hip", "push_locally"), blocks, HL_BLOCK, 0,
-                  &a);
-        hl_wait(call);
+    a.saved = hl_zeroed(call, hl_batch_block, blocks);
+    a.progress = hl_zeroed(call, hl_batch_progress, 1);
+    void *kernel = hl_builtin(call, "graph/batch.hip", "push_locally");
+    for (hl_batch_progress done = {0}; done.finished < (hl_u64)count;) {
+        HL_TRY(hl_progress(call, (double)done.finished / (double)count));
+        hl_launch(call, kernel, blocks, HL_BLOCK, 0, &a);
+        HL_TRY(hl_download(call, &done, a.progress, sizeof done));
     }
     return HIPLET_OK;
 }

@@ -100,20 +100,48 @@ static hiplet_status pull_by_sweeps(hl_solve *solve, hl_pull_args a) {
     return HIPLET_OK;
 }
 
-hiplet_status hl_pull(hl_solve *solve) {
+static hiplet_status pull(hl_solve *solve, double rounding, int64_t most_sweeps) {
     const hl_graph *g = &solve->graph->on_device;
-    const hiplet_pagerank_options *options = &solve->options;
-    const int64_t fixed = options->iterations;
-    const hl_pull_args a = {
-        *g,
-        .ranks = solve->ranks,
-        .surfer = hl_surfer_of(solve, g->vertices),
-        .tolerance = fixed < 0 ? options->tolerance : 0,
-        .rounding = hl_pull_floor(solve),
-        .most_sweeps = fixed < 0 ? options->max_iterations - solve->result.iterations : fixed};
+    const hl_pull_args a = {*g,
+                            .ranks = solve->ranks,
+                            .surfer = hl_surfer_of(solve, g->vertices),
+                            .tolerance =
+                                solve->options.iterations < 0 ? solve->options.tolerance : 0,
+                            .rounding = rounding,
+                            .most_sweeps = most_sweeps};
     const bool small = !solve->call->device->serial && g->vertices <= HL_SMALL_VERTICES &&
                        g->arcs <= SMALL_ARCS && solve->graph->stats.most_in <= SMALL_ROW &&
-                       a.most_sweeps > 0 && a.most_sweeps <= SMALL_SWEEPS;
-    solve->result.method = HIPLET_PULL;
+                       most_sweeps > 0 && most_sweeps <= SMALL_SWEEPS;
     return small ? pull_in_one_block(solve, a) : pull_by_sweeps(solve, a);
+}
+
+/* On a periodic graph, such as a path, float32's rounding can keep up an oscillation that is too
+ * large for the bound. float32's `rounding` also covers that of the result. */
+static hiplet_status finish_in_float64(hl_solve *solve, double rounding, int64_t most_sweeps) {
+    const hl_graph *g = &solve->graph->on_device;
+    const hl_precision_args a = {*g, solve->ranks, hl_scratch(solve->call, double, g->vertices)};
+    hl_launch_over(solve->call, PULL, "widen_ranks", g->vertices, &a);
+    hl_solve wide = *solve;
+    wide.single = false;
+    wide.initial = wide.ranks = a.wide;
+    HL_TRY(pull(&wide, rounding, most_sweeps));
+    hl_launch_over(solve->call, PULL, "narrow_ranks", g->vertices, &a);
+    solve->result = wide.result;
+    solve->clock = wide.clock;
+    return HIPLET_OK;
+}
+
+hiplet_status hl_pull(hl_solve *solve) {
+    const hiplet_pagerank_options *options = &solve->options;
+    const double rounding = hl_pull_floor(solve);
+    const int64_t left = options->max_iterations - solve->result.iterations;
+    solve->result.method = HIPLET_PULL;
+    if (options->iterations >= 0) return pull(solve, rounding, options->iterations);
+    const int64_t first =
+        solve->single ? hl_min(left, (int64_t)hl_rounds_needed(options) + 5) : left;
+    const hl_block *mark = solve->call->scratch;
+    HL_TRY(pull(solve, rounding, first));
+    if (first == left || solve->result.error_bound <= options->tolerance) return HIPLET_OK;
+    hl_release_scratch(solve->call, mark);
+    return finish_in_float64(solve, rounding, left - first);
 }

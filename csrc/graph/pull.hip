@@ -187,3 +187,12 @@ template <class T> HIPLET_FN void write_ranks(const hl_pull_args &a) {
 
 PULL(32, float)
 PULL(64, double)
+
+// A warm start is in the kernels' order of vertices, and ranks are in the user's.
+HL_KERNEL(widen_ranks, hl_precision_args, HL_BLOCK, 1) {
+    for (i64 old : grid_range(a.graph.vertices)) a.wide[a.graph.new_of_old[old]] = a.narrow[old];
+}
+
+HL_KERNEL(narrow_ranks, hl_precision_args, HL_BLOCK, 1) {
+    for (i64 old : grid_range(a.graph.vertices)) a.narrow[old] = float(a.wide[old]);
+}

@@ -32,14 +32,16 @@ HIPLET_FN bool crosses(u64 before, u64 amount, u64 threshold, u32 arcs) {
 }
 
 // Shares the arcs of one job a thread evenly among the block: calls deliver(target, amount).
+// Returns how many the block had.
 template <class Deliver>
-HIPLET_FN void each_arc(const hl_graph &g, hl_push_job own, Deliver deliver) {
+HIPLET_FN i64 each_arc(const hl_graph &g, hl_push_job own, Deliver deliver) {
     const auto follow = [&](i64 arc, u64 amount) {
         deliver(g.out.ends[arc],
                 g.out.probabilities ? u64(double(amount) * g.out.probabilities[arc]) : amount);
     };
     if constexpr (serial) {
         for (u32 i = 0; i < own.count; i++) follow(own.first + i, own.amount);
+        return own.count;
     } else {
         __shared__ i64 ends[HL_BLOCK], firsts[HL_BLOCK];
         __shared__ u64 amounts[HL_BLOCK];
@@ -53,6 +55,7 @@ HIPLET_FN void each_arc(const hl_graph &g, hl_push_job own, Deliver deliver) {
             follow(firsts[job] + i, amounts[job]);
         }
         __syncthreads();
+        return prefix.total;
     }
 }
 

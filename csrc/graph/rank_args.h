@@ -61,6 +61,13 @@ typedef struct hl_pull_args {
     hl_pull_state *state;
 } hl_pull_args;
 
+/* Between float32 ranks and the float64 that finishes them. */
+typedef struct hl_precision_args {
+    hl_graph graph;
+    float *narrow;
+    double *wide;
+} hl_precision_args;
+
 /* Up to HL_PUSH_CHUNK arcs of one vertex, and what it sends along them. */
 typedef struct hl_push_job {
     hl_i64 first;
@@ -95,6 +102,29 @@ typedef struct hl_push_args {
     double *estimate;
 } hl_push_args;
 
+enum { HL_BATCH_IDLE, HL_BATCH_PUSHING, HL_BATCH_SORTING };
+
+/* How far a block has got with its source. */
+typedef struct hl_batch_cursor {
+    hl_u32 phase;
+    hl_u32 parity, size, position; /* which worklist is this round's, and the place in it */
+    hl_u32 level, step;            /* of the sort's next pass */
+} hl_batch_cursor;
+
+typedef struct hl_batch_sizes {
+    hl_i64 row; /* the source's place in `sources` */
+    hl_u32 worklist, touched, pushed;
+} hl_batch_sizes;
+
+typedef struct hl_batch_block {
+    hl_batch_cursor cursor;
+    hl_batch_sizes sizes;
+} hl_batch_block;
+
+typedef struct hl_batch_progress {
+    hl_u64 started, finished;
+} hl_batch_progress;
+
 /* Each block has `vertices` of each array to itself. */
 typedef struct hl_batch_args {
     hl_graph graph;
@@ -102,8 +132,9 @@ typedef struct hl_batch_args {
     hl_i64 count, k;
     hl_u64 damping, threshold;
     hl_u64 *residuals, *masses, *amounts;
-    hl_u32 *lists; /* four: two worklists, the vertices touched and those pushed */
-    hl_u32 *next_source;
+    hl_u32 *lists;         /* four: two worklists, the vertices touched and those pushed */
+    hl_batch_block *saved; /* between launches */
+    hl_batch_progress *progress;
     hl_i64 *best;
     double *scores;
 } hl_batch_args;

@@ -36,6 +36,12 @@ hiplet_status hl_check_damping(double damping) {
     return HIPLET_OK;
 }
 
+/* Each round shrinks the error by the damping. */
+double hl_rounds_needed(const hiplet_pagerank_options *options) {
+    const double d = options->damping;
+    return fmin(fmax(log(fmin(options->tolerance, 1) * (1 - d) / 4) / log(d), 0), 5e14);
+}
+
 hiplet_status hl_check_solve(hl_solve *solve, double rounding) {
     hiplet_pagerank_options *options = &solve->options;
     HL_TRY(hl_check_damping(options->damping));
@@ -53,11 +59,8 @@ hiplet_status hl_check_solve(hl_solve *solve, double rounding) {
         "a tolerance of %g is below the %.2g that %s rounding allows for this graph and damping",
         options->tolerance, least, solve->single ? "float32" : "float64");
 
-    /* Each round shrinks the error by the damping. */
-    const double rounds =
-        log(fmin(options->tolerance, 1) * (1 - options->damping) / 4) / log(options->damping);
     if (!options->max_iterations)
-        options->max_iterations = 10 + (int64_t)fmin(fmax(2 * rounds, 0), 1e15);
+        options->max_iterations = 10 + (int64_t)(2 * hl_rounds_needed(options));
     return HIPLET_OK;
 }
 

@@ -22,6 +22,9 @@ typedef struct hl_solve {
 
 /* Also fills in the tolerance and the limit on iterations. `rounding` is the method's floor. */
 hiplet_status hl_check_solve(hl_solve *, double rounding);
+
+/* The most that the tolerance can take, were there no rounding. */
+double hl_rounds_needed(const hiplet_pagerank_options *);
 hiplet_status hl_check_converged(const hl_solve *);
 
 /* Into scratch. `seeds`, which is optional, gets the size of any personalization's support. */

@@ -46,6 +46,12 @@ hiplet_status hiplet_graph_describe(const hiplet_graph *graph, hiplet_graph_info
  * their place in this order. */
 hiplet_status hiplet_graph_labels(const hiplet_graph *graph, const hiplet_view *labels);
 
+/* Writes each arc's source and target, as int32, in no promised order. `weights` is optional, and
+ * gets float64: 1 in an unweighted graph, and otherwise scaled to add up to 1 for each source.
+ * CANCELLED. */
+hiplet_status hiplet_graph_arcs(const hiplet_graph *graph, const hiplet_view *sources,
+                                const hiplet_view *targets, const hiplet_view *weights);
+
 /* A distribution over the vertices, in any scale. Null `values` leave it unset. */
 typedef struct hiplet_vertex_weights {
     const hiplet_view *values;   /* float64: finite, not negative and not all 0 */

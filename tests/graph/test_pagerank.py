@@ -283,3 +283,54 @@ def test_against_networkx(real_device, method):
         personalization={"Valjean": 2, "Javert": 1},
     )
     assert_within_bound(result, [expected[label] for label in result.graph.ids], 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("src", "dst"), [([0, 1, 1, 2], [1, 0, 2, 1]), ([0, 1, 2, 3], [1, 2, 0, 0])]
+)
+@pytest.mark.parametrize(("damping", "tol"), [(0.95, 1e-5), (0.97, 1e-5), (0.85, 2e-6)])
+def test_float32_converges_on_periodic_graphs(device, src, dst, damping, tol):
+    result = pagerank(Graph.from_edges(src, dst, device=device), damping, tol, dtype=np.float32)
+    assert result.ranks.dtype == np.float32
+    assert_within_bound(result, reference.pagerank(src, dst, max(src) + 1, damping=damping), tol)
+
+
+@pytest.mark.parametrize("k", [64, 65, 257, 400])
+def test_a_long_row_of_a_batch_is_sorted(device, k):
+    src, dst, n = skewed(300, 1500)
+    graph = Graph.from_edges(src, dst, None, n, device=device)
+    best, short = (pagerank_batch(graph, [5, 299, 17], one, threshold=1e-8) for one in (k, 30))
+    assert_array_equal(best.vertices[:, :30], short.vertices)
+    for source, vertices, scores in zip([5, 299, 17], *best, strict=True):
+        expected = reference.pagerank(src, dst, n, personalization=np.arange(n) == source)
+        assert_allclose(scores, np.r_[np.sort(expected)[::-1], np.zeros(k)][:k], atol=2e-5)
+        listed = [(-score, v) for score, v in zip(scores, vertices, strict=True) if v >= 0]
+        assert listed == sorted(set(listed))
+        assert_allclose(scores[: len(listed)], expected[vertices[: len(listed)]], atol=2e-5)
+
+
+def test_a_batch_carries_on_across_launches(real_device):
+    """Both the pushing and the sorting of each source take several."""
+    n = 60_000
+    star = Graph.from_edges(
+        np.zeros(n, int),
+        np.arange(1, n + 1),
+        np.arange(1, n + 1),
+        directed=False,
+        device=real_device,
+    )
+    best = pagerank_batch(star, [0, 0, 0], k=n, threshold=1e-15)
+    assert_array_equal(best.vertices, np.tile(np.r_[0, n:1:-1], (3, 1)))
+    leaves = 0.85 / 1.85 * np.arange(n, 1, -1) / (n * (n + 1) / 2)
+    assert_allclose(best.scores, np.tile(np.r_[1 / 1.85, leaves], (3, 1)), rtol=1e-4)
+
+
+def test_a_batch_can_be_stopped_within_one_source(real_device):
+    cycle = Graph.from_edges([0, 1], [1, 0], device=real_device)
+    reports = []
+    with (
+        pytest.raises(hl.CancelledError),
+        hl.progress(lambda x: reports.append(x) or len(reports) < 3),
+    ):
+        pagerank_batch(cycle, [0], damping=1 - 1e-12)
+    assert reports == [0, 0, 0]

@@ -11,10 +11,19 @@ from numpy.typing import NDArray
 
 from .._array import is_on_device, operand
 from .._convert import columns_of, to_numpy
-from .._device import DeviceLike, choose
+from .._device import GPU_PLATFORMS, DeviceLike, choose, devices
 from .._native import check, create, ffi, integer, lib, options
 from ._arguments import MOST_VERTICES, check_choices, edge_column
 from ._labels import as_text, number
+
+PICKLE_VERSION = 1
+
+
+def check_pickle_version(state: dict[str, Any]) -> None:
+    if (version := state["version"]) != PICKLE_VERSION:
+        raise ValueError(
+            f"this pickle has version {version}, and this release knows {PICKLE_VERSION}"
+        )
 
 
 class Graph:
@@ -206,6 +215,38 @@ class Graph:
                 raise ValueError(f"the graph has no vertex labelled {label!r}")
             places.append(place)
         return np.array(places, np.int64)
+
+    def __getstate__(self) -> dict[str, Any]:
+        sources, targets = (operand(np.empty(self.num_edges, np.int32)) for _ in range(2))
+        weights = operand(np.empty(self.num_edges)) if self.weighted else None
+        views = sources.view, targets.view, weights.view if weights else ffi.NULL
+        check(lib.hiplet_graph_arcs(self._graph, *views))
+        return {
+            "version": PICKLE_VERSION,
+            "num_vertices": self.num_vertices,
+            "ids": None if self._numbered else self.ids,
+            "sources": sources.numpy(),
+            "targets": targets.numpy(),
+            "weights": weights and weights.numpy(),
+            "device": self.device.name,
+            "from_device": self._from_device,
+            "seconds": self.seconds,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """It goes to the device that it was on, or to the default one where that GPU is lacking."""
+        check_pickle_version(state)
+        name, weights = state["device"], state["weights"]
+        is_here = name.partition(":")[0] not in GPU_PLATFORMS.values() or name in map(
+            str, devices()
+        )
+        if weights is not None:  # an arc whose share has underflowed is still an arc
+            weights = np.maximum(weights, np.finfo(np.float64).smallest_subnormal)
+        arcs = state["sources"], state["targets"], weights, state["num_vertices"]
+        Graph.__init__(self, lib.hiplet_graph_from_edges, *arcs, device=name if is_here else None)
+        self._from_device, self.seconds = state["from_device"], state["seconds"]
+        if state["ids"] is not None:
+            self._named(state["ids"])
 
     def __repr__(self) -> str:
         size = f"{self.num_vertices} vertices, {self.num_edges} arcs"

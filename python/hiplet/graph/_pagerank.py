@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._array import Output, is_on_device, operand
+from .._array import Output, asarray, is_on_device, operand
 from .._device import DeviceLike, choose
 from .._errors import ConvergenceError
 from .._native import check, ffi, integer, lib
 from ._arguments import ROUNDS_LOGGED, PageRankOptions
-from ._graph import Graph
+from ._graph import PICKLE_VERSION, Graph, check_pickle_version
 
 _METHODS = ("auto", "pull", "push")
 _RESULT_BYTES = ffi.sizeof("hiplet_pagerank_result")
@@ -68,6 +68,21 @@ class PageRank:
                 for one in self._rounds[0 : min(result.iterations, ROUNDS_LOGGED)]
             ],
         }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "version": PICKLE_VERSION,
+            "graph": self.graph,
+            "ranks": operand(self.ranks).numpy(),
+            "on_device": is_on_device(self.ranks),
+            "stats": self.stats,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_pickle_version(state)
+        self.graph, ranks, self.__dict__["stats"] = state["graph"], state["ranks"], state["stats"]
+        self.ranks = asarray(ranks, device=self.graph.device) if state["on_device"] else ranks
+        self.error_bound = self.stats["error_bound"]
 
 
 def _check_device(graph: Graph, device: DeviceLike) -> None:

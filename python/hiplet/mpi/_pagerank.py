@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._array import Output
+from .._array import Output, copyto, operand
 from .._errors import ConvergenceError
 from .._native import check, create, ffi, lib
 from .._view import c_dtype
@@ -14,6 +14,8 @@ from ..graph._pagerank import PageRank
 from ._graph import Graph
 from ._rows import scratch
 from ._transport import AllGather
+
+_FLOAT32_TOLERANCE, _FLOAT32_ROUNDING = 1e-5, 2.0**-23
 
 
 def _sweep(graph: Graph, sweeper: Any) -> None:
@@ -25,6 +27,16 @@ def _sweep(graph: Graph, sweeper: Any) -> None:
         check(lib.hiplet_sweeper_carry(sweeper, all_gather.own.view))
         all_gather.run()
         check(lib.hiplet_sweeper_update(sweeper, flows.view))
+
+
+def _finish_in_float64(
+    graph: Graph, narrow: PageRank, damping: float, tol: float, given: dict[str, Any]
+) -> PageRank:
+    """On a periodic graph, float32's rounding can keep up an oscillation that fails the bound."""
+    wide = pagerank(graph, damping, tol - _FLOAT32_ROUNDING, **given)
+    copyto(narrow.ranks, operand(wide.ranks).numpy().astype(np.float32))
+    wide.ranks, wide.error_bound = narrow.ranks, wide.error_bound + _FLOAT32_ROUNDING
+    return wide
 
 
 def pagerank(
@@ -75,6 +87,9 @@ def pagerank(
         except ConvergenceError as error:
             unconverged = error
         ranks = PageRank(cast(Any, graph), target.result(), result, settings.rounds)
+    if unconverged and kind == np.float32 and max_iterations is None:
+        given["initial"] = operand(ranks.ranks).numpy()
+        return _finish_in_float64(graph, ranks, damping, tol or _FLOAT32_TOLERANCE, given)
     if unconverged:
         unconverged.result = ranks
         raise world._on_all_ranks(unconverged)

@@ -161,3 +161,11 @@ def test_bad_input_on_one_rank(world):
     ]:
         with pytest.raises(ValueError, match=f"rank {last}: .*{message}"):
             mpi.pagerank(graph, **change if world.rank == last else {})
+
+
+def test_float32_converges_on_a_path(world):
+    src, dst, own = np.array([0, 1, 1, 2]), np.array([1, 0, 2, 1]), world.share(4)
+    result = mpi.pagerank(mpi.Graph(world, src[own], dst[own]), 0.95, dtype=np.float32)
+    expected = reference.pagerank(src, dst, 3, damping=0.95)
+    assert result.ranks.dtype == np.float32
+    assert np.abs(result.ranks - expected).sum() <= result.error_bound <= 1e-5
