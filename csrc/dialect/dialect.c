@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/compile.h"
 #include "dialect/declarations.h"
 
 #define VECTORS_OF(T) " " T "1 " T "2 " T "3 " T "4"
@@ -17,13 +18,19 @@
     "dim3" VECTORS_OF_BOTH("char") VECTORS_OF_BOTH("short") VECTORS_OF_BOTH("int") \
         VECTORS_OF_BOTH("long") VECTORS_OF_BOTH("longlong") VECTORS_OF("float") \
             VECTORS_OF("double")
+#define C_MATHS \
+    "sqrt cbrt hypot pow exp exp2 exp10 expm1 fma log log2 log10 log1p sin cos tan sincos asin " \
+    "acos atan atan2 sinh cosh tanh asinh acosh atanh copysign fabs fmod floor ceil trunc round " \
+    "rint erf erfc lgamma tgamma fmin fmax fdim rsqrt"
 #define SPECIAL_FUNCTIONS \
-    "sinpi* cospi* sincospi* rcbrt* rhypot* norm normf norm3d* norm4d* rnorm* normcdf* erfinv* " \
-    "erfcinv* erfcx* cyl_bessel_i* powi powif"
+    "sinpi cospi sincospi rcbrt rhypot norm norm3d norm4d rnorm rnorm3d rnorm4d normcdf " \
+    "normcdfinv " \
+    "erfinv erfcinv erfcx cyl_bessel_i0 cyl_bessel_i1 powi"
 #define INTEGER_EXTREMES "umin umax llmin llmax ullmin ullmax"
 #define LIMITS \
     "CHAR_BIT *CHAR_MIN *CHAR_MAX *SHRT_MAX SHRT_MIN INT*_MIN INT*_MAX UINT*_MAX *LONG_MIN " \
-    "*LONG_MAX SIZE_MAX FLT_* DBL_* HUGE_VAL* M_E M_L* M_PI* M_*_PI M_*SQRT*"
+    "*LONG_MAX SIZE_MAX FLT_M* DBL_M* FLT_EPSILON DBL_EPSILON HUGE_VAL* M_E M_LOG*E M_LN2 M_LN10 " \
+    "M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_*SQRT*"
 
 static const struct {
     const char *file, *names;
@@ -36,10 +43,7 @@ static const struct {
     {"waves", "__*_sync __syncwarp __activemask __lane_id __shfl* __ballot __nanosleep ##"},
     {"intrinsics", "__*_r* __*f __*add __*mul* __*sad __b* __funnel* __*2*int* __hiloint2double "
                    "__popc* __ldc* fdividef ##"},
-    {"maths",
-     "sqrt cbrt hypot pow exp exp2 exp10 expm1 fma log log2 log10 log1p sin cos tan sincos "
-     "asin acos atan atan2 sinh cosh tanh asinh acosh atanh copysign fabs fmod floor ceil "
-     "trunc round rint erf erfc lgamma tgamma fmin fmax fdim rsqrt"},
+    {"maths", C_MATHS},
     {"special", SPECIAL_FUNCTIONS},
     {"half", "half2 __*half* __low2float __high2float *_fp16.h"},
     {"groups", "cooperative_groups"},
@@ -94,9 +98,18 @@ static void resume_numbering(translation *self) {
     self->renumbered = true;
 }
 
+/* `sinpi` for `sinpif`. */
+static hl_lexeme without_suffix(hl_lexeme name) {
+    name.length -= name.text[name.length - 1] == 'f';
+    return name;
+}
+
 static void want_parts_for(translation *self, hl_lexeme token) {
     for (int i = 0; i < HL_COUNT(parts); i++)
         if (!self->wanted[i]) self->wanted[i] = hl_token_matches(token, parts[i].names);
+    const hl_lexeme stem = without_suffix(token);
+    if (stem.length < token.length && hl_token_is(stem, SPECIAL_FUNCTIONS))
+        want_parts_for(self, stem);
 }
 
 /* The CPU keeps the system's headers, on which a kernel that is meant only for it may rely. */
@@ -104,7 +117,9 @@ static void translate_include(translation *self, hl_lexeme hash, hl_lexeme name)
     const bool is_cpu = !strcmp(self->target, "cpu"), simulated = !strncmp(self->target, "sim", 3);
     const bool supplied = hl_is_vendor_header(name) || hl_token_is(name, "assert.h cassert") ||
                           (!is_cpu && hl_is_standard_header(name));
-    const bool refused = simulated && !supplied && !hl_token_matches(name, "hiplet/* *.hpp");
+    char path[128];
+    snprintf(path, sizeof path, "%.*s", name.length, name.text);
+    const bool refused = simulated && !supplied && !hl_embedded(path);
     if (!supplied && !refused) return;
     want_parts_for(self, name);
     copy_up_to(self, hash.text);
@@ -153,8 +168,10 @@ static bool needs_another_name(const translation *self, const hl_walk *walk) {
     /* A macro would rename `std::uint32_t` and `point.norm` too. */
     if (hl_token_is(name, TYPES)) return !follows(self->source, "std::", name);
     const bool overloads = *walk->next.text == '(' && !walk->statement.is_kernel;
-    return !overloads && hl_token_matches(name, FUNCTIONS) && !follows(self->source, ".", name) &&
-           !follows(self->source, "->", name) && !follows(self->source, "::", name);
+    return !overloads &&
+           (hl_token_is(name, FUNCTIONS) || hl_token_is(without_suffix(name), SPECIAL_FUNCTIONS)) &&
+           !follows(self->source, ".", name) && !follows(self->source, "->", name) &&
+           !follows(self->source, "::", name);
 }
 
 static void rename_from_here(translation *self, const char *prefix, hl_lexeme name) {
@@ -162,6 +179,19 @@ static void rename_from_here(translation *self, const char *prefix, hl_lexeme na
     fprintf(self->out, "\n#undef %s%.*s\n#define %s%.*s hl_own_%s%.*s", prefix, name.length,
             name.text, prefix, name.length, name.text, prefix, name.length, name.text);
     resume_numbering(self);
+}
+
+/* As in `inline float fminf(float a, float b)`, which sources supply for a host compiler. On AMD it
+ * would become the device's too, and collide with hipRTC's own. */
+static bool repeats_maths_for_the_host(const hl_walk *walk) {
+    const hl_lexeme name = walk->token, type = hl_token_after(walk->next);
+    const hl_lexeme after_one = hl_token_after(hl_token_after(type));
+    const bool is_maths = hl_token_is(name, C_MATHS " " SPECIAL_FUNCTIONS) ||
+                          hl_token_is(without_suffix(name), C_MATHS " " SPECIAL_FUNCTIONS);
+    return walk->declares && !walk->depth && !walk->statement.on_device &&
+           !walk->statement.is_kernel && is_maths && hl_token_is(walk->previous, "float double") &&
+           hl_same_token(type, walk->previous) &&
+           (*after_one.text == ')' || hl_same_token(hl_token_after(after_one), type));
 }
 
 static void translate_identifier(translation *self, const hl_walk *walk) {
@@ -172,6 +202,11 @@ static void translate_identifier(translation *self, const hl_walk *walk) {
         rename_from_here(self, "", name);
         if (hl_token_is(name, VECTORS) && hl_token_is(walk->previous, "struct } )"))
             rename_from_here(self, "make_", name);
+    }
+
+    if (!strncmp(self->target, "gfx", 3) && repeats_maths_for_the_host(walk)) {
+        copy_up_to(self, name.text);
+        fputs("hl_unused_", self->out);
     }
 
     /* hipRTC gives the host no way to reach a static variable. In a source that is compiled

@@ -149,6 +149,16 @@ HIPLET_FN thread_group tiled_partition(const thread_group &parent, unsigned size
     return thread_group({tile});
 }
 
+// The threads of a tile or a coalesced group that have the same label as this one.
+template <class Group, class Label>
+HIPLET_FN coalesced_group labeled_partition(const wave_group<Group> &parent, Label label) {
+    return coalesced_group({hiplet::dialect::matching(parent.lanes, +label)});
+}
+template <class Group>
+HIPLET_FN coalesced_group binary_partition(const wave_group<Group> &parent, bool side) {
+    return labeled_partition(parent, side);
+}
+
 template <class Group> HIPLET_FN void sync(const Group &group) { group.sync(); }
 template <class Group> HIPLET_FN auto thread_rank(const Group &group) {
     return group.thread_rank();

@@ -34,12 +34,12 @@ HL_WEAK float pow(float x, int n) { return float(pow(double(x), double(n))); }
 
 // CUDA overloads these for float.
 #ifndef HL_ON_NVIDIA
-#define HL_FOR_FLOAT(name) \
+#define HL_FOR_FLOAT(name, of_float) \
     template <class T, class = hiplet::dialect::If<hiplet::dialect::is_same<T, float>>> \
     HIPLET_FN float name(T x) { \
-        return name##f(x); \
+        return of_float(x); \
     }
-HL_FOR_FLOAT(rsqrt)
-HL_FOR_FLOAT(exp10)
+HL_FOR_FLOAT(rsqrt, rsqrtf)
+HL_FOR_FLOAT(exp10, exp10f)
 HL_WEAK void sincos(float x, float *sine, float *cosine) { sincosf(x, sine, cosine); }
 #endif

@@ -6,6 +6,19 @@ HL_WEAK double powi(double x, int n) { return pow(x, double(n)); }
 HL_WEAK float powif(float x, int n) { return float(powi(x, n)); }
 #endif
 
+// hipRTC's can give NaN for a negative argument.
+#ifdef HL_ON_AMD
+#define HL_BESSEL(T, f) \
+    HL_WEAK T hl_bessel_i0##f(T x) { return cyl_bessel_i0##f(fabs(x)); } \
+    HL_WEAK T hl_bessel_i1##f(T x) { return copysign(cyl_bessel_i1##f(fabs(x)), x); }
+HL_BESSEL(double, )
+HL_BESSEL(float, f)
+#define cyl_bessel_i0 hl_bessel_i0
+#define cyl_bessel_i0f hl_bessel_i0f
+#define cyl_bessel_i1 hl_bessel_i1
+#define cyl_bessel_i1f hl_bessel_i1f
+#endif
+
 #ifdef HIPLET_CPU_WAVE
 namespace hiplet::dialect {
 
@@ -100,14 +113,14 @@ HL_OF_SEVERAL(float, f)
 #endif
 
 #ifndef HL_ON_NVIDIA
-HL_FOR_FLOAT(sinpi)
-HL_FOR_FLOAT(cospi)
-HL_FOR_FLOAT(rcbrt)
-HL_FOR_FLOAT(erfcx)
-HL_FOR_FLOAT(erfcinv)
-HL_FOR_FLOAT(erfinv)
-HL_FOR_FLOAT(normcdf)
-HL_FOR_FLOAT(normcdfinv)
-HL_FOR_FLOAT(cyl_bessel_i0)
-HL_FOR_FLOAT(cyl_bessel_i1)
+HL_FOR_FLOAT(sinpi, sinpif)
+HL_FOR_FLOAT(cospi, cospif)
+HL_FOR_FLOAT(rcbrt, rcbrtf)
+HL_FOR_FLOAT(erfcx, erfcxf)
+HL_FOR_FLOAT(erfcinv, erfcinvf)
+HL_FOR_FLOAT(erfinv, erfinvf)
+HL_FOR_FLOAT(normcdf, normcdff)
+HL_FOR_FLOAT(normcdfinv, normcdfinvf)
+HL_FOR_FLOAT(cyl_bessel_i0, cyl_bessel_i0f)
+HL_FOR_FLOAT(cyl_bessel_i1, cyl_bessel_i1f)
 #endif

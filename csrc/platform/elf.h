@@ -17,4 +17,7 @@ bool hl_next_variable(const hl_bytes *code, hl_symbol *symbol);
 
 bool hl_find_variable(const hl_bytes *code, const char *name, hl_symbol *symbol);
 
+/* The global symbol whose address is the initial value of the variable `pointer`, or null. */
+const char *hl_symbol_pointed_at(const hl_bytes *code, const char *pointer);
+
 #endif

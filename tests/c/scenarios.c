@@ -154,9 +154,9 @@ static hiplet_status make_module(objects *o) {
 static hiplet_status variables(objects *o) {
     static const char source[] = "__device__ double kept[2] = {1};\n"
                                  "template <int> __global__ void idle() {}";
+    TRY(hiplet_module_create(o->context, NEEDED(source), NULL, &o->module));
     if (strstr(hiplet_context_device(o->context)->description, "test double"))
         return HIPLET_OK; /* it has no variables */
-    TRY(hiplet_module_create(o->context, source, NULL, &o->module));
     TRY(hiplet_module_variable(NEEDED(o->module), TEXT("kept", "&"), NEEDED(KEPT(hiplet_dtype)),
                                NEEDED(KEPT(int64_t))));
     TRY(hiplet_module_set(NEEDED(o->module), TEXT("kept", ""), input(reals(VALUE(2, 3)))));

@@ -167,6 +167,10 @@ ACCEPTED = {
         __device__ float2 operator*(float2 a, float) { return a; }
         __device__ float atomicMax(float *, float) { return 42; }
         #define assert(condition) 6
+        #ifndef __CUDACC__
+        inline float fminf(float a, float b) { return a < b ? a : b; }
+        inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+        #endif
         #ifndef __CUDACC_RTC__
         template <class T> __device__ T __shfl_sync(unsigned, T x, int from) {
             return __shfl(x, from);
@@ -177,8 +181,8 @@ ACCEPTED = {
         const int half = 64 * one;
         EXPECT(min(short(2), short(one)) == 3 && max(one, half) == 64 && assert(false) == 6);
         EXPECT(max(make_float3(1, 2, 3), make_float3(4, 5, 6)).z == 3);
-        EXPECT((make_float2(1, 2) * 3).y == 2 && atomicMax((float *)memory, 1.f) == 42);
-        EXPECT(__shfl_sync(~0u, lane, 3) == 3);
+        EXPECT((make_float2(1, 2) * 3.f).y == 2 && atomicMax((float *)memory, 1.f) == 42);
+        EXPECT(__shfl_sync(~0u, lane, 3) == 3 && fminf(one, 2) == 1 && rsqrtf(one) > 0.99f);
         """,
     ),
     "atomics": Snippet(
@@ -409,6 +413,11 @@ ACCEPTED = {
         EXPECT(cg::reduce(tile, t % 32, cg::plus<int>()) == 496);
         EXPECT(cg::reduce(small, t, cg::less<int>()) == t / 4 * 4);
         EXPECT(cg::exclusive_scan(tile, 2) == t % 32 * 2);
+        const cg::coalesced_group thirds = cg::labeled_partition(tile, t % 32 % 3);
+        EXPECT(thirds.thread_rank() == t % 32 / 3 && thirds.size() == (t % 32 % 3 < 2 ? 11 : 10));
+        EXPECT(thirds.shfl(t % 32, 2) == 6 + t % 32 % 3);
+        EXPECT(thirds.ballot(t % 32 < 6) == 3);
+        EXPECT(cg::binary_partition(small, t % 4 > 0).size() == (t % 4 ? 3 : 1));
         if (t / 4 % 2) EXPECT(cg::inclusive_scan(small, one) == t % 4 + 1);
         if (t % 3 == 0) {
             const cg::coalesced_group here = cg::coalesced_threads();

@@ -82,7 +82,7 @@ FUNCTIONS = {
     "erfcx": (special.erfcx, np.r_[np.linspace(-5, 30, 32), 1 / TAILS]),
     "normcdf": (special.ndtr, np.linspace(-5, 8, 64)),
     "normcdfinv": (special.ndtri, np.r_[np.linspace(0, 1, 32), TAILS]),
-    "cyl_bessel_i0": (special.i0, np.linspace(0, 60, 64)),
+    "cyl_bessel_i0": (special.i0, np.linspace(-60, 60, 64)),
     "cyl_bessel_i1": (special.i1, np.linspace(-60, 60, 64)),
 }
 OF_SEVERAL = {

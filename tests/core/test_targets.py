@@ -62,6 +62,14 @@ def test_a_template_that_takes_every_handle(target, tmp_path):
     assert b"_ZN4mine3allIyLi3EE" in code
 
 
+def test_template_arguments_that_a_demangler_spells_otherwise(target, tmp_path, monkeypatch):
+    monkeypatch.setenv("HIPLET_CACHE_DIR", str(tmp_path))
+    source = "template <unsigned N, class T> __global__ void k(T *x) { *x = N; }"
+    hl.Module(source, kernels=["k<3, uint32_t>", "k<4,float>"], lazy=True).compile(target)
+    [entry] = tmp_path.iterdir()
+    assert entry.read_bytes().endswith(b"_Z1kILj3EjEvPT0_\n_Z1kILj4EfEvPT0_\n")
+
+
 def test_a_c_name_and_an_error_with_the_users_line(target):
     compile_kernel(target, 'extern "C" __global__ void k(float4 *x) { x->w = 1; }', "k")
     with pytest.raises(hl.CompileError, match=r"kernel[:(]2.*oops"):

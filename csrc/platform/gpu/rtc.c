@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "platform/elf.h"
+
 /* Several releases report one version, and in a wheel they have one file name too. */
 hiplet_status hl_rtc_bind(hl_rtc *rtc, const char *const *symbols, void *backend) {
     HL_TRY(hl_bind(rtc->handle, symbols, &rtc->call));
@@ -32,10 +34,23 @@ static hiplet_status fetch(void *program, int (*measure)(void *, size_t *),
 /* `names` has strings one after another, and then an empty one. */
 #define EACH_NAME(name, names) for (const char *name = names; *name; name += strlen(name) + 1)
 
-static hiplet_status write_symbols(const hl_rtc *rtc, void *program, const char *names, FILE *out) {
+/* ROCm 5.2 knows a name only as a demangler spells it: `k<3u>`, and never `k<float2>`. But its code
+ * has a numbered pointer for each. */
+static const char *symbol_of(const hl_rtc *rtc, void *program, const char *name, int number,
+                             const hl_bytes *code) {
+    const char *symbol;
+    if (!rtc->call.symbol(program, name, &symbol)) return symbol;
+    char pointer[32];
+    snprintf(pointer, sizeof pointer, "__hiprtc_%d", number);
+    return hl_symbol_pointed_at(code, pointer);
+}
+
+static hiplet_status write_symbols(const hl_rtc *rtc, void *program, const char *names,
+                                   const hl_bytes *code, FILE *out) {
+    int number = 0;
     EACH_NAME(name, names) {
-        const char *symbol;
-        if (rtc->call.symbol(program, name, &symbol))
+        const char *symbol = symbol_of(rtc, program, name, ++number, code);
+        if (!symbol)
             return HL_FAIL(COMPILE, "%s gives the host no way to reach %s", rtc->name,
                            name + (*name == '&'));
         fprintf(out, "%s\n", symbol);
@@ -51,7 +66,8 @@ static hiplet_status build(const hl_rtc *rtc, void *program, const char *target,
     if (error) return HL_FAIL(COMPILE, "%s for %s:\n%s", rtc->name, target, binary->log.data);
     HL_TRY(fetch(program, rtc->call.code_size, rtc->call.code, &binary->code));
     FILE *out = open_memstream(&binary->symbol.data, &binary->symbol.size);
-    return out ? hl_close_text(out, write_symbols(rtc, program, names, out)) : HL_NO_MEMORY();
+    return out ? hl_close_text(out, write_symbols(rtc, program, names, &binary->code, out))
+               : HL_NO_MEMORY();
 }
 
 hiplet_status hl_rtc_compile(const hl_rtc *rtc, const hl_compile_job *job, const char **options,

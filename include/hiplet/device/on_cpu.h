@@ -198,8 +198,8 @@ HIPLET_FN float __int_as_float(int x) { return __builtin_bit_cast(float, x); }
 HIPLET_FN float __uint_as_float(hl_u32 x) { return __builtin_bit_cast(float, x); }
 HIPLET_FN hl_i64 __double_as_longlong(double x) { return __builtin_bit_cast(hl_i64, x); }
 HIPLET_FN double __longlong_as_double(hl_i64 x) { return __builtin_bit_cast(double, x); }
-HIPLET_FN float rsqrtf(float x) noexcept { return 1 / sqrtf(x); }
-HIPLET_FN double rsqrt(double x) noexcept { return 1 / sqrt(x); }
+template <int = 0> HIPLET_FN float rsqrtf(float x) noexcept { return 1 / sqrtf(x); }
+template <int = 0> HIPLET_FN double rsqrt(double x) noexcept { return 1 / sqrt(x); }
 template <class T> HIPLET_FN T __ldg(const T *from) { return *from; }
 
 #define HIPLET_CPU_VECTORS(T, name) \
