@@ -157,6 +157,7 @@ def test_binary_formats(read):
         ("1\n1_000\n", {}, "line 2: '1_000' is not"),
         ("1\n" + "9" * 500, {}, "line 2: '9999.* is too large"),
         ("0.5\n" + "9" * 5000, {"dtype": "f8"}, "line 2: '9999.* is too large"),
+        ("day\n05/03/2024\n", {"header": True}, "line 2: '05/03/2024' may be a date"),
         ("1\n0x10\n", {}, "line 2: '0x10' is not"),
         ("2024-03-05\n2024-02-30\n2024-03-06\n", {}, "line 2: '2024-02-30' is no valid time"),
         ("2024-03-05\n05/03/2024\n", {}, "line 2: '05/03/2024' is not a date"),

@@ -151,6 +151,13 @@ def test_spaces_in_an_adjacency_list(read, lines, ids):
     assert read(lines, "graph.adj").ids.tolist() == ids
 
 
+@pytest.mark.parametrize("pair", [("Zo\u00eb", "Zoe\u0308"), ("A B", "A\u00a0B")])
+def test_labels_that_look_alike_stay_apart_with_a_warning(tmp_path, pair):
+    (tmp_path / "graph.csv").write_text("from,to\n{},{}\n".format(*pair), "utf-8")
+    with pytest.warns(UserWarning, match="look alike"):
+        assert hl.graph.read(tmp_path / "graph.csv").ids.tolist() == sorted(pair)
+
+
 def test_unsigned_integers_that_scipy_writes(tmp_path):
     matrix = scipy.sparse.coo_array(np.array([[0, 1, 3], [1, 0, 0], [2, 0, 0]], np.uint64))
     scipy.io.mmwrite(path := tmp_path / "a.mtx", matrix)

@@ -16,6 +16,7 @@ from .refusal import Refusal, shown
 
 DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9].*)?"
 ZONE = r".*[T ][0-9:.]+(Z|[-+][0-9:]+)"
+_LOCAL_DATE = r"([0-9]{1,4}[-/. ]([0-9]{1,2}|[A-Za-z]{3,})[-/. ][0-9]{2,4})( .*)?"
 _INTEGER = "[-+]?[0-9]+"
 _REAL = r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,9})?"
 _NOT_FINITE = "(?i:[-+]?(nan|inf|infinity))"
@@ -72,17 +73,20 @@ def integers(
     return values.astype(dtype, copy=False)
 
 
+def _refuse_number(bad: Fields) -> None:
+    bad.require(~bad.matches(_LOCAL_DATE), "may be a date, and those must be like 2024-03-05")
+    other = bad._replace(decimal="," if bad.decimal == "." else ".")
+    fixes = {"decimal": other.decimal} if re.fullmatch(_REAL, _plain(other)[0].as_py()) else {}
+    bad.require([False], "is not a plain number", **fixes)
+
+
 def reals(fields: Fields, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     try:
         values = (fields.text if fields.decimal == "." else _plain(fields)).cast("f8").to_numpy()
     except pa.ArrowInvalid:
         plain = fields._replace(text=_plain(fields))
         if (bad := fields.where(~plain.matches(f"{_REAL}|{_NOT_FINITE}"))).lines.size:
-            other = bad._replace(decimal="," if fields.decimal == "." else ".")
-            helps = re.fullmatch(_REAL, _plain(other)[0].as_py())
-            bad.require(
-                [False], "is not a plain number", **{"decimal": other.decimal} if helps else {}
-            )
+            _refuse_number(bad)
         values = plain.text.cast("f8").to_numpy()
     with np.errstate(over="ignore"):
         result: NDArray[Any] = values.astype(dtype, copy=False)

@@ -1,8 +1,12 @@
 """Graphs from files."""
 
+import bisect
 import importlib
+import itertools
 import re
 import time
+import unicodedata
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -72,6 +76,24 @@ def _edges(source: Source, format: str, request: Request) -> Edges:
             raise Refusal(f"its format is {format}, which has no use for {name}", format=...)
     edges: Edges = reader.read(source, request)
     return edges
+
+
+def _warn_of_lookalikes(labels: Any, path: object) -> None:
+    """Labels stay as written, so an accent composed another way makes another vertex."""
+    seen: dict[str, str] = {}
+    for label in itertools.filterfalse(str.isascii, labels):
+        plain = unicodedata.normalize("NFKC", label)
+        at = bisect.bisect_left(labels, plain)
+        twin = (
+            plain
+            if plain != label and plain in labels[at : at + 1]
+            else seen.setdefault(plain, label)
+        )
+        if twin != label:
+            warnings.warn(
+                f"{path}: {twin!a} and {label!a} look alike, but are two vertices", stacklevel=3
+            )
+            return
 
 
 def _build(edges: Edges, num_vertices: int | None, choices: dict[str, Any]) -> Graph:
@@ -148,5 +170,7 @@ def read(
         edges = _edges(source, format or _format_of(source), request)
         seconds = time.perf_counter() - began
         graph = _build(edges, request.num_vertices, choices)
+    if edges.ids is not None and len(edges.ids) and isinstance(edges.ids[0], str):
+        _warn_of_lookalikes(edges.ids, first)
     graph.seconds["load"] = seconds
     return graph
