@@ -12,7 +12,7 @@ MOST_SPILLS = {64: 32, 32: 96}
 
 
 def kernels_in(path: str) -> Any:
-    notes = subprocess.check_output(["llvm-readelf-15", "--notes", path], text=True)
+    notes = subprocess.check_output(["llvm-readelf-22", "--notes", path], text=True)
     return yaml.safe_load(notes[notes.index("amdhsa.kernels:") :])["amdhsa.kernels"]
 
 
