@@ -12,6 +12,13 @@
 #define HL_ON_NVIDIA
 #endif
 
+// Sources choose a vendor's code by these. hipcc defines them, and NVRTC does not.
+#if defined(HL_ON_AMD) && !defined(__HIP_PLATFORM_AMD__)
+#define __HIP_PLATFORM_AMD__ 1
+#elif defined(HL_ON_NVIDIA)
+#define __HIP_PLATFORM_NVIDIA__ 1
+#endif
+
 #ifdef HIPLET_CPU_WAVE
 #include <stddef.h>
 #define __noinline__ // empty, as libstdc++ has it inside __attribute__

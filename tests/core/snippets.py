@@ -429,6 +429,24 @@ ACCEPTED = {
         EXPECT(((int *)memory)[0] == 43 && ((int *)memory)[1] == 43 * 42 / 2);
         """,
     ),
+    "a vendor's own code": Snippet(
+        """
+        int copy_of(int x) {
+            int y;
+        #if defined(__HIP_PLATFORM_AMD__)
+            asm("v_mov_b32 %0, %1" : "=v"(y) : "v"(x));
+        #elif defined(__HIP_PLATFORM_NVIDIA__)
+            asm("mov.b32 %0, %1;" : "=r"(y) : "r"(x));
+        #elif defined(HIPLET_CPU_WAVE)
+            y = x;
+        #else
+        #error "this GPU has no platform's macro"
+        #endif
+            return y;
+        }
+        """,
+        "EXPECT(copy_of(t + one) == t + 1);",
+    ),
     "assertions that hold": Snippet(
         "#include <assert.h>\n#include <cassert>",
         """
