@@ -139,6 +139,13 @@ def test_values_may_be_text_with_nulls():
     assert names.tolist() == ["Ada", None, "Cy"]
 
 
+@pytest.mark.parametrize("keys", [["b", "a"], np.array([b"b", b"a"]), pd.Series(["b", "a"])])
+def test_text_as_keys_is_refused_with_what_to_pass(keys):
+    for call in (hl.sort, hl.argsort, Index, Model.fit):
+        with pytest.raises(TypeError, match=r"the codes that numpy\.unique gives"):
+            call(keys)
+
+
 def test_lists_are_never_rounded():
     with pytest.raises(TypeError, match=f"would round {2**53 + 1}: pass"):
         hl.argsort([2**53 + 1, 2**53, 0.5])

@@ -115,6 +115,13 @@ def test_bad_columns_are_named(build, error, message):
         build()
 
 
+def test_ids_that_a_null_has_made_floats():
+    frame = pd.DataFrame({"a": [1, 2], "b": [2, None]})
+    with pytest.raises(TypeError, match=r"column 'b' must .* drop any NaN"):
+        Graph.from_frame(frame, "a", "b")
+    assert Graph.from_frame(frame.dropna().astype(int), "a", "b").ids.tolist() == [1, 2]
+
+
 def test_one_long_label_does_not_widen_the_others():
     labels = [f"v{i}" for i in range(100_000)] + ["x" * 2000]
     held = pa.total_allocated_bytes()

@@ -43,6 +43,11 @@ def as_keys(values: Any, device: DeviceLike, name: str = "keys") -> Operand:
 
 def widened(keys: Operand) -> Operand:
     """Narrow keys grow to 32 bits, by way of the host. Dates and times become their ticks."""
+    if keys.dtype.kind in "SU":
+        raise TypeError(
+            "keys must be numbers or times, not text: "
+            "pass ordered categories, or the codes that numpy.unique gives"
+        )
     if keys.dtype.kind in "mM":
         return Operand(retyped(keys.view, _TICKS), keys.shape, _TICKS, keys.device, keys)
     if not is_narrow(keys.dtype):

@@ -102,7 +102,7 @@ class Model(Handle):
         )
 
     def quantile(self, p: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
-        """The key at each share `p`, in the model's `dtype`."""
+        """The key at each share `p`, in the model's `dtype`. In a heavy tail it can be far off."""
         shares = typed_operand(p, np.float64, "p", device or self.device)
         return self._apply(lib.hiplet_model_quantile, shares, self.dtype, out, device)
 

@@ -26,6 +26,18 @@ def check_pickle_version(state: dict[str, Any]) -> None:
         )
 
 
+def _integer_labels(labels: Any, name: str) -> Any:
+    if is_on_device(labels):
+        return labels
+    numbers = to_numpy(labels, name)
+    if numbers.dtype.kind == "f" and numbers.size:
+        raise TypeError(
+            f"{name} must hold integers or text, not {numbers.dtype}: "
+            "drop any NaN, and convert it with astype"
+        )
+    return numbers
+
+
 class Graph:
     """A directed graph on a device, ready for any number of solves. See the `from_` methods.
 
@@ -118,9 +130,7 @@ class Graph:
         texts = {name: as_text(labels, name) for name, labels in ends.items()}
         numeric = [name for name, text in texts.items() if text is None]
         if len(numeric) == 2:
-            src, dst = (
-                one if is_on_device(one) else to_numpy(one, name) for name, one in ends.items()
-            )
+            src, dst = (_integer_labels(one, name) for name, one in ends.items())
             return cls(lib.hiplet_graph_from_edges, src, dst, weights, num_vertices, **choices)
         if numeric:
             raise TypeError(
