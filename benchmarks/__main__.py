@@ -13,7 +13,7 @@ import hiplet as hl
 
 from .harness import CASES, Case, few_cores, measure
 
-MODULES = ("stencil", "cdf", "graph", "fs", "random", "calls")
+MODULES = ("stencil", "cdf", "graph", "fs", "random", "calls", "read")
 ALIASES = {"graph": ("pagerank",), "cdf": ("cdf", "sort")}
 
 
