@@ -26,13 +26,6 @@ static hiplet_status compiler_for(const char *target, const hl_compiler **compil
     return HIPLET_OK;
 }
 
-void hl_binary_free(hl_binary *binary) {
-    free(binary->code.data);
-    free(binary->symbol.data);
-    free(binary->log.data);
-    *binary = (hl_binary){0};
-}
-
 static hl_digest digest_text(hl_digest digest, const char *text) {
     return hl_digest_of(digest, text ? text : "", text ? strlen(text) + 1 : 0);
 }
@@ -68,7 +61,7 @@ static hiplet_status compile_chosen(hl_compile_job job, hl_digest salt, bool pro
         snprintf(choice, sizeof choice,
                  "#define HL_ONE_KERNEL\n#define HL_WANT_%s ~, HL_COMPILED\n", job.only);
     if (asprintf(&text, "#define HIPLET_ROCRAND %d\n#define HL_CHIP_CLASS %d\n%s%s",
-                 job.include != NULL, hl_chip_of(job.target).class, choice, job.source) < 0)
+                 job.include != NULL, hl_chip_of(job.target).family, choice, job.source) < 0)
         return HL_NO_MEMORY();
     job.source = text;
     const hiplet_status status = compile_cached(job, salt, probing, binary);
@@ -160,9 +153,19 @@ const char *hiplet_builtin_name(int index) {
     return NULL;
 }
 
+/* Release 0.1 listed some files under other names, which programs may have kept. */
+static const char *embedded_under_any_name(const char *name) {
+    if (hl_embedded(name)) return hl_embedded(name);
+    if (!strcmp(name, "graph/weigh.hip")) return hl_embedded("graph/distribution.hip");
+    if (strncmp(name, "cdf/", strlen("cdf/")) != 0) return NULL;
+    char moved[64];
+    snprintf(moved, sizeof moved, "primitives/%s", name + strlen("cdf/"));
+    return hl_embedded(moved);
+}
+
 hiplet_status hiplet_builtin_compile(const char *target, const char *name, const char *path) {
     HL_REQUIRE(name);
-    const hl_source source = {hl_embedded(name)};
+    const hl_source source = {embedded_under_any_name(name)};
     HL_CHECK(source.text, "there is no built-in file named %s", name);
     return hl_compile_to_file(target, &source, path);
 }

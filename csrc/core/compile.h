@@ -31,7 +31,6 @@ hiplet_status hl_flatten(const char *source, hl_bytes *flat);
 
 /* The binary must be freed after a failure too. */
 hiplet_status hl_compile(const char *target, const hl_source *, hl_binary *);
-void hl_binary_free(hl_binary *);
 
 /* Compiles, and with `path` writes the code there. */
 hiplet_status hl_compile_to_file(const char *target, const hl_source *, const char *path);

@@ -40,6 +40,7 @@ struct hiplet_context {
     hl_pool pool;
     struct hl_module *builtins;
     struct hl_module *_Atomic retired; /* to be unloaded by the next call */
+    struct hl_recording *recordings;   /* see replay.h */
     hl_block *mailbox_block;
     hl_mailbox *mailbox;
 };

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/replay.h"
 #include "platform/elf.h"
 
 typedef struct hl_function {
@@ -40,12 +41,22 @@ static void connect_assertions(hl_call *call, const hl_module *module, const hl_
     hl_wait(call);
 }
 
+static hl_module *load_code(hl_call *call, const char *name, const char *only,
+                            const hl_bytes *code) {
+    hl_module *module = code->size ? load(call, name, only, code) : NULL;
+    if (module) connect_assertions(call, module, code);
+    return module;
+}
+
+hl_module *hl_module_load(hl_call *call, const hl_binary *binary) {
+    return load_code(call, "the compiled source", NULL, &binary->code);
+}
+
 static hl_module *create(hl_call *call, const char *name, const hl_source *source,
                          hl_binary *kept) {
     hl_binary own = {0}, *binary = kept ? kept : &own;
     if (!call->status) hl_note(call, hl_compile(call->device->info.target, source, binary));
-    hl_module *module = binary->code.size ? load(call, name, source->only, &binary->code) : NULL;
-    if (module) connect_assertions(call, module, &binary->code);
+    hl_module *module = load_code(call, name, source->only, &binary->code);
     hl_binary_free(&own);
     return module;
 }
@@ -162,6 +173,7 @@ void hl_module_retire(hiplet_context *context, hl_module *module) {
 }
 
 void hl_modules_unload(hiplet_context *context, hl_module *chain) {
+    hl_forget_recordings(context);
     for (hl_module *next; chain; chain = next) {
         next = chain->next;
         for (hl_function *after; chain->functions; chain->functions = after) {

@@ -23,6 +23,7 @@ void hl_join_compile_jobs(hl_call *);
 
 /* `binary`, which is optional, gets what was loaded. The caller frees it, after a failure too. */
 hl_module *hl_module_create(hl_call *, const hl_source *, hl_binary *binary);
+hl_module *hl_module_load(hl_call *, const hl_binary *);
 void *hl_module_function(hl_call *, hl_module *, const char *name);
 
 /* Any thread may retire a module. Unloading needs the device to be current. */

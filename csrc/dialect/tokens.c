@@ -57,8 +57,10 @@ static const char *past_raw_string(const char *quote) {
 static const char *past_token(const char *start) {
     const char *at = start;
     if (*at == '"' || *at == '\'') return past_quoted(at);
-    if (is_digit(*at)) {
-        while (is_letter(*at) || is_digit(*at) || *at == '.' || *at == '\'') at++;
+    if (is_digit(at[*at == '.'])) {
+        while (is_letter(*at) || is_digit(*at) || *at == '.' || *at == '\'' ||
+               ((*at == '+' || *at == '-') && strchr("eEpP", at[-1])))
+            at++;
         return at;
     }
     while (is_letter(*at) || is_digit(*at)) at++;

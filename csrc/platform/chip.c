@@ -16,6 +16,6 @@ static hl_chip_class class_of(const char *target) {
 
 hl_chip hl_chip_of(const char *target) {
     const hl_chip *chip = &(hl_chip){class_of(target)};
-    return (hl_chip){chip->class, HL_TUNED(chip, l2_kib) << 10, HL_TUNED(chip, shared_kib) << 10,
+    return (hl_chip){chip->family, HL_TUNED(chip, l2_kib) << 10, HL_TUNED(chip, shared_kib) << 10,
                      HL_TUNED(chip, registers), HL_TUNED(chip, float64_ratio)};
 }

@@ -7,7 +7,7 @@
 #include "platform/tuning.h"
 
 typedef struct hl_chip {
-    hl_chip_class class;
+    hl_chip_class family;
     int l2_bytes;
     int shared_bytes, registers; /* of one processor; a register has 32 bits */
     int float64_ratio;           /* how many times as long float64 takes as float32 */

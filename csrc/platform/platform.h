@@ -3,6 +3,7 @@
 #define HL_PLATFORM_H
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/status.h"
@@ -20,7 +21,17 @@ enum { HL_MAX_BLOCK_THREADS = 1024 };
 typedef struct hl_shape {
     uint32_t grid[3], block[3];
     uint32_t shared_bytes;
+    /* Non-zero if the kernel calls follow_previous_launch() before it touches memory. It may then
+     * start while the launch before it is still running. */
+    uint32_t overlaps;
 } hl_shape;
+
+/* A launch of a kernel that has one argument. */
+typedef struct hl_node {
+    void *function;
+    hl_shape shape;
+    void *argument;
+} hl_node;
 
 /* Asked now and then while the host works or waits. True means stop. */
 typedef struct hl_interrupt {
@@ -88,6 +99,11 @@ struct hl_platform {
 
     hiplet_status (*finish)(hl_device *, const hl_interrupt *); /* the stream's work */
     hiplet_status (*drain)(hl_device *);                        /* everyone's work */
+
+    /* A chain of launches as a graph. Null where a graph would be no faster than its launches. */
+    hiplet_status (*record)(hl_device *, const hl_node *, int count, void **graph);
+    hiplet_status (*replay)(hl_device *, void *graph);
+    void (*forget)(void *graph);
 };
 
 extern const hl_platform hl_rocm_platform, hl_cuda_platform, hl_cpu_platform;
@@ -103,6 +119,13 @@ typedef struct hl_compile_job {
 typedef struct hl_binary {
     hl_bytes code, symbol /* one on each line */, log;
 } hl_binary;
+
+static inline void hl_binary_free(hl_binary *binary) {
+    free(binary->code.data);
+    free(binary->symbol.data);
+    free(binary->log.data);
+    *binary = (hl_binary){0};
+}
 
 typedef struct hl_compiler {
     /* Tells this compiler from every other that could give another result. */

@@ -32,7 +32,7 @@ typedef enum hl_chip_class {
     }
 #else
 #define HL_ROW(name, ...) static const int hl_tuned_##name[] = {__VA_ARGS__};
-#define HL_TUNED(chip, name) hl_tuned_##name[(chip)->class]
+#define HL_TUNED(chip, name) hl_tuned_##name[(chip)->family]
 #endif
 
 /* clang-format off */

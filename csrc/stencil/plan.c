@@ -253,7 +253,7 @@ static void plan_direct(const hl_job *job, hl_plan *plan) {
 
 hl_plan hl_plan_steps(const hl_job *job, int64_t steps, uintptr_t addresses) {
     hl_plan plan = job->base;
-    if (!(job->chip.class == HL_CPU
+    if (!(job->chip.family == HL_CPU
               ? plan_tile(job, &plan)
               : plan_strip(job, &plan, steps) || plan_leapfrog(job, &plan, steps, addresses)))
         plan_direct(job, &plan);

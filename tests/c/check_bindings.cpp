@@ -51,6 +51,12 @@ template <class... Ours> struct Declared<int(Ours...)> {
 HL_CUDA_CALLS(OWN_CALL)
 HL_NVRTC_CALLS(OWN_CALL)
 HL_CUDA_CONSTANTS(CONSTANT)
+
+static_assert(sizeof(hl_cuda_attribute) == sizeof(CUlaunchAttribute) &&
+              offsetof(hl_cuda_attribute, value) == offsetof(CUlaunchAttribute, value));
+static_assert(sizeof(hl_cuda_launch) == sizeof(CUlaunchConfig) &&
+              offsetof(hl_cuda_launch, stream) == offsetof(CUlaunchConfig, hStream) &&
+              offsetof(hl_cuda_launch, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
 #else
 #define SHARED_CALL(field, hip, cuda, parameters) CALL(field, hip, parameters) UNRENAMED(hip, #hip)
 #define SHARED_CONSTANT(field, hip, value, cuda, cuda_value) CONSTANT(field, hip, value)

@@ -63,7 +63,14 @@
     X(push_context, cuCtxPushCurrent_v2, (void *)) \
     X(pop_context, cuCtxPopCurrent_v2, (void **)) \
     X(pointer_attributes, cuPointerGetAttributes, (unsigned, int *, void **, const void *)) \
-    X(function_attribute, cuFuncSetAttribute, (void *, int, int))
+    X(function_attribute, cuFuncSetAttribute, (void *, int, int)) \
+    X(launch_configured, cuLaunchKernelEx, (const void *, void *, void **, void **)) \
+    X(begin_capture, cuStreamBeginCapture_v2, (void *, int)) \
+    X(end_capture, cuStreamEndCapture, (void *, void **)) \
+    X(instantiate_graph, cuGraphInstantiateWithFlags, (void **, void *, unsigned long long)) \
+    X(launch_graph, cuGraphLaunch, (void *, void *)) \
+    X(destroy_graph, cuGraphDestroy, (void *)) \
+    X(destroy_instance, cuGraphExecDestroy, (void *))
 
 #define HL_NVRTC_CALLS(X) \
     X(chip_count, nvrtcGetNumSupportedArchs, (int *)) \
@@ -97,7 +104,21 @@
     X(HL_CUDA_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
     X(HL_CUDA_FLOAT64_RATIO, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 87) \
     X(HL_CUDA_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
-    X(HL_CUDA_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)
+    X(HL_CUDA_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+    X(HL_CUDA_OVERLAP, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
+    X(HL_CUDA_CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED, 2)
+
+/* CUlaunchAttribute and CUlaunchConfig. */
+typedef struct hl_cuda_attribute {
+    int id, padding, value[16];
+} hl_cuda_attribute;
+
+typedef struct hl_cuda_launch {
+    unsigned grid[3], block[3], shared_bytes;
+    void *stream;
+    const hl_cuda_attribute *attributes;
+    unsigned attribute_count;
+} hl_cuda_launch;
 
 /* Where hipDeviceProp_t has gcnArchName, for each version of hipGetDeviceProperties. */
 enum { HL_HIP_CHIP_OFFSET = 396, HL_HIP_CHIP_OFFSET_R0600 = 1160, HL_HIP_PROPERTIES_BYTES = 2048 };

@@ -61,6 +61,50 @@ static bool is_pageable(const void *memory) {
     return !type;
 }
 
+/* Programmatic dependent launch came with sm_90, and graphs have had it since CUDA 12.3. */
+static int launch_early(const hl_device *device, void *function, const hl_shape *shape,
+                        void *stream, void **arguments) {
+    const bool is_supported =
+        driver_version >= 12030 && strtol(device->info.target + strlen("sm_"), NULL, 10) >= 90;
+    const hl_cuda_launch launch = {{shape->grid[0], shape->grid[1], shape->grid[2]},
+                                   {shape->block[0], shape->block[1], shape->block[2]},
+                                   shape->shared_bytes,
+                                   stream,
+                                   &(hl_cuda_attribute){HL_CUDA_OVERLAP, .value = {1}},
+                                   shape->overlaps && is_supported};
+    return cuda.launch_configured(&launch, function, arguments, NULL);
+}
+
+static int capture(hl_device *device, const hl_node *nodes, int count, void *stream, void **graph) {
+    int error = cuda.begin_capture(stream, HL_CUDA_CAPTURE_RELAXED);
+    if (error) return error;
+    for (const hl_node *node = nodes; node < nodes + count && !error; node++) {
+        if (node->shape.shared_bytes) allow_shared(node->function, (int)node->shape.shared_bytes);
+        error =
+            launch_early(device, node->function, &node->shape, stream, (void *[]){node->argument});
+    }
+    const int ending = cuda.end_capture(stream, graph);
+    return error ? error : ending;
+}
+
+/* On a stream of its own, since the device's may be the default one, which can't capture. */
+static hiplet_status record(hl_device *device, const hl_node *nodes, int count, void **instance) {
+    void *stream = NULL, *graph = NULL;
+    int error = vendor.call.stream_create(&stream, vendor.constant.non_blocking);
+    if (!error) error = capture(device, nodes, count, stream, &graph);
+    if (!error) error = cuda.instantiate_graph(instance, graph, 0);
+    if (graph) cuda.destroy_graph(graph);
+    if (stream) vendor.call.stream_destroy(stream);
+    return hl_gpu_status(&vendor, error, "recording a graph");
+}
+
+static hiplet_status replay(hl_device *device, void *instance) {
+    return hl_gpu_status(&vendor, cuda.launch_graph(instance, device->stream), "launching a graph");
+}
+
+/* The driver lets its queued launches finish first. */
+static void forget(void *instance) { cuda.destroy_instance(instance); }
+
 #define VALUE(field, hip, hip_value, name, value) .field = (value),
 static hl_vendor vendor = {&hl_cuda_platform,
                            HIPLET_CUDA,
@@ -75,7 +119,8 @@ static hl_vendor vendor = {&hl_cuda_platform,
                            leave,
                            allow_shared,
                            is_pageable,
-                           HL_CUDA_FLOAT64_RATIO};
+                           HL_CUDA_FLOAT64_RATIO,
+                           launch_early};
 
 static hiplet_status count(int *n, bool *present) { return hl_gpu_count(&vendor, n, present); }
 
@@ -87,4 +132,6 @@ static hiplet_status open(int index, const hiplet_context_options *options, hl_d
     return hl_gpu_open(&vendor, index, options, device);
 }
 
-const hl_platform hl_cuda_platform = {"cuda", count, describe, open, HL_GPU_OPERATIONS};
+const hl_platform hl_cuda_platform = {
+    "cuda",           count,           describe, open, HL_GPU_OPERATIONS, .record = record,
+    .replay = replay, .forget = forget};

@@ -22,7 +22,7 @@ typedef struct gpu {
     hl_relay relay;
 } gpu;
 
-static hiplet_status checked(const hl_vendor *vendor, int error, const char *doing) {
+hiplet_status hl_gpu_status(const hl_vendor *vendor, int error, const char *doing) {
     if (!error) return HIPLET_OK;
     hl_set_error(0, "%s: %s failed: %s (%d)", vendor->platform->name, doing,
                  vendor->error_text(error), error);
@@ -30,7 +30,8 @@ static hiplet_status checked(const hl_vendor *vendor, int error, const char *doi
                                                    : HIPLET_ERROR_DEVICE;
 }
 
-#define CALL(vendor, function, ...) checked(vendor, (vendor)->call.function(__VA_ARGS__), #function)
+#define CALL(vendor, function, ...) \
+    hl_gpu_status(vendor, (vendor)->call.function(__VA_ARGS__), #function)
 #define VENDOR(device) (((gpu *)(device))->vendor)
 
 static hiplet_status start(hl_vendor *vendor) {
@@ -82,8 +83,8 @@ hiplet_status hl_gpu_describe(hl_vendor *vendor, int index, hiplet_device_info *
     HL_TRY(CALL(vendor, device_attribute, &info->processors, vendor->constant.processors, index));
     HL_TRY(CALL(vendor, device_memory, &memory, index));
     info->memory_bytes = (int64_t)memory;
-    return checked(vendor, vendor->target(index, info->target, sizeof info->target),
-                   "naming the chip");
+    return hl_gpu_status(vendor, vendor->target(index, info->target, sizeof info->target),
+                         "naming the chip");
 }
 
 /* Some releases of ROCm report 0 for what they don't know, which leaves the class's typical value.
@@ -113,7 +114,8 @@ static hiplet_status connect(gpu *self, const hiplet_context_options *options) {
     HL_TRY(CALL(vendor, device_attribute, &self->device.shared_bytes, vendor->constant.shared_bytes,
                 self->index));
     HL_TRY(describe_chip(self));
-    HL_TRY(checked(vendor, vendor->retain(self->index, &self->context), "opening the device"));
+    HL_TRY(
+        hl_gpu_status(vendor, vendor->retain(self->index, &self->context), "opening the device"));
     self->device.stream = options->stream;
     if (options->stream || options->use_stream) return HIPLET_OK;
     int previous;
@@ -155,8 +157,8 @@ void hl_gpu_close(hl_device *device) {
 hiplet_status hl_gpu_enter(hl_device *device, int *previous) {
     const gpu *self = (gpu *)device;
     HL_TRY(check_not_forked(self->vendor));
-    return checked(self->vendor, self->vendor->enter(self->index, self->context, previous),
-                   "selecting the device");
+    return hl_gpu_status(self->vendor, self->vendor->enter(self->index, self->context, previous),
+                         "selecting the device");
 }
 
 void hl_gpu_leave(hl_device *device, int previous) { VENDOR(device)->leave(previous); }
@@ -233,7 +235,7 @@ static hiplet_status copy_by_relay(gpu *self, void *to, const void *from, size_t
                                (void **)&relay->pinned));
     const int error = direction == HL_TO_DEVICE ? hl_relay_to_device(relay, to, from, bytes, stream)
                                                 : hl_relay_to_host(relay, to, from, bytes, stream);
-    return checked(self->vendor, error, "a kernel or copy");
+    return hl_gpu_status(self->vendor, error, "a kernel or copy");
 }
 
 hiplet_status hl_gpu_copy(hl_device *device, void *to, const void *from, size_t bytes,
@@ -261,8 +263,12 @@ hiplet_status hl_gpu_launch(hl_device *device, void *function, const hl_shape *s
                             void **arguments, const hl_interrupt *interrupt) {
     (void)interrupt;
     const hl_vendor *vendor = VENDOR(device);
-    HL_TRY(checked(vendor, allow_shared(vendor, function, shape->shared_bytes),
-                   "reserving shared memory"));
+    HL_TRY(hl_gpu_status(vendor, allow_shared(vendor, function, shape->shared_bytes),
+                         "reserving shared memory"));
+    if (shape->overlaps && vendor->launch_early)
+        return hl_gpu_status(
+            vendor, vendor->launch_early(device, function, shape, device->stream, arguments),
+            "launch");
     return CALL(vendor, launch, function, shape->grid[0], shape->grid[1], shape->grid[2],
                 shape->block[0], shape->block[1], shape->block[2], shape->shared_bytes,
                 device->stream, arguments, NULL);
@@ -278,7 +284,7 @@ hiplet_status hl_gpu_finish(hl_device *device, const hl_interrupt *interrupt) {
         interrupt->asked(interrupt->user, 0);
         usleep(NAP_MICROSECONDS);
     }
-    return checked(vendor, state, "a kernel or copy");
+    return hl_gpu_status(vendor, state, "a kernel or copy");
 }
 
 hiplet_status hl_gpu_drain(hl_device *device) { return CALL(VENDOR(device), device_synchronize, ); }

@@ -35,12 +35,19 @@ typedef struct hl_vendor {
     bool (*wants_relay)(const void *host_memory); /* null: never. See relay.c. */
     int float64_ratio_attribute;                  /* 0 if the runtime has none */
 
+    /* For a shape that `overlaps`. Null where launches can't. */
+    int (*launch_early)(const hl_device *, void *function, const hl_shape *, void *stream,
+                        void **arguments);
+
     /* Filled on first use. */
     hl_runtime_calls call;
     bool bound;
     int generation, devices;
     char problem[512];
 } hl_vendor;
+
+/* A runtime's error code as a status, with a message that says what was being done. */
+hiplet_status hl_gpu_status(const hl_vendor *, int error, const char *doing);
 
 hiplet_status hl_gpu_count(hl_vendor *, int *count, bool *present);
 hiplet_status hl_gpu_describe(hl_vendor *, int index, hiplet_device_info *);

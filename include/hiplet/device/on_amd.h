@@ -74,6 +74,7 @@ HIPLET_FN void pause(unsigned naps) {
 }
 
 HIPLET_FN void prefetch(const void *) {}
+HIPLET_FN void follow_previous_launch() {}
 template <class Words> HIPLET_FN Words load_words(const Words *from) { return *from; }
 template <class Words> HIPLET_FN void store_words(Words *to, Words words) { *to = words; }
 template <class Words> HIPLET_FN Words load_words_once(const Words *from) { return *from; }

@@ -63,6 +63,7 @@ HIPLET_FN void sync_lanes(hl_u64 lanes) { shuffle(lanes, 0, 0); }
 HIPLET_FN void pause(unsigned) { block->pause(block); }
 
 HIPLET_FN void prefetch(const void *at) { __builtin_prefetch(at); }
+HIPLET_FN void follow_previous_launch() {}
 template <class Words> HIPLET_FN Words load_words(const Words *from) { return *from; }
 template <class Words> HIPLET_FN void store_words(Words *to, Words words) { *to = words; }
 template <class Words> HIPLET_FN Words load_words_once(const Words *from) { return *from; }

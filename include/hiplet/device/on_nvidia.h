@@ -61,6 +61,13 @@ template <class T> HIPLET_FN T load_once(const T *from) { return __ldcs(from); }
 
 HIPLET_FN void prefetch(const void *at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
+// Waits for the launch before this one to finish, and lets the one after start. See hl_shape.
+HIPLET_FN void follow_previous_launch() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 // Left to itself, the compiler takes a vector apart wherever it sees its elements used singly.
 template <class Words> HIPLET_FN Words load_words(const Words *from) {
     Words words;
