@@ -8,6 +8,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).parents[1] / "csrc"
 LAYERS = ["platform", "core", "primitives"]  # and above them the parts, side by side
+PART_OF = {"dialect": "core"}
 SHARED_BY_ALL = {"core/status.c", "core/status.h"}
 
 
@@ -35,7 +36,8 @@ def includes() -> dict[str, set[str]]:
 
 
 def may_use(user: str, used: str) -> bool:
-    own, other = (name.split("/")[0] for name in (user, used))
+    folders = [name.split("/")[0] for name in (user, used)]
+    own, other = (PART_OF.get(folder, folder) for folder in folders)
     below = LAYERS[: LAYERS.index(own)] if own in LAYERS else LAYERS
     return own == other or other in below or used in SHARED_BY_ALL
 

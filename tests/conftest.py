@@ -24,6 +24,17 @@ REAL = [device.name for device in hl.devices()]
 GPUS = [name for name in REAL if name != "cpu"]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out slow tests, and sim32")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        left_out = [one for one in items if one.get_closest_marker("slow") or "sim32" in one.name]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [one for one in items if one not in left_out]
+
+
 @pytest.fixture(scope="session", params=[*REAL, "sim32", "sim64"])
 def device(request):
     return request.param
