@@ -14,7 +14,7 @@ hiplet_status hiplet_array_create(hiplet_context *context, hiplet_dtype dtype, i
     array->view.device = context->device->info.location;
 
     hl_call call;
-    hiplet_status status = hl_begin(context, &call);
+    hiplet_status status = hl_begin_queued(context, &call, "");
     if (!status) {
         array->view.data =
             hl_hold_bytes(&call, &array->block, HL_DEVICE_MEMORY, hl_bytes_of(&view));
@@ -43,7 +43,7 @@ hiplet_status hiplet_copy(hiplet_context *context, const hiplet_view *from, cons
     HL_CHECK(hl_same_shape(from, to), "an array of shape %s can't be copied to one of shape %s",
              hl_shape_name(from->ndim, from->shape).text, hl_shape_name(to->ndim, to->shape).text);
     hl_call call;
-    HL_TRY(hl_begin(context, &call));
+    HL_TRY(hl_begin_queued(context, &call, "a copy"));
     if (hl_overlap(from, to)) {
         void *spare = hl_scratch_bytes(&call, hl_bytes_of(from));
         hl_read_view(&call, from, spare, false);

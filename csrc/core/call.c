@@ -58,17 +58,45 @@ static hiplet_status take_assertion(hl_assertion *report) {
                    report->thread[1], report->thread[2]);
 }
 
+static hiplet_status take_report(hl_mailbox *mailbox) {
+    hl_report *report = &mailbox->report;
+    hiplet_status status = take_assertion(&mailbox->assertion);
+    if (!report->failed) return status;
+    const hl_report_note *note = &report->note;
+    if (note->explain) status = ((hl_explain *)note->explain)(note->details, report->fault);
+    if (status)
+        hl_set_error(0, "%s, which was queued earlier: %s", note->name, hiplet_last_error());
+    report->failed = 0;
+    return status;
+}
+
+hiplet_status hl_refuse_capture(hl_call *call, const char *why) {
+    if (call->status || !call->capture) return call->status;
+    return hl_note(call,
+                   HL_FAIL(INVALID_VALUE, "%s can't be captured in a graph, as it has to wait %s",
+                           *call->name ? call->name : "this call", why));
+}
+
 /* Waits after a failure too: what is queued may still use the caller's memory. */
 hiplet_status hl_wait(hl_call *call) {
-    if (!call->queued) return call->status;
-    call->queued = false;
+    if (!call->busy) return call->status;
+    if (call->capture) return hl_refuse_capture(call, "for the device");
+    hl_timeline *timeline = &call->context->timeline;
+    call->busy = call->uses_host_memory = false;
     hl_note(call, call->device->platform->finish(call->device, &call->interrupt));
-    return hl_note(call, take_assertion(&call->context->mailbox->assertion));
+    call->status = hl_timeline_blame(timeline, call->status);
+    hl_timeline_settle(timeline);
+    const hiplet_status reported = take_report(call->context->mailbox);
+    if (reported) call->status = reported; /* it came first, and its message is the thread's now */
+    return call->status;
 }
 
 void *hl_hold_bytes(hl_call *call, hl_block **chain, hl_memory kind, int64_t bytes) {
-    if (call->status || hl_note(call, hl_pool_take(call->context, kind, bytes, chain))) return NULL;
-    return (*chain)->memory;
+    if (call->status) return NULL;
+    const hl_mode mode = hl_is_queued(call) ? HL_QUEUED : HL_WAITING;
+    hl_note(call, call->capture ? hl_capture_take(call->capture, kind, bytes, chain)
+                                : hl_pool_take(call->context, kind, bytes, mode, chain));
+    return call->status ? NULL : (*chain)->memory;
 }
 
 void *hl_scratch_bytes(hl_call *call, int64_t bytes) {
@@ -106,22 +134,19 @@ void hl_release_host_scratch(hl_call *call) {
 
 void hl_fill(hl_call *call, void *to, uint8_t byte, int64_t bytes) {
     if (call->status || !bytes) return;
-    call->queued = true;
+    call->busy = true;
     hl_note(call, call->device->platform->fill(call->device, to, byte, (size_t)bytes));
 }
 
 void hl_transfer(hl_call *call, void *to, const void *from, int64_t bytes, hl_direction direction) {
+    if (bytes && direction != HL_ON_DEVICE)
+        hl_refuse_capture(call, direction == HL_TO_HOST ? "for a copy to the host"
+                                                        : "for a copy from the host");
     if (call->status || !bytes) return;
-    call->queued = true;
+    call->uses_host_memory |= direction != HL_ON_DEVICE;
+    call->busy = true;
     hl_note(call,
             call->device->platform->copy(call->device, to, from, (size_t)bytes, direction, false));
-}
-
-void *hl_upload(hl_call *call, const void *from, int64_t bytes) {
-    void *kept = hl_host_scratch(call, bytes), *memory = hl_scratch_bytes(call, bytes);
-    if (kept && bytes) memcpy(kept, from, (size_t)bytes);
-    hl_transfer(call, memory, kept, bytes, HL_TO_DEVICE);
-    return memory;
 }
 
 /* A copy to pageable memory would block inside the runtime, deaf to the progress callback. */

@@ -94,17 +94,21 @@ static hiplet_status open_named(const char *name, const hiplet_context_options *
         return HL_NO_MEMORY();
     }
     *context = (hiplet_context){
-        device, 1, PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP, hl_fork_generation(),
+        device,
+        1,
+        PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP,
+        hl_fork_generation(),
         .pool = {PTHREAD_MUTEX_INITIALIZER,
                  .idle_limit =
                      options->pool_bytes < 0 ? device->info.memory_bytes / 4 : options->pool_bytes,
-                 .used_limit = options->memory_limit < 0 ? INT64_MAX : options->memory_limit}};
+                 .used_limit = options->memory_limit < 0 ? INT64_MAX : options->memory_limit},
+        .own_stream = device->stream};
 
     int previous;
     hiplet_status status = platform->enter(device, &previous);
     if (!status) {
-        status =
-            hl_pool_take(context, HL_MAPPED_MEMORY, sizeof(hl_mailbox), &context->mailbox_block);
+        status = hl_pool_take(context, HL_MAPPED_MEMORY, sizeof(hl_mailbox), HL_WAITING,
+                              &context->mailbox_block);
         platform->leave(device, previous);
     }
     if (status) {
@@ -112,7 +116,7 @@ static hiplet_status open_named(const char *name, const hiplet_context_options *
         return status;
     }
     context->mailbox = context->mailbox_block->memory;
-    context->mailbox->assertion.failed = 0;
+    context->mailbox->assertion.failed = context->mailbox->report.failed = 0;
     *opened = context;
     return HIPLET_OK;
 }
@@ -150,6 +154,11 @@ void hiplet_context_destroy(hiplet_context *context) {
     hl_device *device = context->device;
     int previous;
     if (!device->platform->enter(device, &previous)) { /* a forked child has nothing to free */
+        hl_timeline_destroy(&context->timeline, device);
+        if (context->handshake)
+            device->platform->streams->destroy_event(device, context->handshake);
+        if (context->captures) device->platform->drain(device);
+        hl_captures_release(context, true);
         hl_modules_unload(context, context->builtins);
         hl_modules_unload(context, context->retired);
         hl_pool_give(context, &context->mailbox_block, NULL);
@@ -165,7 +174,7 @@ const hiplet_device_info *hiplet_context_device(const hiplet_context *context) {
 }
 
 void *hiplet_context_stream(const hiplet_context *context) {
-    return context ? context->device->stream : NULL;
+    return context ? context->own_stream : NULL;
 }
 
 hiplet_status hiplet_context_trim(hiplet_context *context) {

@@ -4,9 +4,13 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/queue.h>
 
+#include "core/timeline.h"
 #include "dialect/assert_args.h"
-#include "platform/platform.h"
+
+/* When a call's work runs: before it returns, later, or at each replay of the caller's graph. */
+typedef enum hl_mode { HL_WAITING, HL_QUEUED, HL_CAPTURED } hl_mode;
 
 /* A piece of memory from the pool. Whoever holds several chains them through `next`. */
 typedef struct hl_block {
@@ -15,12 +19,17 @@ typedef struct hl_block {
     int64_t bytes;
     hl_memory kind;
     atomic_bool foreign; /* another library's queued work may still touch it */
+    atomic_int graphs;   /* that pin it: see capture.h */
+    const struct hl_capture *taken_by;
+    LIST_ENTRY(hl_block) in_all;
 } hl_block;
 
 typedef struct hl_pool {
     pthread_mutex_t lock; /* never held over a call to the device */
     hl_block *idle;
+    hl_block *pinned; /* given back, but still counted as used */
     int64_t idle_bytes, idle_limit, used, peak, used_limit;
+    LIST_HEAD(, hl_block) all;
 } hl_pool;
 
 enum { HL_MAILBOX_BYTES = 4096 };
@@ -29,6 +38,7 @@ enum { HL_MAILBOX_BYTES = 4096 };
 typedef struct hl_mailbox {
     _Alignas(128) _Atomic hl_u32 cancel; /* kernels that wait for the host give up when it is set */
     _Alignas(128) hl_assertion assertion;
+    _Alignas(128) hl_report report;
     _Alignas(128) char bytes[HL_MAILBOX_BYTES];
 } hl_mailbox;
 
@@ -38,6 +48,10 @@ struct hiplet_context {
     pthread_mutex_t lock; /* held for the length of a call */
     int generation;
     hl_pool pool;
+    void *own_stream;
+    hl_timeline timeline;
+    void *handshake; /* an event, for following others' streams */
+    struct hl_capture *captures;
     struct hl_module *builtins;
     struct hl_module *_Atomic retired; /* to be unloaded by the next call */
     struct hl_recording *recordings;   /* see replay.h */

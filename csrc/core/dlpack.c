@@ -70,6 +70,50 @@ hiplet_status hiplet_array_to_dlpack_as_copy(hiplet_array *array, int with_versi
     return HIPLET_OK;
 }
 
+/* A managed tensor whose shape and strides are its own, and whose owner is another. */
+typedef struct narrowed {
+    union {
+        versioned newer;
+        unversioned older;
+    };
+    hiplet_view view;
+} narrowed;
+
+static void delete_narrowed_versioned(versioned *managed) {
+    hiplet_dlpack_delete(managed->owner, true);
+    free(managed);
+}
+
+static void delete_narrowed_unversioned(unversioned *managed) {
+    hiplet_dlpack_delete(managed->owner, false);
+    free(managed);
+}
+
+hiplet_status hiplet_dlpack_narrow(void *managed, int with_version, const hiplet_view *part,
+                                   void **created) {
+    hiplet_view whole;
+    HL_REQUIRE(created);
+    HL_TRY(hiplet_view_from_dlpack(managed, with_version, &whole, NULL));
+    HL_TRY(hl_check_part(&whole, part, "the part"));
+    narrowed *self = malloc(sizeof *self);
+    if (!self) return HL_NO_MEMORY();
+    self->view = *part;
+    /* Some consumers ignore byte_offset, so it is left at zero. */
+    tensor lent = {hl_data(part),     {0}, part->ndim, part->dtype, self->view.shape,
+                   self->view.strides};
+    if (with_version) {
+        const versioned *outer = managed;
+        lent.device = outer->tensor.device;
+        self->newer = (versioned){outer->major, outer->minor, managed, delete_narrowed_versioned,
+                                  outer->flags, lent};
+    } else {
+        lent.device = ((const unversioned *)managed)->tensor.device;
+        self->older = (unversioned){lent, managed, delete_narrowed_unversioned};
+    }
+    *created = self;
+    return HIPLET_OK;
+}
+
 void hiplet_dlpack_delete(void *managed, int with_version) {
     versioned *newer = with_version ? managed : NULL;
     unversioned *older = with_version ? NULL : managed;

@@ -1,6 +1,8 @@
 /* Launches users' kernels, once their arguments have been checked. */
 #include "core/kernel.h"
 
+#include <hiplet/device/handles.h>
+
 #include "core/driver.h"
 
 enum { MAX_BLOCK_Z = 64, MAX_GRID_YZ = 65535 };
@@ -48,10 +50,8 @@ hiplet_status hl_check_elements(const hl_signature *signature, int index, const 
 }
 
 static hiplet_status check_argument(const hiplet_kernel *kernel, int index,
-                                    const hiplet_argument *argument) {
+                                    const hiplet_argument *argument, const char *name) {
     const hiplet_parameter *parameter = &kernel->signature.parameters[index];
-    char name[160];
-    snprintf(name, sizeof name, "argument %d of %s", index + 1, kernel->name);
     if (!is_pointer(parameter)) {
         HL_CHECK_TYPE(argument->value && argument->bytes == (size_t)parameter->bytes,
                       "%s must be a value of %d bytes", name, parameter->bytes);
@@ -61,6 +61,18 @@ static hiplet_status check_argument(const hiplet_kernel *kernel, int index,
     HL_TRY((parameter->kind == HIPLET_PARAMETER_POINTER ? hl_check_output : hl_check_view)(
         kernel->context, argument->array, name));
     return hl_check_elements(&kernel->signature, index, argument->array, name);
+}
+
+/* To spell an argument's name takes longer than to check it, so only a refusal does. */
+static hiplet_status check_arguments(const hiplet_kernel *kernel,
+                                     const hiplet_argument *arguments) {
+    for (int i = 0; i < kernel->count; i++) {
+        if (!check_argument(kernel, i, &arguments[i], "")) continue;
+        char name[160];
+        snprintf(name, sizeof name, "argument %d of %s", i + 1, kernel->name);
+        return check_argument(kernel, i, &arguments[i], name);
+    }
+    return HIPLET_OK;
 }
 
 static hiplet_status check_shape(const hl_device *device, const int64_t grid[3],
@@ -125,9 +137,38 @@ static int alignment_for(const hiplet_parameter *parameter) {
     return parameter->dtype.lanes ? bytes & -bytes : 1;
 }
 
+/* The host serves files only until the launch returns, so such a launch always waits. */
+static bool is_served(const hiplet_kernel *kernel) {
+    for (int i = 0; i < kernel->count; i++) {
+        const int kind = kernel->signature.parameters[i].kind;
+        if (kind == HIPLET_PARAMETER_FILE_SYSTEM || kind == HIPLET_PARAMETER_FILE_ARRAY)
+            return true;
+    }
+    return false;
+}
+
+/* A graph keeps a handle's value, and so needs the memory behind it. */
+static hiplet_status capture_handle(hl_capture *capture, const hiplet_kernel *kernel, int index,
+                                    const void *value) {
+    const int kind = kernel->signature.parameters[index].kind;
+    HL_CHECK(kind != HIPLET_PARAMETER_GENERATOR,
+             "%s can't be captured in a graph, as its Generator would give the same numbers at "
+             "every replay: pass it a StatePool, or an array that a captured fill renews",
+             kernel->name);
+    if (kind == HIPLET_PARAMETER_STATE_POOL)
+        return hl_capture_pin_memory(capture, ((const hiplet_state_pool_handle *)value)->drawn);
+    if (kind != HIPLET_PARAMETER_MODEL) return HIPLET_OK;
+    const hiplet_model_handle *model = value;
+    HL_TRY(hl_capture_pin_memory(capture, model->knots));
+    return hl_capture_pin_memory(capture, model->cells);
+}
+
 static hiplet_status run(hl_call *call, const hiplet_kernel *kernel, const hl_shape *shape,
                          const hiplet_argument *arguments) {
     HL_TRY(check_limits(kernel, shape));
+    for (int i = 0; call->capture && i < kernel->count; i++)
+        HL_TRY(capture_handle(call->capture, kernel, i, arguments[i].value));
+    hl_module_use(call, kernel->code);
     const void *pointers[HL_MAX_PARAMETERS];
     void *values[HL_MAX_PARAMETERS];
     for (int i = 0; i < kernel->count; i++) {
@@ -156,8 +197,8 @@ hiplet_status hiplet_kernel_launch(hiplet_kernel *kernel, const int64_t grid[3],
     HL_CHECK(arguments || !count, "arguments is null");
     hl_shape shape;
     HL_TRY(check_shape(kernel->context->device, grid, block, shared_bytes, &shape));
-    for (int i = 0; i < count; i++) HL_TRY(check_argument(kernel, i, &arguments[i]));
+    HL_TRY(check_arguments(kernel, arguments));
     hl_call call;
-    HL_TRY(hl_begin(kernel->context, &call));
+    HL_TRY(hl_begin_queued(kernel->context, &call, is_served(kernel) ? NULL : kernel->name));
     return hl_end(&call, run(&call, kernel, &shape, arguments));
 }

@@ -22,6 +22,7 @@ struct hiplet_kernel {
     hl_signature signature;
 
     /* These change when the module is compiled again, so only a call may read them. */
+    struct hl_module *code;
     void *function;
     hl_function_limits limits;
 };

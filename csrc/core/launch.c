@@ -6,7 +6,7 @@ enum { SERIAL_BLOCK_ITEMS = 1 << 15, SIMULATED_BLOCKS = 5 };
 
 void hl_launch_shaped(hl_call *call, void *function, const hl_shape *shape, void **arguments) {
     if (call->status) return;
-    call->queued = true;
+    call->busy = true;
     hl_note(call, call->device->platform->launch(call->device, function, shape, arguments,
                                                  &call->interrupt));
 }
@@ -41,10 +41,16 @@ void hl_launch_over(hl_call *call, const char *file, const char *name, int64_t c
                   arguments);
 }
 
+hl_u64 *hl_fault_word(hl_call *call) {
+    hl_u64 *word = hl_scratch(call, hl_u64, 1);
+    hl_fill(call, word, (uint8_t)HL_NO_FAULT, sizeof *word);
+    return word;
+}
+
 uint64_t hl_find_fault(hl_call *call, const char *file, const char *name, int64_t count,
                        hl_u64 **fault, const void *arguments) {
     uint64_t first = HL_NO_FAULT;
-    *fault = hl_upload(call, &first, sizeof first);
+    *fault = hl_fault_word(call);
     hl_launch_over(call, file, name, count, arguments);
     return hl_download(call, &first, *fault, sizeof first) ? HL_NO_FAULT : first;
 }

@@ -20,9 +20,12 @@ int64_t hl_blocks_for(const hl_call *, int64_t count);
 void hl_launch_over(hl_call *, const char *file, const char *name, int64_t count,
                     const void *arguments);
 
-/* The same, for a kernel that lowers a word to the first fault that it finds. `fault` is the field
- * of `arguments` that gets the word's address. Waits, and gives HL_NO_FAULT after a failure too. */
+/* A word in scratch that holds HL_NO_FAULT, for kernels to lower to the first fault they find. */
 #define HL_NO_FAULT UINT64_MAX
+hl_u64 *hl_fault_word(hl_call *);
+
+/* hl_launch_over for such a kernel. `fault` is the field of `arguments` that gets the word's
+ * address. Waits, and gives HL_NO_FAULT after a failure too. */
 uint64_t hl_find_fault(hl_call *, const char *file, const char *name, int64_t count, hl_u64 **fault,
                        const void *arguments);
 

@@ -29,13 +29,14 @@ static hl_module *load(hl_call *call, const char *name, const char *only, const 
 }
 
 /* Tells code that uses `assert` where to report. See dialect/assert.hpp. */
-static void connect_assertions(hl_call *call, const hl_module *module, const hl_bytes *code) {
+static void connect_assertions(hl_call *call, hl_module *module, const hl_bytes *code) {
     hl_symbol symbol;
     hl_variable_span variable;
     if (!hl_find_variable(code, "hl_assertions", &symbol) ||
         hl_note(call, call->device->platform->variable(call->device, module->loaded, symbol.name,
                                                        &variable)))
         return;
+    module->asserts = true;
     const hl_assertion_link link = {&call->context->mailbox->assertion};
     hl_transfer(call, variable.address, &link, sizeof link, HL_TO_DEVICE);
     hl_wait(call);
@@ -65,7 +66,14 @@ hl_module *hl_module_create(hl_call *call, const hl_source *source, hl_binary *b
     return create(call, "the compiled source", source, binary);
 }
 
+void hl_module_use(hl_call *call, hl_module *module) {
+    if (call->status) return;
+    call->may_assert |= module->asserts;
+    if (call->capture) hl_note(call, hl_capture_pin(call->capture, &module->graphs));
+}
+
 void *hl_module_function(hl_call *call, hl_module *module, const char *name) {
+    hl_module_use(call, module);
     if (call->status) return NULL;
     for (const hl_function *known = module->functions; known; known = known->next)
         if (!strcmp(known->name, name)) return known->handle;
@@ -170,6 +178,15 @@ void hl_module_retire(hiplet_context *context, hl_module *module) {
     if (!module) return;
     module->next = context->retired;
     while (!atomic_compare_exchange_weak(&context->retired, &module->next, module)) {}
+}
+
+void hl_unload_retired(hiplet_context *context) {
+    for (hl_module *module = atomic_exchange(&context->retired, NULL), *next; module;
+         module = next) {
+        next = module->next;
+        module->next = NULL;
+        (module->graphs ? hl_module_retire : hl_modules_unload)(context, module);
+    }
 }
 
 void hl_modules_unload(hiplet_context *context, hl_module *chain) {

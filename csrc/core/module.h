@@ -11,6 +11,8 @@ typedef struct hl_module {
     const char *only; /* the one kernel of a built-in file that it has, or null */
     void *loaded;
     struct hl_function *functions;
+    bool asserts;
+    atomic_int graphs; /* that pin it: see capture.h */
 } hl_module;
 
 /* A built-in file's kernel. Both strings must be static. */
@@ -26,8 +28,12 @@ hl_module *hl_module_create(hl_call *, const hl_source *, hl_binary *binary);
 hl_module *hl_module_load(hl_call *, const hl_binary *);
 void *hl_module_function(hl_call *, hl_module *, const char *name);
 
+/* For a call that launches a function which an earlier call got from hl_module_function. */
+void hl_module_use(hl_call *, hl_module *);
+
 /* Any thread may retire a module. Unloading needs the device to be current. */
 void hl_module_retire(hiplet_context *, hl_module *);
+void hl_unload_retired(hiplet_context *); /* all but those that graphs pin */
 void hl_modules_unload(hiplet_context *, hl_module *chain);
 
 #endif

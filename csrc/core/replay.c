@@ -61,8 +61,9 @@ void hl_replay(hl_call *call, const hl_node *nodes, int count, size_t argument_b
                int64_t times) {
     if (call->status) return;
     const hl_platform *platform = call->device->platform;
-    void *graph = platform->record ? graph_of(call, nodes, count, argument_bytes) : NULL;
-    call->queued = true;
+    void *graph =
+        platform->record && !call->capture ? graph_of(call, nodes, count, argument_bytes) : NULL;
+    call->busy = true;
     for (; times > 0 && !call->status; times--) {
         if (graph) hl_note(call, platform->replay(call->device, graph));
         for (const hl_node *node = nodes; !graph && node < nodes + count && !call->status; node++)

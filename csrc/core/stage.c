@@ -1,7 +1,7 @@
 /* Turns views of any place and layout into the dense device memory that kernels work on. */
 #include "core/stage.h"
 #include "core/copy_args.h"
-#include "core/launch.h"
+#include "core/queued.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,11 +64,28 @@ static void copy_on_host(const hl_copy_args *a, int axis, const char *from, char
 
 static void move(hl_call *call, void *to, const void *from, int64_t bytes, hl_direction direction,
                  bool aside) {
-    if (!aside)
+    if (!aside) {
         hl_transfer(call, to, from, bytes, direction);
-    else if (!call->status)
+        return;
+    }
+    /* Calls that were queued earlier may still be using what is now this one's scratch. */
+    if (call->context->timeline.state != HL_TIMELINE_SETTLED) hl_wait(call);
+    if (!hl_refuse_capture(call, "for a copy to or from the host"))
         hl_note(call, call->device->platform->copy(call->device, to, from, (size_t)bytes, direction,
                                                    true));
+}
+
+void hl_pin_view(hl_call *call, const hiplet_view *view) {
+    if (call->capture && is_reachable(call, view) && hl_count(view))
+        hl_note(call, hl_capture_pin_memory(call->capture, hl_data(view)));
+}
+
+/* A queued call takes a small host array's values with it. */
+static void send_view(hl_call *call, const hiplet_view *view, void *to) {
+    const hl_copy_args a = plan_copy(view, NULL, NULL, false);
+    char *packed = hl_host_scratch(call, hl_bytes_of(view));
+    if (packed) copy_on_host(&a, 0, hl_data(view), packed);
+    hl_send(call, to, packed, hl_bytes_of(view));
 }
 
 /* A strided view in host memory is packed there, so that only its elements cross the bus. */
@@ -79,8 +96,12 @@ static void exchange(hl_call *call, const hiplet_view *view, void *dense, bool t
     const bool reachable = is_reachable(call, view);
     const hl_direction direction = reachable ? HL_ON_DEVICE : to_view ? HL_TO_HOST : HL_TO_DEVICE;
     void *from = to_view ? dense : hl_data(view), *to = to_view ? hl_data(view) : dense;
-    if (to_view && !reachable && !aside) hl_wait(call);
-    if (hl_is_dense(view)) {
+    hl_pin_view(call, view);
+    if (direction == HL_TO_HOST && !aside && !hl_refuse_capture(call, "for a copy to the host"))
+        hl_wait(call);
+    if (direction == HL_TO_DEVICE && !aside && hl_is_queued(call) && bytes <= HL_MOST_SENT_BYTES) {
+        send_view(call, view, to);
+    } else if (hl_is_dense(view)) {
         move(call, to, from, bytes, direction, aside);
     } else if (reachable) {
         const hl_copy_args a = plan_copy(view, from, to, to_view);
@@ -107,6 +128,7 @@ void hl_write_view(hl_call *call, const void *from, const hiplet_view *to, bool 
 static void *stage(hl_call *call, const hiplet_view *view, bool in_place, bool input, bool output) {
     hl_staged *entry = hl_host_scratch(call, sizeof *entry);
     void *memory = in_place ? hl_data(view) : hl_scratch_bytes(call, hl_bytes_of(view));
+    hl_pin_view(call, view);
     if (call->status) return NULL;
     *entry = (hl_staged){call->staged, *view, memory, in_place, output};
     call->staged = entry;
@@ -143,7 +165,7 @@ void *hl_output(hl_call *call, const hiplet_view *view) { return hl_output_over(
 void hl_write_back(hl_call *call) {
     for (const hl_staged *entry = call->staged; entry; entry = entry->next) {
         if (!entry->output || entry->in_place) continue;
-        if (!call->committed) hl_wait(call);
+        if (!call->committed && !hl_is_queued(call)) hl_wait(call);
         call->committed = true;
         hl_write_view(call, entry->memory, &entry->view, false);
     }

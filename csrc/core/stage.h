@@ -24,6 +24,10 @@ void *hl_aligned(hl_call *, const hiplet_view *, int alignment, bool output);
 void hl_read_view(hl_call *, const hiplet_view *from, void *to, bool aside);
 void hl_write_view(hl_call *, const void *from, const hiplet_view *to, bool aside);
 
+/* Keeps a view's memory for as long as the graph that the call is being captured in, if any. The
+ * functions above see to this, so it is only for a view that a driver uses in some other way. */
+void hl_pin_view(hl_call *, const hiplet_view *);
+
 /* Copies the staged outputs to their views. */
 void hl_write_back(hl_call *);
 

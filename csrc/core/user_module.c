@@ -140,6 +140,7 @@ static hiplet_status rebuild(hl_call *call, hiplet_module *module, const char *n
 
     const struct location *location = made.locations;
     for (member *one = module->members; one; one = one->next, location++) {
+        one->kernel.code = made.code;
         one->kernel.function = location->function;
         if (!one->has_own_limits) one->kernel.limits = location->limits;
         one->span = location->span;
@@ -179,6 +180,7 @@ static hiplet_status find_member(hl_call *call, hiplet_module *module, const cha
     const int length = snprintf(names, size, "%s%s%s", module->names, prefix, name);
     if ((*found = member_named(module, names + known))) return HIPLET_OK;
 
+    HL_TRY(hl_refuse_capture(call, "for its module to compile again"));
     names[length] = '\n';
     if (rebuild(call, module, names) == HIPLET_ERROR_COMPILE)
         return HL_FAIL(COMPILE, "the module has no %s %s that compiles. %s",
@@ -343,7 +345,7 @@ hiplet_status hiplet_module_variable(hiplet_module *module, const char *name, hi
     HL_REQUIRE(dtype);
     HL_REQUIRE(bytes);
     hl_call call;
-    HL_TRY(hl_begin(module->context, &call));
+    HL_TRY(hl_begin_queued(module->context, &call, ""));
     return hl_end(&call, describe_variable(&call, module, name, dtype, bytes));
 }
 
@@ -359,6 +361,8 @@ static hiplet_status copy_variable(hl_call *call, hiplet_module *module, const c
              "%s has %" PRId64 " bytes, but the array has %" PRId64 ", in %" PRId64 " elements",
              name, bytes, hl_bytes_of(view), hl_count(view));
 
+    hl_module_use(call, module->code);
+
     /* Only the runtime's own copies may touch constant memory. */
     if (setting)
         hl_transfer(call, variable->span.address, hl_input(call, view), bytes, HL_ON_DEVICE);
@@ -372,7 +376,7 @@ hiplet_status hiplet_module_set(hiplet_module *module, const char *name,
     HL_REQUIRE(module);
     HL_TRY(hl_check_view(module->context, values, "values"));
     hl_call call;
-    HL_TRY(hl_begin(module->context, &call));
+    HL_TRY(hl_begin_queued(module->context, &call, "a copy to a variable"));
     return hl_end(&call, copy_variable(&call, module, name, values, true));
 }
 
@@ -380,6 +384,6 @@ hiplet_status hiplet_module_get(hiplet_module *module, const char *name, const h
     HL_REQUIRE(module);
     HL_TRY(hl_check_output(module->context, out, "out"));
     hl_call call;
-    HL_TRY(hl_begin(module->context, &call));
+    HL_TRY(hl_begin_queued(module->context, &call, "a copy from a variable"));
     return hl_end(&call, copy_variable(&call, module, name, out, false));
 }

@@ -53,9 +53,7 @@ hiplet_status hiplet_view_reshape(hiplet_view *view, int ndim, const int64_t *sh
     return HIPLET_OK;
 }
 
-hiplet_status hl_check_view(const hiplet_context *context, const hiplet_view *view,
-                            const char *name) {
-    HL_REQUIRE(context);
+static hiplet_status check_layout(const hiplet_view *view, const char *name) {
     HL_CHECK(view, "%s is null", name);
     HL_TRY(check_extent(view->dtype, view->ndim, view->shape, name));
     HL_CHECK(view->data || !hl_count(view), "%s's data is null", name);
@@ -66,6 +64,13 @@ hiplet_status hl_check_view(const hiplet_context *context, const hiplet_view *vi
             view->shape[axis] < 2 || (view->strides[axis] <= most && view->strides[axis] >= -most),
             "%s's stride of %" PRId64 " spans more than 2^50 bytes", name, view->strides[axis]);
     }
+    return HIPLET_OK;
+}
+
+hiplet_status hl_check_view(const hiplet_context *context, const hiplet_view *view,
+                            const char *name) {
+    HL_REQUIRE(context);
+    HL_TRY(check_layout(view, name));
     const hiplet_device_info *device = &context->device->info;
     HL_CHECK(view->device.type == HIPLET_HOST || (view->device.type == device->location.type &&
                                                   view->device.id == device->location.id),
@@ -134,6 +139,17 @@ static uintptr_t bound(const hiplet_view *view, bool high) {
 bool hl_overlap(const hiplet_view *a, const hiplet_view *b) {
     return a->device.type == b->device.type && hl_count(a) && hl_count(b) &&
            bound(a, false) < bound(b, true) && bound(b, false) < bound(a, true);
+}
+
+hiplet_status hl_check_part(const hiplet_view *whole, const hiplet_view *part, const char *name) {
+    HL_TRY(check_layout(part, name));
+    HL_TRY(hl_check_like(part, name, whole->dtype, -1));
+    HL_CHECK(
+        !memcmp(&part->device, &whole->device, sizeof part->device) &&
+            (!hl_count(part) || (hl_count(whole) && bound(part, false) >= bound(whole, false) &&
+                                 bound(part, true) <= bound(whole, true))),
+        "%s lies outside the tensor's memory", name);
+    return HIPLET_OK;
 }
 
 bool hl_same_shape(const hiplet_view *a, const hiplet_view *b) {

@@ -16,6 +16,9 @@ hiplet_status hl_check_view(const hiplet_context *context, const hiplet_view *, 
 /* The same, and also that no two elements share an address through a zero stride. */
 hiplet_status hl_check_output(const hiplet_context *context, const hiplet_view *, const char *name);
 
+/* Refuses a view that is null or malformed, or that reaches beyond the memory of `whole`. */
+hiplet_status hl_check_part(const hiplet_view *whole, const hiplet_view *part, const char *name);
+
 /* A checked input or output that must have this dtype and, unless it is -1, this count. */
 hiplet_status hl_check_like(const hiplet_view *, const char *name, hiplet_dtype, int64_t count);
 

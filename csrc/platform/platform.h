@@ -61,11 +61,32 @@ typedef struct hl_device {
     const hl_platform *platform;
     hiplet_device_info info;
     hl_chip chip;
-    void *stream;
+    void *stream; /* during a call, that call's */
     int host_threads;
     int shared_bytes; /* the most that a block can have */
     bool serial;      /* built-in kernels get one thread a block */
 } hl_device;
+
+/* What a platform has whose work runs behind the host's back. The device must be current. */
+typedef struct hl_streams {
+    /* Records an event at the end of a stream. Creates the event if it is null. */
+    hiplet_status (*mark)(hl_device *, void *stream, void **event);
+    hiplet_status (*await)(hl_device *, void *stream, void *event);
+    bool (*has_happened)(hl_device *, void *event);
+    bool (*is_idle)(hl_device *, void *stream);
+    void (*destroy_event)(hl_device *, void *event);
+
+    /* Zero unless the stream is being captured in a graph. No two captures have one number. */
+    hiplet_status (*capture_of)(hl_device *, void *stream, uint64_t *id);
+
+    /* Between these, the thread may allocate memory and load code in spite of a capture. */
+    int (*relax_capture)(hl_device *);
+    void (*restore_capture)(hl_device *, int mode);
+
+    /* Has `ended` called, on any thread, once the graph that the stream is being captured in can no
+     * longer run. False if the runtime can't tell. */
+    bool (*watch_graph)(hl_device *, void *stream, void (*ended)(void *), void *user);
+} hl_streams;
 
 struct hl_platform {
     const char *name;
@@ -99,6 +120,8 @@ struct hl_platform {
 
     hiplet_status (*finish)(hl_device *, const hl_interrupt *); /* the stream's work */
     hiplet_status (*drain)(hl_device *);                        /* everyone's work */
+
+    const hl_streams *streams; /* null where work has finished by the time it is queued */
 
     /* A chain of launches as a graph. Null where a graph would be no faster than its launches. */
     hiplet_status (*record)(hl_device *, const hl_node *, int count, void **graph);

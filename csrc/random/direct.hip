@@ -86,9 +86,10 @@ struct Tabled : Bits<i64> {
 // Value i depends on position + i alone, wherever the call happens to begin in a block.
 template <class T, class Form> HIPLET_FN void fill(const hl_fill_args &a, Form d) {
     constexpr int width = 16 / sizeof(T);
-    const i64 head = lesser(i64((0 - a.position) % width), a.count);
+    const u64 start = hl_first_position(&a);
+    const i64 head = lesser(i64((0 - start) % width), a.count);
     const i64 blocks = a.first.array || a.second.array ? 0 : (a.count - head) / width;
-    const u64 first_block = domain::bulk + (a.position + head) / width;
+    const u64 first_block = domain::bulk + (start + head) / width;
     const T first = T(a.first.value.real), second = T(a.second.value.real);
     T *const out = static_cast<T *>(a.out);
     const auto fill_blocks = [&](auto write) {
@@ -113,7 +114,7 @@ template <class T, class Form> HIPLET_FN void fill(const hl_fill_args &a, Form d
 
     for (i64 i : grid_range(a.count - blocks * width)) {
         if (i >= head) i += blocks * width;
-        const u64 position = a.position + i;
+        const u64 position = start + i;
         const Values<T> values =
             d.standard(philox(a.seed, a.stream, domain::bulk + position / width));
         T x = values.at[0];

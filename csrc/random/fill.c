@@ -42,14 +42,23 @@ static void launch_tabled(hl_call *call, hl_fill_args *a) {
               sizeof table, a);
 }
 
-static hiplet_status fill(hl_call *call, const hiplet_generator *generator,
+/* A graph's replays can't advance the generator, so they draw in turn from a child of it. */
+static hiplet_status advance(hl_call *call, hiplet_generator *generator, hl_fill_args *a) {
+    hiplet_generator source = *generator;
+    HL_TRY(call->capture ? hiplet_generator_spawn(generator, &source)
+                         : hiplet_generator_skip(generator, (uint64_t)a->count));
+    a->seed = source.seed;
+    a->position = source.position;
+    a->replays = hl_count_replays(call);
+    return HIPLET_OK;
+}
+
+static hiplet_status fill(hl_call *call, hiplet_generator *generator,
                           hiplet_distribution distribution,
                           const hiplet_random_parameter *parameters, const hiplet_view *out) {
-    hl_fill_args a = {.count = hl_count(out),
-                      .seed = generator->seed,
-                      .position = generator->position,
-                      .out_bytes = out->dtype.bits / 8};
+    hl_fill_args a = {.count = hl_count(out), .out_bytes = out->dtype.bits / 8};
     HL_TRY(hl_take_parameters(call, distribution, parameters, out, &a));
+    HL_TRY(advance(call, generator, &a));
     a.stream = 2 * (hl_u64)distribution + (a.out_bytes == 8);
     a.out = hl_output(call, out);
     if (distribution == HIPLET_POISSON && !parameters->array &&
@@ -67,9 +76,11 @@ hiplet_status hiplet_random_fill(hiplet_context *context, hiplet_generator *gene
     HL_TRY(hl_check_output(context, out, "out"));
     HL_TRY(hl_check_generator(generator, (uint64_t)hl_count(out)));
     hl_call call;
-    HL_TRY(hl_begin(context, &call));
-    HL_TRY(hl_end(&call, fill(&call, generator, distribution, parameters, out)));
-    return hiplet_generator_skip(generator, (uint64_t)hl_count(out));
+    hiplet_generator advanced = *generator;
+    HL_TRY(hl_begin_queued(context, &call, "a random fill"));
+    HL_TRY(hl_end(&call, fill(&call, &advanced, distribution, parameters, out)));
+    *generator = advanced;
+    return HIPLET_OK;
 }
 
 /* The order of random 64-bit keys. A tie, which would keep two items in order, has a chance of
@@ -98,7 +109,11 @@ hiplet_status hiplet_random_philox(hiplet_context *context, uint64_t seed, uint6
     HL_TRY(hl_check_result(context, out, "out", HL_DTYPE(UINT, 32), -1));
     HL_CHECK((uint64_t)hl_count(out) <= UINT64_MAX - offset, "offset + count must be below 2^64");
     hl_call call;
-    HL_TRY(hl_begin(context, &call));
+    HL_TRY(hl_begin_queued(context, &call, "a fill with Philox's words"));
+    if (call.capture)
+        return hl_end(&call, HL_FAIL(INVALID_VALUE,
+                                     "Philox's words can't be captured in a graph, as every replay "
+                                     "would give the same: capture a generator's bits instead"));
     launch(&call, HIPLET_BITS,
            &(hl_fill_args){hl_output(&call, out), hl_count(out), seed, subsequence, offset,
                            .out_bytes = 4});

@@ -23,8 +23,15 @@ typedef struct hl_fill_args {
     hl_random_parameter first, second;
     int out_bytes;
     const hl_u64 *alias;
-    hl_i64 least_count; /* the value of the table's first column */
+    hl_i64 least_count;    /* the value of the table's first column */
+    const hl_u64 *replays; /* if not null, the fill begins `count` further on for each of these */
+    const hl_u64
+        *fault; /* if not null, the outcome of a check of the parameters that no one awaited */
 } hl_fill_args;
+
+HL_SHARED_FN hl_u64 hl_first_position(const hl_fill_args *a) {
+    return a->position + (a->replays ? *a->replays * (hl_u64)a->count : 0);
+}
 
 /* What a parameter may be: ordinals, for keys of that code. */
 typedef struct hl_bounds {
@@ -37,7 +44,7 @@ typedef struct hl_check_args {
     hl_bounds first_bounds, second_bounds;
     int ordered; /* whether first <= second must hold */
     hl_i64 count;
-    hl_u64 *first_fault;
+    hl_u64 *first_fault; /* 4 * index + hl_fault_in */
 } hl_check_args;
 
 HL_SHARED_FN hl_u64 hl_ordinal_of(hl_number number, int code) {

@@ -69,16 +69,17 @@ static hl_label spell(hl_number number, hl_bounds bounds) {
     return label;
 }
 
+static const char *const wanted[] = {[FINITE] =
+                                         "finite, and within half the range of the output's dtype",
+                                     [NON_NEGATIVE] = "finite and at least 0",
+                                     [POSITIVE] = "finite and above 0",
+                                     [PROBABILITY] = "from 0 to 1",
+                                     [MEAN_COUNT] = "from 0 to 9.2e18",
+                                     [TRIALS] = "at least 0",
+                                     [BOUND] = "within the range of the output's dtype"};
+
 static hiplet_status report(hiplet_distribution distribution, const hl_check_args *check,
                             const hl_number values[2]) {
-    static const char *const wanted[] = {
-        [FINITE] = "finite, and within half the range of the output's dtype",
-        [NON_NEGATIVE] = "finite and at least 0",
-        [POSITIVE] = "finite and above 0",
-        [PROBABILITY] = "from 0 to 1",
-        [MEAN_COUNT] = "from 0 to 9.2e18",
-        [TRIALS] = "at least 0",
-        [BOUND] = "within the range of the output's dtype"};
     const hl_bounds bounds[] = {check->first_bounds, check->second_bounds};
     const int fault = hl_fault_in(check, values[0], values[1]);
     HL_CHECK(fault != 3, "the range is empty: low is %s and the highest value %s",
@@ -89,6 +90,26 @@ static hiplet_status report(hiplet_distribution distribution, const hl_check_arg
     return HL_FAIL(INVALID_VALUE, "%s must be %s, not %s", rules[distribution].names[fault - 1],
                    wanted[too_large ? FINITE : what],
                    spell(values[fault - 1], bounds[fault - 1]).text);
+}
+
+/* A scalar beside an array is checked at once, as if the array could hold anything. */
+static hiplet_status check_scalar(hiplet_distribution distribution, hl_check_args check,
+                                  bool first_is_array, bool second_is_array) {
+    const hl_bounds anything = {0, UINT64_MAX, HL_UNSIGNED};
+    if (first_is_array) check.first_bounds = anything;
+    if (second_is_array) check.second_bounds = anything;
+    check.ordered = false;
+    return report(distribution, &check, (hl_number[]){check.first.value, check.second.value});
+}
+
+/* By now the arrays may have changed, so it gives the place in them and not the value. */
+static hiplet_status report_later(const void *details, uint64_t fault) {
+    const hiplet_distribution distribution = *(const hiplet_distribution *)details;
+    const uint64_t index = fault / 4, which = fault % 4 - 1;
+    HL_CHECK(which < 2, "the range is empty at element %" PRIu64, index);
+    return HL_FAIL(INVALID_VALUE, "%s must be %s, and at element %" PRIu64 " it is not",
+                   rules[distribution].names[which], wanted[rules[distribution].kinds[which]],
+                   index);
 }
 
 static hiplet_status check_output(hiplet_distribution distribution, const hiplet_view *out) {
@@ -139,15 +160,27 @@ hiplet_status hl_take_parameters(hl_call *call, hiplet_distribution distribution
     fill->second = check.second;
 
     hl_number values[] = {check.first.value, check.second.value};
-    if (!(kinds[0] && parameters[0].array) && !(kinds[1] && parameters[1].array))
-        return report(distribution, &check, values);
+    const hiplet_view *first = kinds[0] ? parameters[0].array : NULL,
+                      *second = kinds[1] ? parameters[1].array : NULL;
+    if (!first && !second) return report(distribution, &check, values);
+    HL_TRY(check_scalar(distribution, check, first, second));
+    const bool has_host_array = (first && first->device.type == HIPLET_HOST) ||
+                                (second && second->device.type == HIPLET_HOST);
 
-    const uint64_t fault = hl_find_fault(call, "random/rejection.hip", "check_parameters",
-                                         check.count, &check.first_fault, &check);
-    if (fault == HL_NO_FAULT) return call->status;
+    check.first_fault = hl_fault_word(call);
+    hl_launch_over(call, "random/rejection.hip", "check_parameters", check.count, &check);
+    if (hl_is_queued(call) && !has_host_array) {
+        hl_check_fault(call, check.first_fault, report_later, &distribution, sizeof distribution);
+        fill->fault = check.first_fault;
+        return call->status;
+    }
+    uint64_t fault = HL_NO_FAULT;
+    hl_refuse_capture(call, "to check a parameter's array that is in host memory");
+    if (hl_download(call, &fault, check.first_fault, sizeof fault) || fault == HL_NO_FAULT)
+        return call->status;
     if (check.first.array)
-        HL_TRY(hl_download(call, &values[0], check.first.array + fault, sizeof *values));
+        HL_TRY(hl_download(call, &values[0], check.first.array + fault / 4, sizeof *values));
     if (check.second.array)
-        HL_TRY(hl_download(call, &values[1], check.second.array + fault, sizeof *values));
+        HL_TRY(hl_download(call, &values[1], check.second.array + fault / 4, sizeof *values));
     return report(distribution, &check, values);
 }

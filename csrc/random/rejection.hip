@@ -25,8 +25,10 @@ HIPLET_FN void store(const hl_fill_args &a, i64 i, i64 value) {
 }
 
 template <class Draw> HIPLET_FN void fill(const hl_fill_args &a, Draw draw) {
+    if (a.fault && *a.fault != ~0ull) return; // a bad parameter could reject for ever
+    const u64 start = hl_first_position(&a);
     const auto fill_one = [&](i64 i, hl_number first, hl_number second) {
-        Stream stream(a.seed, a.position + i, domain::rejection | a.stream << 32, true);
+        Stream stream(a.seed, start + i, domain::rejection | a.stream << 32, true);
         store(a, i, draw(stream, first, second));
     };
     // Apart, so that what follows from scalar parameters is worked out once.
@@ -49,8 +51,8 @@ FILL(integers, stream.integers(x.integer, i64(u64(y.integer) + 1)))
 
 HL_KERNEL(check_parameters, hl_check_args, HL_BLOCK, 1) {
     for (i64 i : grid_range(a.count))
-        if (hl_fault_in(&a, value_at(a.first, i), value_at(a.second, i))) {
-            atomicMin(a.first_fault, u64(i));
+        if (const int fault = hl_fault_in(&a, value_at(a.first, i), value_at(a.second, i))) {
+            atomicMin(a.first_fault, 4 * u64(i) + fault);
             return;
         }
 }

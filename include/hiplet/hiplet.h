@@ -6,7 +6,8 @@
  *   names the others that it can return.
  * - Pointers and views are borrowed until the function returns, unless it says otherwise.
  * - A call runs after the earlier work of its context's stream, and returns with its result
- *   complete. Calls on one context may come from several threads, and take turns.
+ *   complete, unless the thread has asked to queue it: see "Queued calls" below. Calls on one
+ *   context may come from several threads, and take turns.
  * - An options struct begins with its own size: fill it with its defaults function, then change
  *   what you need. A null pointer means the defaults. Structs only ever grow at their end.
  * - An object keeps its context alive, so they can be destroyed in any order. Destroying null
@@ -34,7 +35,8 @@ typedef enum hiplet_status {
     HIPLET_ERROR_CANCELLED = 8,     /* by the progress callback */
     HIPLET_ERROR_NOT_CONVERGED = 9, /* the outputs hold the partial result */
     HIPLET_ERROR_TIMEOUT = 10,
-    HIPLET_ERROR_CALLBACK = 11 /* a function that a kernel called on the host failed */
+    HIPLET_ERROR_CALLBACK = 11, /* a function that a kernel called on the host failed */
+    HIPLET_ERROR_INDEX = 12     /* an index in an array is out of range */
 } hiplet_status;
 
 const char *hiplet_version(void);
@@ -61,6 +63,7 @@ enum {
     HIPLET_UINT = 1,
     HIPLET_FLOAT = 2,
     HIPLET_OPAQUE = 3, /* `lanes` bytes that are moved but not interpreted */
+    HIPLET_BFLOAT = 4,
     HIPLET_COMPLEX = 5,
     HIPLET_BOOL = 6
 };
@@ -148,6 +151,54 @@ hiplet_status hiplet_context_trim(hiplet_context *context);
  * held since this function was last called. Idle scratch is not counted. */
 hiplet_status hiplet_context_memory(hiplet_context *context, int64_t *used, int64_t *peak);
 
+/* ---- Queued calls ----
+ *
+ * Between hiplet_queue_begin and hiplet_queue_end, a thread's launches, random fills, stencil runs
+ * and copies on a GPU return once they are queued, and can be captured in a graph. Any other call
+ * runs on the same stream, and waits. docs/queued.md has the details.
+ * - Arguments are checked at once. A failure on the device is returned by the context's next call
+ *   that waits, whatever its status, with a message that names the queued call.
+ * - Host memory is borrowed only until the call returns. The caller's own device memory must last
+ *   until the work has run, but hiplet's arrays and objects can be destroyed at once.
+ * - A context's calls run in the order in which they were made, whichever streams they are on. */
+
+typedef struct hiplet_queue_options {
+    size_t size;
+    void *stream; /* a hipStream_t or CUstream that lasts until hiplet_queue_end */
+    int32_t
+        use_stream; /* non-zero: a null `stream` is the default stream, not each context's own */
+    int32_t gpu;    /* the stream's GPU, so that calls on others wait as usual; -1: any */
+    int32_t wait;   /* non-zero: calls run on the stream, but still wait */
+} hiplet_queue_options;
+
+void hiplet_queue_defaults(hiplet_queue_options *options, size_t size);
+
+/* Pairs of these nest. Neither waits, and the pair has ended even if the second fails. */
+hiplet_status hiplet_queue_begin(const hiplet_queue_options *options);
+hiplet_status hiplet_queue_end(void);
+
+/* Non-zero if this thread's calls on the context are queued. `stream` (optional) gets the stream
+ * that they run on, whether they are or not. */
+int hiplet_queue_stream(const hiplet_context *context, void **stream);
+
+/* Waits for the context's queued calls, and for the replays of graphs that have captured any. */
+hiplet_status hiplet_context_synchronize(hiplet_context *context);
+
+/* How many calls the context has queued, and how many of those it knows to have finished. It never
+ * waits, so the second count lags: each poll asks about the calls before the last poll. Both
+ * pointers are optional. */
+hiplet_status hiplet_context_poll(hiplet_context *context, int64_t *queued, int64_t *finished);
+
+/* The two halves of DLPack's handshake, neither of which makes the host wait. The first has this
+ * thread's next calls on the context run after what `stream` holds now. The second has what is put
+ * on `stream` from now on run after the context's queued calls. */
+hiplet_status hiplet_context_follow(hiplet_context *context, void *stream);
+hiplet_status hiplet_context_precede(hiplet_context *context, void *stream);
+
+/* Before a call on `context` that uses the memory of another context on the same GPU. The call then
+ * runs after the lender's earlier calls, and before its later ones. */
+hiplet_status hiplet_context_borrow(hiplet_context *context, hiplet_context *lender);
+
 /* ---- Arrays ---- */
 
 /* Dense memory on a context's device. */
@@ -166,14 +217,24 @@ const hiplet_view *hiplet_array_view(const hiplet_array *array);
 /* Copies between views of one shape and dtype, which may overlap. */
 hiplet_status hiplet_copy(hiplet_context *context, const hiplet_view *from, const hiplet_view *to);
 
+/* to[i] = from[indices[i]], along the first axis. `indices` has any shape and integer type, and a
+ * negative one counts from the end. `to` has that shape, followed by a row's. INDEX. */
+hiplet_status hiplet_gather(hiplet_context *context, const hiplet_view *from,
+                            const hiplet_view *indices, const hiplet_view *to);
+
 /* Makes a DLManagedTensorVersioned, or with `versioned` 0 a DLManagedTensor, that keeps the
  * memory alive until its deleter runs. The memory is reused only after all work that was queued
- * on the device by then. */
+ * on the device by then. After queued calls, call hiplet_context_precede for the consumer. */
 hiplet_status hiplet_array_to_dlpack(hiplet_array *array, int versioned, void **managed);
 
 /* The same for an array that was made as a copy for this consumer alone, which a versioned tensor
  * says with DLPACK_FLAG_BITMASK_IS_COPIED. */
 hiplet_status hiplet_array_to_dlpack_as_copy(hiplet_array *array, int versioned, void **managed);
+
+/* Makes a managed tensor that shows `part` of another's memory, and that takes the other over if it
+ * succeeds. */
+hiplet_status hiplet_dlpack_narrow(void *managed, int versioned, const hiplet_view *part,
+                                   void **narrowed);
 
 /* Calls a managed tensor's deleter, for programs that don't include dlpack.h. */
 void hiplet_dlpack_delete(void *managed, int versioned);

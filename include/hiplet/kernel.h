@@ -52,8 +52,8 @@ typedef struct hiplet_argument {
     size_t bytes;
 } hiplet_argument;
 
-/* Checks the arguments against the signature, runs the kernel and waits for it. The array of a
- * non-const pointer is updated in place. CANCELLED. */
+/* Checks the arguments against the signature, runs the kernel and, unless the call is queued, waits
+ * for it. The array of a non-const pointer is updated in place. CANCELLED. */
 hiplet_status hiplet_kernel_launch(hiplet_kernel *kernel, const int64_t grid[3],
                                    const int64_t block[3], int64_t shared_bytes,
                                    const hiplet_argument *arguments, int count);

@@ -60,7 +60,8 @@ typedef struct hiplet_random_parameter {
 } hiplet_random_parameter;
 
 /* Fills `out` in row-major order, and advances by its count. A fill in pieces gives the same
- * values as one fill. `parameters` has as many entries as the distribution takes. CANCELLED. */
+ * values as one fill. `parameters` has as many entries as the distribution takes. CANCELLED.
+ * Captured in a graph, it spawns a child instead, and each replay takes the child's next values. */
 hiplet_status hiplet_random_fill(hiplet_context *context, hiplet_generator *generator,
                                  hiplet_distribution distribution,
                                  const hiplet_random_parameter *parameters, const hiplet_view *out);

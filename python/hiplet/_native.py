@@ -22,6 +22,7 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     lib.HIPLET_ERROR_DEVICE: _errors.DeviceError,
     lib.HIPLET_ERROR_CANCELLED: _errors.CancelledError,
     lib.HIPLET_ERROR_NOT_CONVERGED: _errors.ConvergenceError,
+    lib.HIPLET_ERROR_INDEX: IndexError,
     lib.HIPLET_ERROR_TIMEOUT: _errors.StalledError,
 }
 

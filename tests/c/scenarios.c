@@ -105,6 +105,52 @@ static hiplet_status use_array(const objects *o) {
     return HIPLET_OK;
 }
 
+static hiplet_status gather_and_narrow(const objects *o) {
+    hiplet_view view = *hiplet_array_view(o->array);
+    TRY(hiplet_gather(NEEDED(o->context), input(view), input(integers(shuffled, N)),
+                      result(reversed(integer_room(N)))));
+    view.shape[0] = VALUE(N / 2, N + 1);
+    for (int versioned = 0; versioned < 2; versioned++) {
+        void *managed = NULL, *narrowed = NULL;
+        TRY(hiplet_array_to_dlpack(o->array, versioned, &managed));
+        prime();
+        const hiplet_status status =
+            hiplet_dlpack_narrow(NEEDED(managed), versioned, input(view), NEEDED(&narrowed));
+        hiplet_dlpack_delete(status ? managed : narrowed, versioned);
+        if (judge(status, __FILE__, __LINE__)) return status;
+    }
+    return HIPLET_OK;
+}
+
+static hiplet_status queued_copies(const objects *o, const hiplet_array *copy) {
+    void *stream;
+    EXPECT(hiplet_queue_stream(o->context, &stream) ==
+           (hiplet_context_device(o->context)->location.type != HIPLET_HOST));
+    TRY(hiplet_context_follow(NEEDED(o->context), NULL));
+    TRY(hiplet_context_borrow(NEEDED(o->context), NEEDED(o->context)));
+    TRY(hiplet_copy(o->context, input(integers(shuffled, N)), hiplet_array_view(copy)));
+    TRY(hiplet_context_precede(NEEDED(o->context), NULL));
+    TRY(hiplet_context_poll(NEEDED(o->context), NULL, NULL));
+    TRY(hiplet_context_synchronize(NEEDED(o->context)));
+    TRY(hiplet_copy(o->context, hiplet_array_view(copy), result(integer_room(N))));
+    return HIPLET_OK;
+}
+
+static hiplet_status queues(const objects *o) {
+    hiplet_queue_options options;
+    hiplet_queue_defaults(&options, sizeof options);
+    options.gpu = (int32_t)VALUE(-1, -2);
+    TRY(hiplet_queue_begin(sized(&options)));
+    hiplet_array *copy = NULL;
+    prime();
+    hiplet_status status =
+        judge(hiplet_array_create(o->context, INT64, 1, (int64_t[]){N}, &copy), __FILE__, __LINE__);
+    if (!status) status = queued_copies(o, copy);
+    hiplet_array_destroy(copy);
+    EXPECT(!hiplet_queue_end() && hiplet_queue_end() == HIPLET_ERROR_INVALID_VALUE);
+    return status;
+}
+
 static const char SCALE[] = "__global__ void scale(double by, const double *x, double *y) {\n"
                             "    y[threadIdx.x] = by * x[threadIdx.x];\n"
                             "}";
@@ -497,6 +543,8 @@ static hiplet_status use_grid(const objects *o) {
 
 const scenario scenarios[] = {{"devices", NULL, devices},
                               {"arrays", make_array, use_array},
+                              {"parts of arrays", make_array, gather_and_narrow},
+                              {"queues", NULL, queues},
                               {"kernels", make_kernel, use_kernel},
                               {"modules", make_module, use_kernel},
                               {"variables", variables},

@@ -24,6 +24,14 @@
     X(stream_destroy, hipStreamDestroy, cuStreamDestroy_v2, (void *)) \
     X(stream_query, hipStreamQuery, cuStreamQuery, (void *)) \
     X(stream_synchronize, hipStreamSynchronize, cuStreamSynchronize, (void *)) \
+    X(stream_wait, hipStreamWaitEvent, cuStreamWaitEvent, (void *, void *, unsigned)) \
+    X(stream_is_capturing, hipStreamIsCapturing, cuStreamIsCapturing, (void *, int *)) \
+    X(exchange_capture_mode, hipThreadExchangeStreamCaptureMode, \
+      cuThreadExchangeStreamCaptureMode, (int *)) \
+    X(event_create, hipEventCreateWithFlags, cuEventCreate, (void **, unsigned)) \
+    X(event_destroy, hipEventDestroy, cuEventDestroy_v2, (void *)) \
+    X(event_record, hipEventRecord, cuEventRecord, (void *, void *)) \
+    X(event_query, hipEventQuery, cuEventQuery, (void *)) \
     X(module_load, hipModuleLoadData, cuModuleLoadData, (void **, const void *)) \
     X(module_unload, hipModuleUnload, cuModuleUnload, (void *)) \
     X(module_function, hipModuleGetFunction, cuModuleGetFunction, (void **, void *, const char *)) \
@@ -53,6 +61,7 @@
 #define HL_HIP_CALLS(X) \
     X(get_device, hipGetDevice, (int *)) \
     X(set_device, hipSetDevice, (int)) \
+    X(capture_info, hipStreamGetCaptureInfo, (void *, int *, unsigned long long *)) \
     X(take_last_error, hipGetLastError, (void))
 
 #define HL_CUDA_CALLS(X) \
@@ -69,6 +78,9 @@
     X(end_capture, cuStreamEndCapture, (void *, void **)) \
     X(instantiate_graph, cuGraphInstantiateWithFlags, (void **, void *, unsigned long long)) \
     X(launch_graph, cuGraphLaunch, (void *, void *)) \
+    X(create_user_object, cuUserObjectCreate, \
+      (void **, void *, void (*)(void *), unsigned, unsigned)) \
+    X(retain_user_object, cuGraphRetainUserObject, (void *, void *, unsigned, unsigned)) \
     X(destroy_graph, cuGraphDestroy, (void *)) \
     X(destroy_instance, cuGraphExecDestroy, (void *))
 
@@ -81,6 +93,8 @@
     X(out_of_memory, hipErrorOutOfMemory, 2, CUDA_ERROR_OUT_OF_MEMORY, 2) \
     X(not_ready, hipErrorNotReady, 600, CUDA_ERROR_NOT_READY, 600) \
     X(non_blocking, hipStreamNonBlocking, 1, CU_STREAM_NON_BLOCKING, 1) \
+    X(untimed, hipEventDisableTiming, 2, CU_EVENT_DISABLE_TIMING, 2) \
+    X(relaxed_capture, hipStreamCaptureModeRelaxed, 2, CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
     X(mapped, hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent, 0x40000003, \
       CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP, 3) \
     X(block_threads, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0, \
@@ -106,7 +120,8 @@
     X(HL_CUDA_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
     X(HL_CUDA_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     X(HL_CUDA_OVERLAP, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
-    X(HL_CUDA_CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED, 2)
+    X(HL_CUDA_DESTROY_LATER, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, 1) \
+    X(HL_CUDA_MOVE_REFERENCE, CU_GRAPH_USER_OBJECT_MOVE, 1)
 
 /* CUlaunchAttribute and CUlaunchConfig. */
 typedef struct hl_cuda_attribute {

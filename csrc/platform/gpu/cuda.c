@@ -8,6 +8,10 @@ enum { HL_CUDA_CONSTANTS(CONSTANT) OLDEST_DRIVER = 12000 };
 
 static struct { HL_CUDA_CALLS(HL_OWN_FIELD) } cuda;
 static hl_vendor vendor;
+
+/* CUDA 13's header declares only a later version, which drivers before 12.3 lack. */
+static int (*capture_info)(void *stream, int *status, unsigned long long *id, void **graph,
+                           const void *dependencies, size_t *count);
 static int driver_version;
 
 int hl_cuda_driver_version(void) { return driver_version; }
@@ -17,6 +21,7 @@ static hiplet_status bind(hl_runtime_calls *calls) {
     HL_TRY(hl_open_library(&(hl_library){{"libcuda.so.1"}, NULL, "/usr/lib/wsl", "lib"}, &handle));
     HL_TRY(hl_bind(handle, (const char *[]){HL_CUDA_CALLS(HL_OWN_NAME) NULL}, &cuda));
     HL_TRY(hl_bind(handle, (const char *[]){HL_RUNTIME_CALLS(HL_CUDA_NAME) NULL}, calls));
+    HL_TRY(hl_bind(handle, (const char *[]){"cuStreamGetCaptureInfo_v2", NULL}, &capture_info));
     cuda.driver_version(&driver_version);
     if (driver_version >= OLDEST_DRIVER) return HIPLET_OK;
     return HL_FAIL(UNAVAILABLE, "the driver is for CUDA %d.%d, and hiplet needs 12 or later",
@@ -76,7 +81,7 @@ static int launch_early(const hl_device *device, void *function, const hl_shape 
 }
 
 static int capture(hl_device *device, const hl_node *nodes, int count, void *stream, void **graph) {
-    int error = cuda.begin_capture(stream, HL_CUDA_CAPTURE_RELAXED);
+    int error = cuda.begin_capture(stream, vendor.constant.relaxed_capture);
     if (error) return error;
     for (const hl_node *node = nodes; node < nodes + count && !error; node++) {
         if (node->shape.shared_bytes) allow_shared(node->function, (int)node->shape.shared_bytes);
@@ -105,6 +110,19 @@ static hiplet_status replay(hl_device *device, void *instance) {
 /* The driver lets its queued launches finish first. */
 static void forget(void *instance) { cuda.destroy_instance(instance); }
 
+static int capture_id(void *stream, unsigned long long *id) {
+    return capture_info(stream, &(int){0}, id, NULL, NULL, NULL);
+}
+
+/* A user object lives as long as the graph, its clones, its instances and their launches. One that
+ * the graph refuses is left alive, so that `ended` is never called. */
+static bool watch_graph(void *stream, void (*ended)(void *), void *user) {
+    void *graph = NULL, *object;
+    return !capture_info(stream, &(int){0}, NULL, &graph, NULL, NULL) && graph &&
+           !cuda.create_user_object(&object, user, ended, 1, HL_CUDA_DESTROY_LATER) &&
+           !cuda.retain_user_object(graph, object, 1, HL_CUDA_MOVE_REFERENCE);
+}
+
 #define VALUE(field, hip, hip_value, name, value) .field = (value),
 static hl_vendor vendor = {&hl_cuda_platform,
                            HIPLET_CUDA,
@@ -120,7 +138,9 @@ static hl_vendor vendor = {&hl_cuda_platform,
                            allow_shared,
                            is_pageable,
                            HL_CUDA_FLOAT64_RATIO,
-                           launch_early};
+                           launch_early,
+                           capture_id,
+                           watch_graph};
 
 static hiplet_status count(int *n, bool *present) { return hl_gpu_count(&vendor, n, present); }
 

@@ -30,14 +30,12 @@ hiplet_status hl_gpu_status(const hl_vendor *vendor, int error, const char *doin
                                                    : HIPLET_ERROR_DEVICE;
 }
 
-#define CALL(vendor, function, ...) \
-    hl_gpu_status(vendor, (vendor)->call.function(__VA_ARGS__), #function)
-#define VENDOR(device) (((gpu *)(device))->vendor)
+const hl_vendor *hl_vendor_of(const hl_device *device) { return ((const gpu *)device)->vendor; }
 
 static hiplet_status start(hl_vendor *vendor) {
     HL_TRY(vendor->bind(&vendor->call));
-    HL_TRY(CALL(vendor, init, 0));
-    HL_TRY(CALL(vendor, device_count, &vendor->devices));
+    HL_TRY(HL_CALL(vendor, init, 0));
+    HL_TRY(HL_CALL(vendor, device_count, &vendor->devices));
     return vendor->devices ? HIPLET_OK : HL_FAIL(UNAVAILABLE, "the runtime sees no GPU");
 }
 
@@ -78,10 +76,11 @@ hiplet_status hl_gpu_describe(hl_vendor *vendor, int index, hiplet_device_info *
     size_t memory = 0;
     snprintf(info->name, sizeof info->name, "%s:%d", vendor->platform->name, index);
     info->location = (hiplet_location){vendor->location, index};
-    HL_TRY(CALL(vendor, device_name, info->description, sizeof info->description, index));
-    HL_TRY(CALL(vendor, device_attribute, &info->wave_size, vendor->constant.wave_size, index));
-    HL_TRY(CALL(vendor, device_attribute, &info->processors, vendor->constant.processors, index));
-    HL_TRY(CALL(vendor, device_memory, &memory, index));
+    HL_TRY(HL_CALL(vendor, device_name, info->description, sizeof info->description, index));
+    HL_TRY(HL_CALL(vendor, device_attribute, &info->wave_size, vendor->constant.wave_size, index));
+    HL_TRY(
+        HL_CALL(vendor, device_attribute, &info->processors, vendor->constant.processors, index));
+    HL_TRY(HL_CALL(vendor, device_memory, &memory, index));
     info->memory_bytes = (int64_t)memory;
     return hl_gpu_status(vendor, vendor->target(index, info->target, sizeof info->target),
                          "naming the chip");
@@ -102,7 +101,7 @@ static hiplet_status describe_chip(gpu *self) {
     for (int i = 0; i < HL_COUNT(facts); i++) {
         int reported = 0;
         if (facts[i].attribute)
-            HL_TRY(CALL(vendor, device_attribute, &reported, facts[i].attribute, self->index));
+            HL_TRY(HL_CALL(vendor, device_attribute, &reported, facts[i].attribute, self->index));
         if (reported > 0) *facts[i].value = reported;
     }
     return HIPLET_OK;
@@ -111,8 +110,8 @@ static hiplet_status describe_chip(gpu *self) {
 static hiplet_status connect(gpu *self, const hiplet_context_options *options) {
     hl_vendor *vendor = self->vendor;
     HL_TRY(hl_gpu_describe(vendor, self->index, &self->device.info));
-    HL_TRY(CALL(vendor, device_attribute, &self->device.shared_bytes, vendor->constant.shared_bytes,
-                self->index));
+    HL_TRY(HL_CALL(vendor, device_attribute, &self->device.shared_bytes,
+                   vendor->constant.shared_bytes, self->index));
     HL_TRY(describe_chip(self));
     HL_TRY(
         hl_gpu_status(vendor, vendor->retain(self->index, &self->context), "opening the device"));
@@ -121,7 +120,7 @@ static hiplet_status connect(gpu *self, const hiplet_context_options *options) {
     int previous;
     HL_TRY(hl_gpu_enter(&self->device, &previous));
     const hiplet_status status =
-        CALL(vendor, stream_create, &self->device.stream, vendor->constant.non_blocking);
+        HL_CALL(vendor, stream_create, &self->device.stream, vendor->constant.non_blocking);
     self->owns_stream = !status;
     hl_gpu_leave(&self->device, previous);
     return status;
@@ -161,50 +160,53 @@ hiplet_status hl_gpu_enter(hl_device *device, int *previous) {
                          "selecting the device");
 }
 
-void hl_gpu_leave(hl_device *device, int previous) { VENDOR(device)->leave(previous); }
+void hl_gpu_leave(hl_device *device, int previous) { hl_vendor_of(device)->leave(previous); }
 
 hiplet_status hl_gpu_allocate(hl_device *device, hl_memory kind, size_t bytes, void **memory) {
-    const hl_vendor *vendor = VENDOR(device);
+    const hl_vendor *vendor = hl_vendor_of(device);
     return kind == HL_DEVICE_MEMORY
-               ? CALL(vendor, malloc, memory, bytes)
-               : CALL(vendor, host_malloc, memory, bytes, vendor->constant.mapped);
+               ? HL_CALL(vendor, malloc, memory, bytes)
+               : HL_CALL(vendor, host_malloc, memory, bytes, vendor->constant.mapped);
 }
 
 void hl_gpu_release(hl_device *device, hl_memory kind, void *memory, size_t bytes) {
     (void)bytes;
-    const hl_runtime_calls *call = &VENDOR(device)->call;
+    const hl_runtime_calls *call = &hl_vendor_of(device)->call;
     (kind == HL_DEVICE_MEMORY ? call->free : call->host_free)(memory);
 }
 
 int64_t hl_gpu_free_bytes(hl_device *device) {
     size_t available = 0, total = 0;
-    VENDOR(device)->call.memory_info(&available, &total);
+    hl_vendor_of(device)->call.memory_info(&available, &total);
     return (int64_t)available;
 }
 
 hiplet_status hl_gpu_load(hl_device *device, const char *name, const hl_bytes *code,
                           void **module) {
     (void)name;
-    return CALL(VENDOR(device), module_load, module, code->data);
+    return HL_CALL(hl_vendor_of(device), module_load, module, code->data);
 }
 
-void hl_gpu_unload(hl_device *device, void *module) { VENDOR(device)->call.module_unload(module); }
+void hl_gpu_unload(hl_device *device, void *module) {
+    hl_vendor_of(device)->call.module_unload(module);
+}
 
 hiplet_status hl_gpu_find(hl_device *device, void *module, const char *name, void **function) {
-    return CALL(VENDOR(device), module_function, function, module, name);
+    return HL_CALL(hl_vendor_of(device), module_function, function, module, name);
 }
 
 hiplet_status hl_gpu_variable(hl_device *device, void *module, const char *symbol,
                               hl_variable_span *span) {
-    return CALL(VENDOR(device), module_variable, &span->address, &span->bytes, module, symbol);
+    return HL_CALL(hl_vendor_of(device), module_variable, &span->address, &span->bytes, module,
+                   symbol);
 }
 
 hiplet_status hl_gpu_limits(hl_device *device, void *function, hl_function_limits *limits) {
-    const hl_vendor *vendor = VENDOR(device);
-    HL_TRY(
-        CALL(vendor, function_limit, &limits->threads, vendor->constant.block_threads, function));
-    return CALL(vendor, function_limit, &limits->shared_bytes, vendor->constant.static_shared_bytes,
-                function);
+    const hl_vendor *vendor = hl_vendor_of(device);
+    HL_TRY(HL_CALL(vendor, function_limit, &limits->threads, vendor->constant.block_threads,
+                   function));
+    return HL_CALL(vendor, function_limit, &limits->shared_bytes,
+                   vendor->constant.static_shared_bytes, function);
 }
 
 /* Static shared memory counts towards the default limit too, so any amount may pass it. */
@@ -214,8 +216,8 @@ static int allow_shared(const hl_vendor *vendor, void *function, size_t bytes) {
 
 int hl_gpu_resident_blocks(hl_device *device, void *function, int threads, size_t shared_bytes) {
     int each = 1;
-    allow_shared(VENDOR(device), function, shared_bytes);
-    VENDOR(device)->call.occupancy(&each, function, threads, shared_bytes);
+    allow_shared(hl_vendor_of(device), function, shared_bytes);
+    hl_vendor_of(device)->call.occupancy(&each, function, threads, shared_bytes);
     return (int)hl_max(each, 1) * device->info.processors;
 }
 
@@ -243,40 +245,40 @@ hiplet_status hl_gpu_copy(hl_device *device, void *to, const void *from, size_t 
     gpu *self = (gpu *)device;
     const hl_vendor *vendor = self->vendor;
     if (aside && !self->side_stream)
-        HL_TRY(CALL(vendor, stream_create, &self->side_stream, vendor->constant.non_blocking));
+        HL_TRY(HL_CALL(vendor, stream_create, &self->side_stream, vendor->constant.non_blocking));
     void *stream = aside ? self->side_stream : device->stream;
     if (direction != HL_ON_DEVICE && bytes >= relay_piece_bytes(device) &&
         device->host_threads >= RELAY_LEAST_THREADS && vendor->wants_relay &&
         vendor->wants_relay(direction == HL_TO_DEVICE ? from : to))
         return copy_by_relay(self, to, from, bytes, direction, stream);
-    if (direction == HL_TO_DEVICE) HL_TRY(CALL(vendor, to_device, to, from, bytes, stream));
-    if (direction == HL_TO_HOST) HL_TRY(CALL(vendor, to_host, to, from, bytes, stream));
-    if (direction == HL_ON_DEVICE) HL_TRY(CALL(vendor, on_device, to, from, bytes, stream));
-    return aside ? CALL(vendor, stream_synchronize, stream) : HIPLET_OK;
+    if (direction == HL_TO_DEVICE) HL_TRY(HL_CALL(vendor, to_device, to, from, bytes, stream));
+    if (direction == HL_TO_HOST) HL_TRY(HL_CALL(vendor, to_host, to, from, bytes, stream));
+    if (direction == HL_ON_DEVICE) HL_TRY(HL_CALL(vendor, on_device, to, from, bytes, stream));
+    return aside ? HL_CALL(vendor, stream_synchronize, stream) : HIPLET_OK;
 }
 
 hiplet_status hl_gpu_fill(hl_device *device, void *to, uint8_t byte, size_t bytes) {
-    return CALL(VENDOR(device), memset, to, byte, bytes, device->stream);
+    return HL_CALL(hl_vendor_of(device), memset, to, byte, bytes, device->stream);
 }
 
 hiplet_status hl_gpu_launch(hl_device *device, void *function, const hl_shape *shape,
                             void **arguments, const hl_interrupt *interrupt) {
     (void)interrupt;
-    const hl_vendor *vendor = VENDOR(device);
+    const hl_vendor *vendor = hl_vendor_of(device);
     HL_TRY(hl_gpu_status(vendor, allow_shared(vendor, function, shape->shared_bytes),
                          "reserving shared memory"));
     if (shape->overlaps && vendor->launch_early)
         return hl_gpu_status(
             vendor, vendor->launch_early(device, function, shape, device->stream, arguments),
             "launch");
-    return CALL(vendor, launch, function, shape->grid[0], shape->grid[1], shape->grid[2],
-                shape->block[0], shape->block[1], shape->block[2], shape->shared_bytes,
-                device->stream, arguments, NULL);
+    return HL_CALL(vendor, launch, function, shape->grid[0], shape->grid[1], shape->grid[2],
+                   shape->block[0], shape->block[1], shape->block[2], shape->shared_bytes,
+                   device->stream, arguments, NULL);
 }
 
 /* A running kernel can't be stopped, so an interrupt only gets the chance to tell it. */
 hiplet_status hl_gpu_finish(hl_device *device, const hl_interrupt *interrupt) {
-    const hl_vendor *vendor = VENDOR(device);
+    const hl_vendor *vendor = hl_vendor_of(device);
     const double began = hl_seconds();
     int state;
     while ((state = vendor->call.stream_query(device->stream)) == vendor->constant.not_ready) {
@@ -287,4 +289,6 @@ hiplet_status hl_gpu_finish(hl_device *device, const hl_interrupt *interrupt) {
     return hl_gpu_status(vendor, state, "a kernel or copy");
 }
 
-hiplet_status hl_gpu_drain(hl_device *device) { return CALL(VENDOR(device), device_synchronize, ); }
+hiplet_status hl_gpu_drain(hl_device *device) {
+    return HL_CALL(hl_vendor_of(device), device_synchronize, );
+}

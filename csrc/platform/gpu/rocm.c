@@ -63,6 +63,12 @@ static int allow_shared(void *function, int bytes) {
     return 0;
 }
 
+static int capture_id(void *stream, unsigned long long *id) {
+    return hip.capture_info(stream, &(int){0}, id);
+}
+
+/* There is no watch_graph. HIP has user objects from ROCm 5.3, but doesn't promise that an instance
+ * keeps those of its graph, which PyTorch destroys at once. */
 #define VALUE(field, name, value, cuda, cuda_value) .field = (value),
 static hl_vendor vendor = {&hl_rocm_platform,
                            HIPLET_ROCM,
@@ -75,7 +81,8 @@ static hl_vendor vendor = {&hl_rocm_platform,
                            release,
                            enter,
                            leave,
-                           allow_shared};
+                           allow_shared,
+                           .capture_id = capture_id};
 
 static hiplet_status count(int *n, bool *present) { return hl_gpu_count(&vendor, n, present); }
 

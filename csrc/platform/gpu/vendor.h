@@ -39,6 +39,10 @@ typedef struct hl_vendor {
     int (*launch_early)(const hl_device *, void *function, const hl_shape *, void *stream,
                         void **arguments);
 
+    /* For a stream that is being captured. See hl_streams; `watch_graph` may be null. */
+    int (*capture_id)(void *stream, unsigned long long *id);
+    bool (*watch_graph)(void *stream, void (*ended)(void *), void *user);
+
     /* Filled on first use. */
     hl_runtime_calls call;
     bool bound;
@@ -46,8 +50,12 @@ typedef struct hl_vendor {
     char problem[512];
 } hl_vendor;
 
+const hl_vendor *hl_vendor_of(const hl_device *);
+
 /* A runtime's error code as a status, with a message that says what was being done. */
 hiplet_status hl_gpu_status(const hl_vendor *, int error, const char *doing);
+#define HL_CALL(vendor, function, ...) \
+    hl_gpu_status(vendor, (vendor)->call.function(__VA_ARGS__), #function)
 
 hiplet_status hl_gpu_count(hl_vendor *, int *count, bool *present);
 hiplet_status hl_gpu_describe(hl_vendor *, int index, hiplet_device_info *);
@@ -71,12 +79,13 @@ hiplet_status hl_gpu_launch(hl_device *, void *function, const hl_shape *, void 
                             const hl_interrupt *);
 hiplet_status hl_gpu_finish(hl_device *, const hl_interrupt *);
 hiplet_status hl_gpu_drain(hl_device *);
+extern const hl_streams hl_gpu_streams;
 
 /* The part of an hl_platform's initialiser that follows `open`. */
 #define HL_GPU_OPERATIONS \
     hl_gpu_close, hl_gpu_enter, hl_gpu_leave, hl_gpu_allocate, hl_gpu_release, hl_gpu_free_bytes, \
         hl_gpu_load, hl_gpu_unload, hl_gpu_find, hl_gpu_variable, hl_gpu_limits, \
         hl_gpu_resident_blocks, hl_gpu_copy, hl_gpu_fill, hl_gpu_launch, hl_gpu_finish, \
-        hl_gpu_drain
+        hl_gpu_drain, &hl_gpu_streams
 
 #endif

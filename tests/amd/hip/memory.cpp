@@ -27,6 +27,7 @@ auto &allocations = *new std::map<void *, std::unique_ptr<Owned>>;
 auto &bytes_used = *new std::map<int, size_t>; // by device
 
 hipError_t allocate(void **pointer, size_t bytes, int device) try {
+    RULE(capture_allows_unsafe_calls());
     *pointer = nullptr;
     if (!bytes) return hipSuccess;
     const std::lock_guard guard(lock);
@@ -101,6 +102,7 @@ hipError_t hipMemcpyHtoDAsync(hipDeviceptr_t to, void *from, size_t bytes, hipSt
     if (!bytes) return hipSuccess;
     char *const target = device_data(to, bytes);
     const bool pinned = is_pinned(from, bytes);
+    RULE(pinned || !is_captured(stream));
     if (pinned || bytes > STAGED_BYTES) return copy(target, from, bytes, stream, !pinned);
     submit(stream, [target, staged = std::string(static_cast<char *>(from), bytes)] {
         staged.copy(target, staged.size());

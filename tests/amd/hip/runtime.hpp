@@ -35,6 +35,14 @@ struct Counted {
 // Queues work, which may throw a Fault, on a stream of the current device.
 void submit(hipStream_t, std::function<void()> work);
 
+// `capture` adds work to a graph instead, if the stream is being captured in one.
+bool capture(hipStream_t, const std::function<void()> &work);
+bool is_captured(hipStream_t);
+bool nothing_is_captured();
+
+// Whether this thread may allocate memory, or ask after other work, in spite of any capture.
+bool capture_allows_unsafe_calls();
+
 // Waits for all of a device's work. A fault in it is left for the next wait to report.
 void drain(int device);
 

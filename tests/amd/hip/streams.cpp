@@ -48,6 +48,7 @@ std::vector<Mark> ends(int device, bool only_blocking) {
 Mark enqueue(hipStream_t stream, std::vector<Mark> after, std::function<void()> work) {
     const auto [queue, blocking] = resolve(stream);
     RULE(queue->device == current_device());
+    RULE(!is_captured(stream)); // events in a graph are not modelled
     if (!stream)
         for (const Mark &mark : ends(queue->device, true)) after.push_back(mark);
     else if (blocking)
@@ -58,6 +59,7 @@ Mark enqueue(hipStream_t stream, std::vector<Mark> after, std::function<void()> 
 
 // To wait for the null stream is to wait for those that block it too.
 std::vector<Mark> ends(hipStream_t stream) {
+    RULE(!is_captured(stream) && capture_allows_unsafe_calls());
     return stream ? std::vector{resolve(stream).queue->end()} : ends(current_device(), true);
 }
 
@@ -86,14 +88,18 @@ hipError_t poll(const std::vector<Mark> &marks, int device) {
 } // namespace
 
 void amdsim::submit(hipStream_t stream, std::function<void()> work) {
-    enqueue(stream, {}, std::move(work));
+    if (!capture(stream, work)) enqueue(stream, {}, std::move(work));
 }
 
 void amdsim::drain(int device) {
+    RULE(nothing_is_captured());
     for (const Mark &mark : ends(device, false)) Queue::wait(mark);
 }
 
-hipError_t hipDeviceSynchronize() { return wait(ends(current_device(), false), current_device()); }
+hipError_t hipDeviceSynchronize() {
+    RULE(nothing_is_captured());
+    return wait(ends(current_device(), false), current_device());
+}
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
     RULE(flags == hipStreamDefault || flags == hipStreamNonBlocking);
@@ -122,7 +128,8 @@ hipError_t hipStreamQuery(hipStream_t stream) {
 
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) {
     resolve(stream);
-    return *status = hipStreamCaptureStatusNone, hipSuccess;
+    *status = is_captured(stream) ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
+    return hipSuccess;
 }
 
 // It waits for what the event holds now, whatever is recorded in it later.
