@@ -351,8 +351,8 @@ static hiplet_status use_graph(const objects *o) {
     hiplet_pagerank_options options;
     TRY(hiplet_graph_describe(NEEDED(o->graph), NEEDED(&info), sizeof info));
     TRY(hiplet_graph_labels(NEEDED(o->graph), result(integer_room(N))));
-    TRY(hiplet_graph_arcs(NEEDED(o->graph), result(room(HIPLET_INT, 32, N)),
-                          result(room(HIPLET_INT, 32, N)), optional(real_room(N))));
+    TRY(hiplet_graph_arcs(NEEDED(o->graph), result(room(HIPLET_INT, 32, info.arcs)),
+                          result(room(HIPLET_INT, 32, info.arcs)), optional(real_room(info.arcs))));
     for (int method = HIPLET_PULL; method <= HIPLET_PUSH; method++) {
         hiplet_pagerank_defaults(&options, sizeof options);
         options.method = (int32_t)VALUE(method, -1, 3);
