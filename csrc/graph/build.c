@@ -20,10 +20,8 @@ void hiplet_graph_defaults(hiplet_graph_options *options, size_t size) {
 
 static int shift_for(int64_t vertices) { return 64 - __builtin_clzll((uint64_t)vertices | 1); }
 
-/* Everything that is sorted here is scratch, so cancelling stays safe. */
 static void sort_scratch(hl_call *call, void *keys, int64_t count, int code) {
-    hl_sort(call, &(hl_sort_job){{keys, count, code, 64}, keys});
-    call->committed = false;
+    hl_sort(call, &(hl_sort_job){{keys, count, code, 64}, keys, .expendable = true});
 }
 
 /* Sorts the keys, stably if they have weights, the first `kept` of which go to `sorted`. */

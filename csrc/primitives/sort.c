@@ -172,8 +172,8 @@ hiplet_status hl_sort(hl_call *call, const hl_sort_job *job) {
     /* The result doesn't depend on the sample, so it can be one that no input was built against. */
     if (getentropy(&s.a.seed, sizeof s.a.seed)) s.a.seed = 0;
     take_scratch(&s, key_bytes, index_bytes);
-    const hiplet_status status =
-        sort_in_levels(&s, options->learned_levels, job->sorted == job->keys.data);
+    const bool in_place = job->sorted == job->keys.data && !job->expendable;
+    const hiplet_status status = sort_in_levels(&s, options->learned_levels, in_place);
     hl_release_scratch(call, mark);
     return status;
 }

@@ -14,6 +14,7 @@ typedef struct hl_sort_job {
     void *sorted;
     hl_i64 *order;
     const hiplet_sort_options *options; /* checked already, or null */
+    bool expendable; /* the keys are scratch, so a sort in place may be cancelled at any point */
 } hl_sort_job;
 
 /* Returns its scratch before it returns. */

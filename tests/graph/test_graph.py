@@ -1,5 +1,7 @@
 """Building graphs."""
 
+import time
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -104,3 +106,14 @@ def test_memory(real_device, m):
 def test_bad_input_is_named(real_device, build, error, message):
     with pytest.raises(error, match=message):
         build(device=real_device)
+
+
+@pytest.mark.slow
+def test_every_step_of_a_build_can_be_stopped():
+    """By this thread's own clock, which a busy machine doesn't advance."""
+    edges = np.random.default_rng(0).integers(0, 1 << 20, (2, 1 << 24), np.int32)
+    asked = [time.thread_time()]
+    with hl.progress(lambda _: asked.append(time.thread_time())):
+        Graph.from_edges(*edges, device=hl.Device("cpu", threads=1))
+    gaps = np.diff([*asked, time.thread_time()])
+    assert gaps.max() < max(0.1, gaps.sum() / 10), gaps
