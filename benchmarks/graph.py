@@ -179,7 +179,8 @@ def crossover(device: hl.Device) -> Iterator[tuple[str, Contest]]:
 
 @case(
     "pagerank.batch",
-    "1024 sources, symmetric R-MAT 18, push threshold 1e-5, the best 32 of each, graph built untimed",
+    "1024 sources, symmetric R-MAT 18, push threshold 1e-5, the best 32 of each, "
+    "graph built untimed",
     "torch_geometric get_ppr on 16 CPU cores, making its CSR each call",
     20,
 )
