@@ -165,3 +165,12 @@ def test_unsigned_integers_that_scipy_writes(tmp_path):
     check(
         hl.graph.read(path), [1, 2, 3], reference.pagerank(matrix.row, matrix.col, 3, matrix.data)
     )
+
+
+@pytest.mark.parametrize(
+    ("field", "label"),
+    [('"x"', "x"), ('"x,y"', "x,y"), ('","', ","), ('"""x"""', '"x"'), ('"x / y"', "x\ny")],
+)
+def test_a_quoted_field_among_ones_that_are_only_wrapped(read, field, label):
+    graph = read(f'"from","to" / "a","b" / "b",{field} / {field},a')
+    check(graph, sorted(["a", "b", label]), THIRDS)

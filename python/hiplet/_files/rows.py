@@ -113,9 +113,24 @@ def _split_quoted(text: Any, delimiter: str) -> Any:
     return pa.FixedSizeListArray.from_arrays(by_row, len(names))
 
 
+def _split_wrapped(text: Any, delimiter: str, quotes: int) -> Any:
+    """If the quotation marks do nothing but wrap whole fields, as most programs' do; else None."""
+    lists = pc.split_pattern(text, delimiter)
+    fields = lists.flatten()
+    is_wrapped = pc.and_(pc.starts_with(fields, '"'), pc.ends_with(fields, '"'))
+    if 2 * pc.and_(is_wrapped, pc.greater(pc.binary_length(fields), 1)).true_count != quotes:
+        return None
+    return pa.ListArray.from_arrays(lists.offsets, pc.ascii_trim(fields, '"'))
+
+
 def _split_block(block: str, text: Any, delimiter: str) -> Any:
     """A list of fields for each line in `text`, or None if Arrow would not do as `split` does."""
-    if any(mark in block for mark in ('"' if delimiter == "\t" else _OPENERS)):
+    openers = "".join(filter(block.__contains__, '"' if delimiter == "\t" else _OPENERS))
+    if openers == '"' and delimiter[0] != BLANKS:
+        lists = _split_wrapped(text, delimiter, block.count('"'))
+        if lists is not None:
+            return lists
+    if openers:
         marks = _characters(delimiter)
         inside = rf"""[^{marks}"'()\[\]{{}}]"""
         field = rf"""("([^"]|"")*"|({inside}|\w'|{_OPEN}{inside}*{_CLOSE})*)"""
