@@ -1,7 +1,7 @@
 """Long work in other libraries, which reports progress and answers Ctrl-C as hiplet's own does."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ._errors import CancelledError
@@ -41,3 +41,17 @@ def in_threads(*tasks: Callable[[], Any], fraction: float = 0) -> list[Any]:
         if isinstance(result, BaseException):
             raise result
     return results
+
+
+def pipeline(items: Iterable[tuple[Any, ...]], consume: Callable[..., None]) -> None:
+    """A second thread consumes each item while this one makes the next. Errors keep their order."""
+    from concurrent.futures import ThreadPoolExecutor  # it is slow to import
+
+    with ThreadPoolExecutor(1) as worker:
+        pending = worker.submit(lambda: None)
+        try:
+            for item in items:
+                pending.result()
+                pending = worker.submit(consume, *item)
+        finally:
+            pending.result()

@@ -174,3 +174,9 @@ def test_unsigned_integers_that_scipy_writes(tmp_path):
 def test_a_quoted_field_among_ones_that_are_only_wrapped(read, field, label):
     graph = read(f'"from","to" / "a","b" / "b",{field} / {field},a')
     check(graph, sorted(["a", "b", label]), THIRDS)
+
+
+def test_the_first_of_faults_in_two_blocks_is_named(read):
+    edges = " / ".join(["1 2"] * 10_000)
+    with pytest.raises(ValueError, match="line 10001: 'x' is not an integer"):
+        read(f"{edges} / 1 x / {edges} / \0")

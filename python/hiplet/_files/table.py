@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
+from .._threads import pipeline
 from . import kinds, layout
 from .dialect import Dialect
 from .headings import Headings
@@ -125,12 +126,16 @@ class Table(Headings):
     def read(self, columns: Sequence[Column]) -> list[Any]:
         self.check_title()
         parts, last = [self._values(as_rows([], [], []), columns)], Row(0, [])
-        for rows, comments in blocks(self.lines, self.dialect, self.delimiter):
+
+        def convert(rows: Rows, comments: list[tuple[int, str]]) -> None:
+            nonlocal last
             for line, comment in comments if self.dialect.comments is None else ():
                 self._check_comment(line, comment, columns)
             if (rows := self._data(rows)).lines.size:
                 parts.append(self._values(rows, columns))
                 last = Row(int(rows.lines[-1]), rows.row(-1))
+
+        pipeline(blocks(self.lines, self.dialect, self.delimiter), convert)
         # A spreadsheet's last row may add up the others. Any label can be a vertex's, though.
         if any(map(_TOTAL.fullmatch, last.fields)) and columns[0].kind is not kinds.text:
             raise Refusal("this looks like a total of the rows above: remove it", last.line)
