@@ -1,4 +1,4 @@
-# The CFFI extension, and a copy of the library beside it inside the package.
+# The two extensions, and a copy of the library beside them inside the package.
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 file(GLOB public_headers CONFIGURE_DEPENDS include/hiplet/*.h include/hiplet/device/handles.h)
@@ -7,10 +7,15 @@ add_custom_command(OUTPUT _ffi.c
   COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/python/generate_ffi.py ${CMAKE_C_COMPILER} _ffi.c
   DEPENDS python/generate_ffi.py python/capsule.c ${public_headers})
 add_library(_ffi MODULE ${PROJECT_BINARY_DIR}/_ffi.c)
-target_link_libraries(_ffi PRIVATE hiplet Python::Module)
-target_compile_definitions(_ffi PRIVATE Py_LIMITED_API=0x030a0000)
 target_compile_options(_ffi PRIVATE -O1 -w)
-set_target_properties(_ffi PROPERTIES PREFIX "" SUFFIX .abi3.so INSTALL_RPATH $ORIGIN)
+add_library(_fast MODULE python/fast/calls.c python/fast/loans.c)
+set_target_properties(_fast PROPERTIES C_VISIBILITY_PRESET hidden)
 
-install(TARGETS hiplet _ffi LIBRARY DESTINATION hiplet)
+foreach(extension _ffi _fast)
+  target_link_libraries(${extension} PRIVATE hiplet Python::Module)
+  target_compile_definitions(${extension} PRIVATE Py_LIMITED_API=0x030a0000)
+  set_target_properties(${extension} PROPERTIES PREFIX "" SUFFIX .abi3.so INSTALL_RPATH $ORIGIN)
+endforeach()
+
+install(TARGETS hiplet _ffi _fast LIBRARY DESTINATION hiplet)
 install(DIRECTORY include DESTINATION hiplet)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from streams import Stream
 
 import hiplet as hl
 
@@ -51,6 +52,16 @@ def real_device(request):
 )
 def gpu(request):
     return request.param
+
+
+@pytest.fixture
+def stream(gpu, monkeypatch):
+    """A stream of the test's own, on which work can be held back."""
+    made = Stream(gpu)
+    monkeypatch.setenv("AMDSIM_DELAY", "inf")
+    yield made
+    made.wait()
+    made.destroy()
 
 
 @pytest.fixture(scope="session")

@@ -66,8 +66,7 @@ hiplet_status hl_begin_queued(hiplet_context *context, hl_call *call, const char
     HL_REQUIRE(context);
     hl_call_init(call, context);
     HL_TRY(hl_lock(context, &call->previous_device));
-    const hl_queue *queue = hl_queue_for(context);
-    if (queue && !queue->options.wait) call->name = name;
+    if (hl_queue_for(context)) call->name = name;
     context->mailbox->cancel = 0;
     if (context->captures) hl_captures_release(context, false);
     if (call->device->platform->streams)

@@ -53,9 +53,8 @@ hiplet_status hiplet_queue_end(void) {
 }
 
 int hiplet_queue_stream(const hiplet_context *context, void **stream) {
-    const hl_queue *queue = context ? hl_queue_for(context) : NULL;
     if (stream) *stream = context ? hl_stream_for(context) : NULL;
-    return queue && !queue->options.wait;
+    return context && hl_queue_for(context);
 }
 
 /* ---- Waiting ---- */
@@ -77,22 +76,29 @@ static hiplet_status is_captured(hiplet_context *context, void *stream, bool *ca
     return HIPLET_OK;
 }
 
+/* To ask about an event would spoil a capture on any stream, unless the thread is relaxed. */
+static hiplet_status catch_up(hiplet_context *context) {
+    hl_timeline *timeline = &context->timeline;
+    if (timeline->state == HL_TIMELINE_SETTLED || timeline->state == HL_TIMELINE_LOST)
+        return HIPLET_OK;
+    void *stream = timeline->state == HL_TIMELINE_OPEN ? timeline->stream : hl_stream_for(context);
+    bool captured;
+    HL_TRY(is_captured(context, stream, &captured));
+    if (captured) return HIPLET_OK;
+    const hl_streams *streams = context->device->platform->streams;
+    const int mode = streams->relax_capture(context->device);
+    const hiplet_status status = hl_timeline_poll(timeline, context->device, stream);
+    streams->restore_capture(context->device, mode);
+    return status;
+}
+
 hiplet_status hiplet_context_poll(hiplet_context *context, int64_t *queued, int64_t *finished) {
     HL_REQUIRE(context);
-    hl_timeline *timeline = &context->timeline;
     int previous;
     HL_TRY(hl_lock(context, &previous));
-    hiplet_status status = HIPLET_OK;
-    if (timeline->state != HL_TIMELINE_SETTLED && timeline->state != HL_TIMELINE_LOST) {
-        void *stream =
-            timeline->state == HL_TIMELINE_OPEN ? timeline->stream : hl_stream_for(context);
-        bool captured = false;
-        status = is_captured(context, stream, &captured);
-        if (!status && !captured) status = hl_timeline_poll(timeline, context->device, stream);
-    }
-    if (queued) *queued = timeline->queued;
-    if (finished) *finished = timeline->finished;
-    status = hl_timeline_blame(timeline, status);
+    const hiplet_status status = hl_timeline_blame(&context->timeline, catch_up(context));
+    if (queued) *queued = context->timeline.queued;
+    if (finished) *finished = context->timeline.finished;
     hl_unlock(context, previous);
     return status;
 }
@@ -153,7 +159,8 @@ hiplet_status hiplet_context_borrow(hiplet_context *context, hiplet_context *len
     HL_CHECK(!strcmp(own->name, other->name), "%s can't use the memory of %s", own->name,
              other->name);
     void *stream = hl_stream_for(context);
-    if (!hiplet_queue_stream(context, NULL)) return hiplet_context_precede(lender, stream);
+    HL_TRY(hiplet_context_follow(context, hl_stream_for(lender)));
+    if (!hl_queue_for(context)) return hiplet_context_precede(lender, stream);
     HL_TRY(locked(lend, lender, stream));
     return locked(lend, context, stream); /* which keeps a stream of its own alive as long */
 }

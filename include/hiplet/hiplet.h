@@ -164,11 +164,9 @@ hiplet_status hiplet_context_memory(hiplet_context *context, int64_t *used, int6
 
 typedef struct hiplet_queue_options {
     size_t size;
-    void *stream; /* a hipStream_t or CUstream that lasts until hiplet_queue_end */
-    int32_t
-        use_stream; /* non-zero: a null `stream` is the default stream, not each context's own */
-    int32_t gpu;    /* the stream's GPU, so that calls on others wait as usual; -1: any */
-    int32_t wait;   /* non-zero: calls run on the stream, but still wait */
+    void *stream;       /* a hipStream_t or CUstream that lasts until hiplet_queue_end */
+    int32_t use_stream; /* non-zero: null is the default stream, not each context's own */
+    int32_t gpu;        /* the stream's GPU, so that calls on others wait as usual; -1: any */
 } hiplet_queue_options;
 
 void hiplet_queue_defaults(hiplet_queue_options *options, size_t size);
@@ -196,7 +194,7 @@ hiplet_status hiplet_context_follow(hiplet_context *context, void *stream);
 hiplet_status hiplet_context_precede(hiplet_context *context, void *stream);
 
 /* Before a call on `context` that uses the memory of another context on the same GPU. The call then
- * runs after the lender's earlier calls, and before its later ones. */
+ * runs after all that the lender's next call would, and before the lender's later calls. */
 hiplet_status hiplet_context_borrow(hiplet_context *context, hiplet_context *lender);
 
 /* ---- Arrays ---- */

@@ -17,6 +17,7 @@ from ._errors import (
 from ._kernel import Kernel
 from ._module import Module
 from ._native import progress
+from ._queued import queued
 from .cdf import argsort, sort, sort_pairs
 
 __version__ = _native.text(_native.lib.hiplet_version())
@@ -43,6 +44,7 @@ __all__ = [
     "get_include",
     "graph",
     "progress",
+    "queued",
     "random",
     "sort",
     "sort_pairs",

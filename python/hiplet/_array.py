@@ -1,18 +1,21 @@
 """Arrays on a device, and the operands that calls make of whatever users pass."""
 
+import functools
 import math
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _dlpack
+from . import _dlpack, _indexing, _loans
 from ._convert import refuse_objects, to_numpy
-from ._device import Device, DeviceLike, Placed, at_location, choose
-from ._native import check, create, ffi, lib
+from ._device import Device, DeviceLike, Placed, choose, named
+from ._native import address_of, check, create, ffi, lib
 from ._view import (
     Shape,
     ShapeLike,
+    as_dtype,
     as_shape,
     c_dtype,
     exactly,
@@ -21,9 +24,6 @@ from ._view import (
     numpy_dtype,
     view_of,
 )
-
-# DLPack's device types for memory that the host reads, and for CUDA's managed memory.
-_HOST_MEMORY, _MANAGED = (1, 3, 11), 13
 
 
 class Operand:
@@ -62,20 +62,40 @@ class Operand:
         view = view_of(host)
         view.dtype = self.view.dtype
         check(lib.hiplet_copy(self.device._context, self.view, view))
+        _loans.release()
         return host
+
+    @property
+    def layout(self) -> _indexing.Layout:
+        return _indexing.Layout(self.shape, tuple(self.view.strides[0 : len(self.shape)]))
+
+    def laid_out(self, layout: _indexing.Layout) -> "Operand":
+        """Some of the same memory."""
+        if (ndim := len(layout.shape)) > lib.HIPLET_MAX_DIMS:
+            raise ValueError(f"hiplet takes at most {lib.HIPLET_MAX_DIMS} dimensions, not {ndim}")
+        own, offset = self.view, self.view.byte_offset + layout.offset * self.dtype.itemsize
+        data = ffi.cast("char *", own.data) + offset
+        fields = data, own.device, ndim, own.dtype, layout.shape, layout.strides
+        view = ffi.new("hiplet_view *", fields)
+        return Operand(view, layout.shape, self.dtype, self.device, self._keep, self.writable)
 
 
 class Array:
     """Memory on a device. Make one with `asarray`, `empty` or `zeros`.
 
-    CuPy, PyTorch and JAX take it without a copy, through their `from_dlpack`.
+    CuPy, PyTorch and JAX take it without a copy, through their `from_dlpack`. It is indexed
+    and reshaped as in NumPy, but has no arithmetic.
     """
 
-    __slots__ = ("__weakref__", "_operand", "_owner", "device")
+    __slots__ = ("__weakref__", "_address", "_operand", "_owner", "_whole", "device")
 
-    def __init__(self, operand: Operand, device: Device, owner: Any) -> None:
+    def __init__(
+        self, operand: Operand, device: Device, owner: Any, _whole: Operand | None = None
+    ) -> None:
         self._operand = operand
         self._owner = owner  # a hiplet_array, or another library's array
+        self._whole = _whole  # all of the owner, if this is a view
+        self._address = address_of(operand.view) if isinstance(owner, ffi.CData) else 0
         self.device = device
 
     @property
@@ -107,6 +127,42 @@ class Array:
             raise TypeError("a 0-d array has no length")
         return self.shape[0]
 
+    def _view(self, layout: _indexing.Layout) -> "Array":
+        whole = self._whole or self._operand
+        return Array(self._operand.laid_out(layout), self.device, self._owner, whole)
+
+    def __getitem__(self, key: Any) -> Any:
+        """A view, by integers, slices, None and `...`; or a copy of rows, by an array."""
+        parts = key if isinstance(key, tuple) else (key,)
+        if not all(map(_indexing.is_basic, parts[1:])):
+            raise IndexError(
+                "a hiplet.Array takes integers, slices, None and ..., and on its first axis alone "
+                "an array of integers"
+            )
+        if not parts or _indexing.is_basic(parts[0]):
+            return self._view(_indexing.sliced(self._operand.layout, parts))
+        rows = self._view(_indexing.sliced(self._operand.layout, (slice(None), *parts[1:])))
+        return _gathered(rows, parts[0])
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[row] for row in range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return value in self.numpy()
+
+    def reshape(self, *shape: ShapeLike) -> "Array":
+        """As NumPy's: a view where there can be one, and otherwise a copy."""
+        lengths = _indexing.resolved(self.size, shape[0] if len(shape) == 1 else shape)
+        if layout := _indexing.reshaped(self._operand.layout, lengths):
+            return self._view(layout)
+        return _copied(operand(self), self.device).reshape(lengths)
+
+    def item(self) -> Any:
+        """The only element, as a Python scalar."""
+        if self.size != 1:
+            raise ValueError(f"an array of shape {self.shape} is not one element")
+        return self.numpy().item()
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a hiplet.Array reaches NumPy only by a copy")
@@ -125,13 +181,19 @@ class Array:
         copy: bool | None = None,
     ) -> Any:
         moves = dl_device is not None and tuple(dl_device) != self.__dlpack_device__()
-        if moves or copy:
+        # PyTorch aborts the process at a negative stride, so only `copy=False` shares one.
+        is_reversed = self._whole and min(self._operand.layout.strides, default=0) < 0
+        if moves or copy or (is_reversed and copy is None):
             home = _dlpack.destination(dl_device, copy, self.device) if moves else self.device
-            return _dlpack.lend(_copied(operand(self), home)._owner, max_version, is_copy=True)
-        if not isinstance(self._owner, ffi.CData):
-            return self._owner.__dlpack__(stream=stream, max_version=max_version)
-        # Every call has finished when it returns, so `stream` has nothing to wait for.
-        return _dlpack.lend(self._owner, max_version)
+            copied = _copied(operand(self), home)
+            _dlpack.precede(home, stream)
+            return _dlpack.lend(copied._owner, max_version, is_copy=True)
+        _dlpack.precede(self.device, stream)
+        if self._address:
+            capsule = _dlpack.lend(self._owner, max_version)
+        else:
+            capsule = _dlpack.lend_again(self._owner, stream, max_version)
+        return _dlpack.narrowed(capsule, self._operand.view) if self._whole else capsule
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self.numpy(), self.device)
@@ -144,34 +206,47 @@ def _unpickle(values: NDArray[Any], device: Device) -> Array:
     return asarray(values, device=device)
 
 
-def _location(source: Any) -> tuple[int, int] | None:
-    """DLPack's device type and index, unless the host can read `source`."""
-    try:
-        location: tuple[int, int] = source.__dlpack_device__()
-    except TypeError:  # Arrow's arrays of text or with nulls have the method, but no answer
-        return None
-    return None if location[0] in _HOST_MEMORY else location
+def _gathered(rows: Array, key: Any) -> Array:
+    source, indices = operand(rows), operand(key, rows.device, "the indices")
+    if indices.dtype.kind not in "iu":
+        if indices.size or indices.device:
+            raise IndexError(f"an array of indices must hold integers, not {indices.dtype}")
+        indices = operand(np.empty(indices.shape, np.int64))  # an empty list has no dtype
+    if indices.device is None and indices.size:
+        for extreme in int(indices.numpy().min()), int(indices.numpy().max()):
+            if not -len(rows) <= extreme < len(rows):
+                raise IndexError(f"index {extreme} is outside axis 0, of length {len(rows)}")
+    result = _allocate((*indices.shape, *rows.shape[1:]), rows.dtype, rows.device)
+    check(lib.hiplet_gather(rows.device._context, source.view, indices.view, result._operand.view))
+    return result
 
 
-def _borrowed(source: Any, kind: int, index: int, device: DeviceLike) -> Operand:
-    """An operand for another library's GPU array."""
-    home = at_location(lib.HIPLET_CUDA if kind == _MANAGED else int(kind), index)
-    if isinstance(device, Device) and device.name == home.name:
-        home = device
-    view, capsule, writable = _dlpack.borrow(source, home)
-    shape = tuple(view.shape[0 : view.ndim])
-    return Operand(view, shape, numpy_dtype(view.dtype), home, capsule, writable)
+def _operand_of_array(array: Array, device: DeviceLike) -> Operand:
+    if isinstance(device, Device) and device is not array.device:
+        device._borrow_from(array.device)
+    if array._address:
+        return array._operand
+    whole, earlier, part = (
+        operand(array._owner, device or array.device),
+        array._whole,
+        array._operand,
+    )
+    if earlier is None:
+        return whole
+    if whole.view.data != earlier.view.data or whole.layout != earlier.layout:
+        raise ValueError("the array that this is a view of has since been resized or moved")
+    return Operand(part.view, part.shape, part.dtype, whole.device, whole, whole.writable)
 
 
 def operand(source: Any, device: DeviceLike = None, name: str = "an array") -> Operand:
     """`device` is the call's, if known: its stream must wait for the work queued on `source`."""
     if isinstance(source, Array):
-        if isinstance(source._owner, ffi.CData):
-            return source._operand
-        source, device = source._owner, device or source.device
+        return _operand_of_array(source, device)
     if type(source) is not np.ndarray or source.dtype.hasobject:
-        if hasattr(source, "__dlpack_device__") and (location := _location(source)):
-            return _borrowed(source, *location, device)
+        if hasattr(source, "__dlpack_device__") and (lent := _dlpack.borrow(source, device)):
+            view = lent.view
+            shape, dtype = tuple(view.shape[0 : view.ndim]), numpy_dtype(view.dtype)
+            return Operand(view, shape, dtype, lent.device, lent.keep, lent.writable)
         source = to_numpy(source, name)
         if source.dtype.kind == "O":
             refuse_objects(source, name)
@@ -188,7 +263,7 @@ def is_on_device(source: Any) -> bool:
         return False
     if isinstance(source, Array):
         return True
-    return hasattr(source, "__dlpack_device__") and _location(source) is not None
+    return hasattr(source, "__dlpack_device__") and _dlpack.location(source) is not None
 
 
 def typed_operand(source: Any, dtype: DTypeLike, name: str, device: DeviceLike = None) -> Operand:
@@ -252,8 +327,28 @@ class Output:
         return result[()] if isinstance(result, np.ndarray) and not result.ndim else result
 
 
+class Route(NamedTuple):
+    """Where `_fast` may make a call, which is where the general path made the last one like it."""
+
+    context: int
+    device: Device
+    adopts: bool
+    """Whether the general path would bring other libraries' arrays here too."""
+    array_type: type
+    producers: dict[type, _dlpack.Producer | None]
+    hold: Callable[[Any], None]
+
+
+def route_to(home: Device, asked: DeviceLike, for_host_arrays: Device | None = None) -> Route:
+    """`asked` is the call's `device`, and `for_host_arrays` where it goes with none."""
+    default = named(home.name) if home.is_gpu else for_host_arrays
+    adopts = asked not in (None, "auto") or home is default
+    hold = functools.partial(_loans.hold, home._context)
+    return Route(address_of(home._context), home, adopts, Array, _dlpack.PRODUCERS, hold)
+
+
 def _allocate(shape: Shape, dtype: DTypeLike, home: Device) -> Array:
-    native = np.dtype(dtype)
+    native = as_dtype(dtype)
     if not is_native(native):
         native = native.newbyteorder("=")
     handle = create(
@@ -315,6 +410,7 @@ def deliver(values: NDArray[Any], out: Any, device: DeviceLike, *inputs: Placed 
 
 def asarray(values: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """`values` on a device: with no copy if they are there already, in that dtype."""
+    dtype = None if dtype is None else as_dtype(dtype)
     if dtype is not None and not is_on_device(values):
         is_literal = isinstance(values, list | tuple | int)  # these have no dtype to convert from
         values = np.asarray(values if is_literal else to_numpy(values, "values"), dtype)

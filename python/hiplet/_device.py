@@ -8,8 +8,9 @@ import warnings
 from pathlib import Path
 from typing import Any, Protocol
 
+from . import _loans
 from ._errors import Error, UnavailableError
-from ._native import check, create, encode, ffi, integer, lib, options, text
+from ._native import address_of, check, create, encode, ffi, integer, lib, options, text
 
 GPU_PLATFORMS = {lib.HIPLET_ROCM: "rocm", lib.HIPLET_CUDA: "cuda"}
 
@@ -64,8 +65,20 @@ class Device:
 
     @functools.cached_property
     def stream(self) -> int:
-        """The native handle of the stream that this device's calls run on."""
-        return int(ffi.cast("uintptr_t", lib.hiplet_context_stream(self._context)))
+        """The native handle of the stream that this device's calls run on, by default."""
+        return address_of(lib.hiplet_context_stream(self._context))
+
+    def synchronize(self) -> None:
+        """Waits for this device's queued calls, and raises what has failed in them."""
+        try:
+            check(lib.hiplet_context_synchronize(self._context))
+        finally:
+            _loans.release()
+
+    def _borrow_from(self, lender: "Device") -> None:
+        """Orders the next calls here with those of another Device for the same GPU."""
+        if lender.is_gpu and lender.name == self.name and lender._opened is not None:
+            check(lib.hiplet_context_borrow(self._context, lender._opened))
 
     def memory(self) -> tuple[int, int]:
         """Bytes in use now, and the most in use since this was last asked."""
@@ -167,8 +180,14 @@ def choose(device: DeviceLike, *inputs: Placed | None, host_bytes: int | None = 
 
     `host_bytes` is the size of the call's data, if the CPU should take what is tiny or huge.
     """
-    if isinstance(device, Device):
-        return device
+    home = device if isinstance(device, Device) else _pick(device, inputs, host_bytes)
+    for one in inputs:
+        if one is not None and one.device is not None and one.device is not home:
+            home._borrow_from(one.device)
+    return home
+
+
+def _pick(device: str | None, inputs: tuple[Placed | None, ...], host_bytes: int | None) -> Device:
     if device is None or device == "auto":
         placed = [one.device for one in inputs if one is not None and one.device is not None]
         for one in placed:

@@ -3,20 +3,21 @@
 import functools
 import math
 import os
-from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._array import Operand, Output, operand
+from . import _fast
+from ._array import Operand, Output, Route, operand, route_to
 from ._device import Device, DeviceLike, choose
-from ._native import check, create, encode, ffi, integer, lib, options, text
+from ._native import address_of, check, create, encode, ffi, integer, lib, options, text
 from ._view import Shape, ShapeLike, as_shape, exactly, numpy_dtype
 
 PathLike = str | os.PathLike[str]
 
 _POINTERS = (lib.HIPLET_PARAMETER_CONST_POINTER, lib.HIPLET_PARAMETER_POINTER)
+_SERVED = (lib.HIPLET_PARAMETER_FILE_SYSTEM, lib.HIPLET_PARAMETER_FILE_ARRAY)
 _HANDLES = {
     lib.HIPLET_PARAMETER_GENERATOR: "hiplet.random.Generator",
     lib.HIPLET_PARAMETER_STATE_POOL: "hiplet.random.StatePool",
@@ -49,6 +50,15 @@ class Handle:
     def _as_argument(self, launch: Launch, element: np.dtype[Any]) -> Any:
         """A pointer to the C handle. `element` is the type that the kernel expects behind it."""
         raise NotImplementedError
+
+
+class Shortcut(NamedTuple):
+    """What `_fast.launch` needs to repeat a kernel's last launch with other arguments."""
+
+    route: Route
+    kernel: int
+    scalar_types: tuple[type, ...]
+    asked: DeviceLike
 
 
 def _three(lengths: ShapeLike, name: str) -> Shape:
@@ -96,6 +106,8 @@ class Kernel:
     With `lazy=True` the first waits too, so `compile` can take a source that only a GPU accepts.
     `fma=True` lets the compiler contract `a * b + c`, which makes results depend on the device.
     """
+
+    _shortcut: Shortcut | None = None
 
     def __init__(
         self,
@@ -153,14 +165,55 @@ class Kernel:
         shared_bytes: int = 0,
         device: DeviceLike = None,
     ) -> None:
-        """Runs the kernel and waits for it. A non-const pointer's array is updated in place."""
+        """Runs the kernel. A non-const pointer's array is updated in place."""
         shared_bytes = integer(shared_bytes, "shared_bytes")
         self._launch(_three(grid, "grid"), _three(block, "block"), arguments, shared_bytes, device)
 
     def _launch(
-        self, grid: Shape, block: Shape, arguments: Sequence[Any], shared: int, device: DeviceLike
+        self, grid: Shape, block: Shape, arguments: tuple[Any, ...], shared: int, device: DeviceLike
     ) -> None:
-        device, parameters, count = device or self._named, self._parameters, len(arguments)
+        shortcut = self._shortcut
+        if shortcut is not None and shortcut.asked == device:
+            status = _fast.launch(self, shortcut, grid, block, shared, arguments)
+            if status is not None:
+                check(status)
+                return
+        home = self._launch_in_general(grid, block, arguments, shared, self._placed(device))
+        if shortcut is None or (shortcut.asked, shortcut.route.device) != (device, home):
+            self._shortcut = self._shortcut_to(home, device)
+
+    def _placed(self, device: DeviceLike) -> DeviceLike:
+        return device or self._named
+
+    def _shortcut_to(self, home: Device, asked: DeviceLike) -> Shortcut | None:
+        if any(parameter.kind in _SERVED for parameter in self._parameters):
+            return None
+        route = route_to(home, self._placed(asked), self.device)
+        scalar_types = tuple(parameter.dtype.type for parameter in self._parameters)
+        return Shortcut(route, address_of(self._for(home)), scalar_types, asked)
+
+    def _pack(
+        self, home: Device, arguments: tuple[Any, ...], places: list[int], block: Shape
+    ) -> list[bytes] | None:
+        """For `_fast.launch`: the values that it can't convert, unless one is placed elsewhere."""
+        parameters = [self._parameters[place] for place in places]
+        values: list[Any] = [
+            p.accept(arguments[i], home) for i, p in zip(places, parameters, strict=True)
+        ]
+        if any(getattr(value, "device", None) not in (None, home) for value in values):
+            return None
+        launch = Launch(home, math.prod(block), blocks=0)  # only what is served needs the grid
+        return [
+            value
+            if isinstance(value, bytes)
+            else ffi.buffer(value._as_argument(launch, p.dtype))[:]
+            for value, p in zip(values, parameters, strict=True)
+        ]
+
+    def _launch_in_general(
+        self, grid: Shape, block: Shape, arguments: tuple[Any, ...], shared: int, device: DeviceLike
+    ) -> Device:
+        parameters, count = self._parameters, len(arguments)
         if count != len(parameters):
             raise TypeError(f"{self.name} takes {len(parameters)} arguments, not {count}")
         values: list[Any] = [p.accept(arguments[i], device) for i, p in enumerate(parameters)]
@@ -184,6 +237,7 @@ class Kernel:
         for value in values:
             if isinstance(value, Output):
                 value.result()
+        return home
 
 
 def builtin_files() -> list[str]:

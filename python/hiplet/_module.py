@@ -148,9 +148,12 @@ class _ModuleKernel(Kernel):
         self._handle = handle
         self._module = module
 
+    def _placed(self, device: DeviceLike) -> DeviceLike:
+        if (asked := choose(device, self)).name != self.device.name:
+            raise ValueError(f"{self.name}'s module is on {self.device}, not {asked}")
+        return self.device
+
     def _for(self, device: Device) -> Any:
-        if device.name != self.device.name:
-            raise ValueError(f"{self.name}'s module is on {self.device}, not {device}")
         return self._handle
 
     def compile(self, target: str, path: PathLike | None = None) -> None:

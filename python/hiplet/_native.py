@@ -11,7 +11,18 @@ from typing import Any
 from . import _errors
 from ._ffi import ffi, lib
 
-__all__ = ["check", "create", "encode", "ffi", "integer", "lib", "options", "progress", "text"]
+__all__ = [
+    "address_of",
+    "check",
+    "create",
+    "encode",
+    "ffi",
+    "integer",
+    "lib",
+    "options",
+    "progress",
+    "text",
+]
 
 _EXCEPTIONS: dict[int, type[Exception]] = {
     lib.HIPLET_ERROR_INVALID_VALUE: ValueError,
@@ -46,6 +57,10 @@ def encode(string: str, name: str) -> bytes:
     if "\0" in string:
         raise ValueError(f"{name} contains a null character")
     return string.encode()
+
+
+def address_of(pointer: Any) -> int:
+    return int(ffi.cast("uintptr_t", pointer))
 
 
 def integer(value: Any, name: str, least: int = 0, most: int = 2**63 - 1) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from ._convert import to_numpy
 from ._native import ffi, integer, lib
@@ -28,15 +28,32 @@ _KINDS = {code: kind for kind, code in _CODES.items()}
 def c_dtype(dtype: np.dtype[Any]) -> tuple[int, int, int]:
     if dtype.hasobject or not 0 < dtype.itemsize < 2**16:
         raise TypeError(f"hiplet can't work with elements of dtype {dtype}")
+    if dtype.name == "bfloat16":
+        return lib.HIPLET_BFLOAT, 16, 1
     if dtype.kind in _CODES and dtype.itemsize <= 16:
         return _CODES[dtype.kind], 8 * dtype.itemsize, 1
     return lib.HIPLET_OPAQUE, 8, dtype.itemsize
 
 
+def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """NumPy knows the name "bfloat16" only once ml_dtypes has been imported."""
+    if isinstance(dtype, str) and dtype == "bfloat16":
+        import ml_dtypes
+
+        dtype = ml_dtypes.bfloat16
+    return np.dtype(dtype)
+
+
+@functools.cache
+def _numpy_dtype(code: int, bits: int, lanes: int) -> np.dtype[Any]:
+    if (code, bits, lanes) == (lib.HIPLET_BFLOAT, 16, 1):
+        return as_dtype("bfloat16")
+    return np.dtype(f"{_KINDS.get(code, 'V') if lanes == 1 else 'V'}{bits // 8 * lanes}")
+
+
 def numpy_dtype(dtype: Any) -> np.dtype[Any]:
-    """What NumPy has no type for, such as bfloat16, becomes plain bytes."""
-    kind = _KINDS.get(dtype.code, "V") if dtype.lanes == 1 else "V"
-    return np.dtype(f"{kind}{dtype.bits // 8 * dtype.lanes}")
+    """What NumPy has no type for becomes plain bytes."""
+    return _numpy_dtype(dtype.code, dtype.bits, dtype.lanes)
 
 
 def as_shape(shape: ShapeLike, name: str = "shape") -> Shape:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._array import Operand, Output, is_on_device, operand, typed_operand
+from . import _fast
+from ._array import Operand, Output, Route, is_on_device, operand, route_to, typed_operand
 from ._convert import convert, to_numpy
 from ._device import DeviceLike, choose
 from ._fork import reset_after_fork
 from ._kernel import Handle, Launch
-from ._native import check, create, ffi, integer, lib
-from ._view import Shape, ShapeLike, as_shape, exactly
+from ._native import address_of, check, create, ffi, integer, lib
+from ._view import Shape, ShapeLike, as_shape, c_dtype, exactly
 from .cdf._keys import MOST_KEYS
 
 __all__ = ["Generator", "LaunchHandle", "StatePool", "philox"]
@@ -92,7 +93,11 @@ class Generator(Handle):
 
     def __init__(self, seed: int | None = None, *, device: DeviceLike = None) -> None:
         self._state = ffi.new("hiplet_generator *", lib.hiplet_generator_from_seed(_seed(seed)))
+        self._address = address_of(self._state)
         self._device = device and choose(device)
+        self._shortcut: tuple[DeviceLike, Route] | None = (
+            None  # the last fill's `device`, and route
+        )
         self._lock = threading.Lock()
         reset_after_fork(self)
 
@@ -153,7 +158,17 @@ class Generator(Handle):
         device: DeviceLike,
         **parameters: tuple[Any, np.dtype[Any]],
     ) -> Any:
-        device = device or self._device
+        device, shortcut = device or self._device, self._shortcut
+        if size is None and out is not None and shortcut is not None and shortcut[0] == device:
+            wanted = None if dtype is None else c_dtype(np.dtype(dtype))
+            with self._lock:
+                status = _fast.fill(
+                    shortcut[1], self._address, distribution, parameters, wanted, out
+                )
+            if status is not None:
+                check(status)
+                return out
+
         target = Output(out, device)
         packed = ffi.new("hiplet_random_parameter[2]")
         arrays = {}
@@ -186,6 +201,10 @@ class Generator(Handle):
             slot.array = broadcast
         with self._lock:
             check(lib.hiplet_random_fill(home._context, self._state, distribution, packed, view))
+        if out is not None and (
+            shortcut is None or (shortcut[0], shortcut[1].device) != (device, home)
+        ):
+            self._shortcut = device, route_to(home, device)
         return target.result_or_scalar() if size is None and out is None else target.result()
 
     def bits(self, size: Size = None, *, out: Any = None, device: DeviceLike = None) -> Any:

@@ -31,6 +31,12 @@ def _stage(source: Operand, target: Operand) -> None:
         copy_operand(source, target)
 
 
+def _await_device(world: World) -> None:
+    """MPI knows nothing of streams, so memory that it is handed must have no work queued on it."""
+    if world.device.is_gpu and not world._staged:
+        world.device.synchronize()
+
+
 def _messages(array: Operand) -> list[Any]:
     """Buffers over an array's bytes. Making them reads nothing, so they may be a GPU's."""
     start = ffi.cast("char *", array.view.data) + array.view.byte_offset
@@ -60,6 +66,7 @@ class Exchange:
             copy_operand(source, target)
         for _, array, buffer in self._sends:
             _stage(array, buffer)
+        _await_device(world)
         world._sync_errors()
         sides = (world._comm.Irecv, self._receives), (world._comm.Isend, self._sends)
         MPI.Request.Waitall(
@@ -90,6 +97,7 @@ class AllGather:
         if world.size == 1:
             return
         _stage(self.own, self._own_buffer)
+        _await_device(world)
         world._sync_errors()
         for number, message in enumerate(_messages(self._buffer)):
             starts = np.clip(self._starts - number * MESSAGE_BYTES, 0, len(message))

@@ -158,4 +158,8 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 }
 
 hipError_t hipEventSynchronize(hipEvent_t event) { return wait({mark_of(event)}, event->device); }
-hipError_t hipEventQuery(hipEvent_t event) { return poll({mark_of(event)}, event->device); }
+
+hipError_t hipEventQuery(hipEvent_t event) {
+    RULE(capture_allows_unsafe_calls());
+    return poll({mark_of(event)}, event->device);
+}
