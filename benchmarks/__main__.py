@@ -2,10 +2,11 @@
 
 import argparse
 import gc
-import importlib
+import importlib.util
 import json
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,25 @@ import hiplet as hl
 
 from .harness import CASES, Case, few_cores, measure
 
-MODULES = ("stencil", "cdf", "graph", "fs", "random", "calls", "read")
+MODULES = ("stencil", "cdf", "graph", "fs", "random", "calls", "host", "anywhere", "read")
 ALIASES = {"graph": ("pagerank",), "cdf": ("cdf", "sort")}
 
 
-def run_on_gpu(one: Case, gpu: hl.Device) -> dict[str, Any]:
-    import cupy
+def device_wait() -> Callable[[], object]:
+    """Waits for every stream, through whichever of the peers' libraries is installed."""
+    if importlib.util.find_spec("cupy"):
+        return importlib.import_module("cupy").cuda.Device().synchronize
+    return importlib.import_module("torch").cuda.synchronize
 
+
+def run_on_gpu(one: Case, gpu: hl.Device) -> dict[str, Any]:
     try:
-        return measure(one, gpu, cupy.cuda.Device().synchronize)
+        return measure(one, gpu, device_wait())
     finally:
         gc.collect()
         gpu.trim()
-        cupy.get_default_memory_pool().free_all_blocks()
+        if "cupy" in sys.modules:
+            sys.modules["cupy"].get_default_memory_pool().free_all_blocks()
         if "torch" in sys.modules:
             sys.modules["torch"].cuda.empty_cache()
 
@@ -53,6 +60,8 @@ def main() -> int:
     for module in MODULES:
         importlib.import_module(f"{__package__}.{module}")
 
+    if importlib.util.find_spec("torch"):  # first, so that hiplet takes its copy of ROCm
+        importlib.import_module("torch")
     device = hl.empty(0, device=options.device).device
     beginnings = tuple(
         name for part in options.parts or [""] for name in ALIASES.get(part, (part,))
@@ -63,10 +72,15 @@ def main() -> int:
         parser.error(f"no case for {device} begins with {' or '.join(options.parts)}")
 
     rows: list[dict[str, Any]] = []
+    skipped = 0
     print(device.description)
     for one in chosen:
         try:
             rows.append(run_on_gpu(one, device) if one.on_gpu else run_on_cpu(one))
+        except ModuleNotFoundError as error:
+            print(f"{one.name:24} skipped: its peer needs {error.name}", flush=True)
+            skipped += 1
+            continue
         except Exception:
             print(f"{one.name:24} FAILED\n{traceback.format_exc(limit=-3)}", flush=True)
             continue
@@ -78,7 +92,7 @@ def main() -> int:
                 "cases": rows,
             }
             options.json.write_text(json.dumps(report, indent=1) + "\n")
-    return len(rows) < len(chosen)
+    return not rows or len(rows) + skipped < len(chosen)
 
 
 if __name__ == "__main__":

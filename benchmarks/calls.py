@@ -1,95 +1,115 @@
-"""Whole calls from NumPy to NumPy, copies included, against CuPy doing the same."""
+"""What a call costs in a loop, where its kernel is too small to matter."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import hiplet as hl
 
-from .cdf import host_normal
-from .graph import PowerIteration, close, rmat
-from .harness import Contest, case, native_peer, require
-from .random import moments
-from .stencil import F32, jacobi
+from .harness import Contest, case, require
+
+CALLS, SIZE, BLOCK = 200, 65536, 256
+SOURCE = """
+extern "C" __global__ void add(float *x, float a, int n) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) x[i] += a;
+}"""
 
 
-@case("host.sort", "2^26 normal int64 keys, NumPy to NumPy", "cupy.sort", None)
-def sort(device: hl.Device) -> Contest:
+def launches(device: hl.Device, x: Any) -> Callable[[], Any]:
+    add = hl.Kernel(SOURCE, "add", device=device)
+
+    def run() -> Any:
+        for _ in range(CALLS):
+            add(SIZE, x, 1.0, SIZE)
+        return x
+
+    return run
+
+
+def queued(stream: Any, calls: Callable[[], Any]) -> Callable[[], Any]:
+    def run() -> Any:
+        with hl.queued(stream):
+            return calls()
+
+    return run
+
+
+def all_added(*arrays: Any) -> None:
+    require(all((hl.asarray(x).numpy() == CALLS).all() for x in arrays), "a launch is missing")
+
+
+def tensors(device: hl.Device) -> tuple[Any, Any, Any]:
+    """One for each side, and PyTorch's current stream."""
+    import torch
+
+    place = torch.device("cuda", int(device.name.split(":")[1]))
+    return *torch.zeros(2, SIZE, device=place), torch.cuda.current_stream(place)
+
+
+@case("call.kernel", "200 queued launches on an hl.Array of 65536", "cupy.RawKernel", 0.9)
+def kernel(device: hl.Device) -> Contest:
     import cupy
 
-    keys = host_normal(2**26)
-    return Contest(
-        lambda: hl.sort(keys, device=device),
-        lambda: cupy.sort(cupy.asarray(keys)).get(),
-        np.testing.assert_array_equal,
-    )
-
-
-@case(
-    "host.stencil",
-    "5-point float32, 8192², 240 steps, NumPy to NumPy",
-    "hand-written kernel, one step a launch",
-    None,
-)
-def stencil(device: hl.Device) -> Contest:
-    import cupy
-
-    u, rule = np.random.default_rng(0).random((8192, 8192), F32), jacobi(F32)
-    by_hand = native_peer("stencil", "jacobi", device)
+    add, y = cupy.RawKernel(SOURCE, "add"), cupy.zeros(SIZE, np.float32)
+    grid, block, arguments = (SIZE // BLOCK,), (BLOCK,), (y, np.float32(1), np.int32(SIZE))
 
     def peer() -> Any:
-        even = cupy.asarray(u)
-        by_hand(even, cupy.empty_like(even), even, *u.shape, 240)
-        return even.get()
+        for _ in range(CALLS):
+            add(grid, block, arguments)
+        return y
 
-    return Contest(
-        lambda: rule.run(u, 240, boundary="nearest", device=device),
-        peer,
-        np.testing.assert_array_equal,
-    )
+    x = hl.zeros(SIZE, np.float32, device=device)
+    return Contest(queued(cupy.cuda.get_current_stream(), launches(device, x)), peer, all_added)
 
 
-@case(
-    "host.streamed",
-    "5-point float32, 16384², 240 steps, in 768 MiB of device memory, to an existing array",
-    "hiplet with no limit, in 2 GiB",
-    None,
-)
-def streamed(device: hl.Device) -> Contest:
-    u, rule = np.random.default_rng(0).random((16384, 16384), F32), jacobi(F32)
-    ours, theirs = np.empty_like(u), np.empty_like(u)
-    return Contest(
-        lambda: rule.run(u, 240, out=ours, memory_limit=768 << 20, device=device),
-        lambda: rule.run(u, 240, out=theirs, device=device),
-        lambda *grids: require(np.array_equal(*grids), "the grids differ"),
-    )
+@case("call.kernel.torch", "the same on a tensor", "Tensor.add_", 0.9)
+def kernel_on_tensor(device: hl.Device) -> Contest:
+    x, y, stream = tensors(device)
+
+    def peer() -> Any:
+        for _ in range(CALLS):
+            y.add_(1.0)
+        return y
+
+    return Contest(queued(stream, launches(device, x)), peer, all_added)
 
 
-@case(
-    "host.pagerank",
-    "R-MAT 22 from edges, NumPy to NumPy",
-    "CuPy, sorting the edges to CSR, and power iteration",
-    None,
-)
-def pagerank(device: hl.Device) -> Contest:
-    import cupy
-
-    *edges, n = rmat(22, cupy)
-    src, dst = (column.get() for column in edges)
-    return Contest(
-        lambda: hl.graph.pagerank(
-            hl.graph.Graph.from_edges(src, dst, None, n, device=device), dtype=F32
-        ),
-        lambda: PowerIteration(cupy.asarray(src), cupy.asarray(dst), n)().get(),
-        close,
-    )
-
-
-@case("host.random", "2^26 float64 normals, into NumPy", "CuPy Generator", None)
+@case("call.random.torch", "200 queued fills of that tensor with normals", "Tensor.normal_", 0.7)
 def random(device: hl.Device) -> Contest:
-    import cupy
+    (x, y, stream), rng = tensors(device), hl.random.Generator(1)
 
-    ours, theirs = hl.random.Generator(1, device=device), cupy.random.default_rng(1)
-    return Contest(
-        lambda: ours.normal(size=2**26), lambda: theirs.standard_normal(2**26).get(), moments(0, 1)
-    )
+    def ours() -> Any:
+        for _ in range(CALLS):
+            rng.normal(out=x)
+        return x
+
+    def peer() -> Any:
+        for _ in range(CALLS):
+            y.normal_()
+        return y
+
+    def check(*samples: Any) -> None:
+        for one in samples:
+            require(abs(one.mean()) < 0.02 and abs(one.std() - 1) < 0.02, "these are not normals")
+
+    return Contest(queued(stream, ours), peer, check)
+
+
+@case(
+    "call.waiting.torch",
+    "200 launches on that tensor, each waited for",
+    "Tensor.add_ and synchronize",
+    0.8,
+)
+def waiting(device: hl.Device) -> Contest:
+    x, y, stream = tensors(device)
+
+    def peer() -> Any:
+        for _ in range(CALLS):
+            y.add_(1.0)
+            stream.synchronize()
+        return y
+
+    return Contest(launches(device, x), peer, all_added)
