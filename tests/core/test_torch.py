@@ -1,0 +1,172 @@
+"""hiplet.torch, and tensors as arguments."""
+
+import numpy as np
+import processes
+import pytest
+from numpy.testing import assert_array_equal
+from streams import Stream
+
+import hiplet as hl
+
+torch = pytest.importorskip("torch")
+ht = pytest.importorskip("hiplet.torch")
+
+SHIFT = hl.stencil.Stencil("next.u = k * u(0,1);", {"u": "f8"}, {"k": "f8"})
+PAIR = hl.stencil.Stencil(
+    "next.u = c(0) * u(-1) + step; next.n = n(1) + int(rng.bits() % 5);",
+    {"u": "f4", "c": "f4", "n": "i4"},
+    read_only="c",
+)
+DTYPES = ["bool", "uint8", "int16", "int32", "int64", "bfloat16", "half", "float", "double"]
+KEYS = np.random.default_rng(0).integers(0, 50, 300)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def place(request):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("this PyTorch has no GPU")
+    torch.compiler.reset()
+    if request.param == "cpu":
+        yield "cpu"
+        return
+    with torch.cuda.stream(torch.cuda.Stream()):
+        yield "cuda"
+
+
+def same(ours, theirs):
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=0, equal_nan=True)
+
+
+def grid(place):
+    return torch.arange(48, dtype=torch.float64, device=place).reshape(6, 8)
+
+
+def fields(place):
+    ramp = torch.arange(9, device=place)
+    return {"u": ramp.float(), "c": ramp / 2, "n": ramp.int()}
+
+
+def test_hiplet_itself_does_not_import_torch():
+    assert processes.run("print('torch' in sys.modules)") == "False"
+
+
+@pytest.mark.parametrize("descending", [False, True])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_sorts_are_pytorchs_stable_ones(place, dtype, descending):
+    keys = torch.tensor(KEYS, device=place).to(getattr(torch, dtype))[::2]
+    values, indices = torch.sort(keys.cpu(), stable=True, descending=descending)
+    same(ht.sort(keys, descending=descending), values.to(place))
+    same(ht.argsort(keys, descending=descending), indices.to(place))
+
+
+def test_a_sort_has_pytorchs_gradient(place):
+    keys = torch.tensor(KEYS, device=place).double().requires_grad_()
+    weights = torch.arange(len(keys), device=place)
+    sorts = ht.sort(keys, descending=True), torch.sort(keys, stable=True, descending=True)[0]
+    same(*(torch.autograd.grad((ordered * weights).sum(), keys)[0] for ordered in sorts))
+
+
+def test_a_run_is_stencil_runs(place):
+    cells, ks = grid(place).T, np.array([0.1, 0.2, 0.3])
+    settings = {"boundary": ["wrap", ("nearest", "constant")], "halo_value": 0.7}
+    expected = SHIFT.run(cells.cpu().numpy(), 3, {"k": ks}, **settings)
+    for k in ks, ks.tolist(), torch.tensor(ks, device=place):
+        same(ht.run(SHIFT, cells, 3, {"k": k}, **settings), torch.tensor(expected, device=place))
+    same(cells, grid(place).T)
+
+
+def test_a_run_of_several_fields(place):
+    cells, settings = fields(place), {"first_step": 4, "seed": 2**64 - 1, "halo_value": {"n": 3}}
+    after = ht.run(PAIR, cells, 2, **settings)
+    assert after["c"] is cells["c"]
+    expected = PAIR.run({name: one.cpu().numpy() for name, one in cells.items()}, 2, **settings)
+    same(after, {name: torch.tensor(one, device=place) for name, one in expected.items()})
+
+
+def test_opcheck(place):
+    keys, ops = torch.tensor(KEYS, device=place), torch.ops.hiplet
+    ht.run(SHIFT, grid(place), 1, {"k": 1.0}), ht.run(PAIR, fields(place))
+    k = torch.tensor(0.5, dtype=torch.float64)
+    for operator, arguments in [
+        (ops.sort, (keys.float().requires_grad_(), True)),
+        (ops.sort, (keys.bfloat16()[::3], False)),
+        (ops.argsort, (keys, False)),
+        (ops.run, (id(SHIFT), [grid(place).T], 2, [k], "'wrap'", [k], 0, 0)),
+        (ops.run, (id(PAIR), list(fields(place).values()), 2, [], "'wrap'", [], 1, 2)),
+    ]:
+        assert set(torch.library.opcheck(operator.default, arguments).values()) == {"SUCCESS"}
+
+
+def model(stencil, cells, steps, k, boundary):
+    after = ht.run(stencil, cells + 1, steps, {"k": k}, boundary, halo_value=k).flatten()
+    return ht.sort(-after) * 2, ht.argsort(after, descending=True)
+
+
+def test_a_model_compiles_whole(place):
+    arguments = SHIFT, grid(place), 2, 0.1, "constant"
+    same(torch.compile(model, fullgraph=True)(*arguments), model(*arguments))
+
+
+def test_a_compiled_model_follows_its_arguments(place):
+    compiled = torch.compile(model, fullgraph=True, backend="aot_eager")
+    other = hl.stencil.Stencil("next.u = k + u(1,0);", {"u": "f8"}, {"k": "f8"})
+    for arguments in [
+        (SHIFT, grid(place), 2, 0.1, "constant"),
+        (other, grid(place), 2, 0.1, "constant"),
+        (SHIFT, grid(place), 2, 0.1, "wrap"),
+        (SHIFT, grid(place)[1:], 3, 0.3, "constant"),
+        (SHIFT, grid(place)[2:], 4, 0.7, "constant"),
+    ]:
+        same(compiled(*arguments), model(*arguments))
+
+
+def test_operators_run_on_the_current_stream(place, gpu):
+    if place == "cpu":
+        pytest.skip("the CPU has no streams")
+    cells = grid(place)
+    expected = model(SHIFT, cells * 3, 2, 0.1, "wrap")
+    Stream(gpu, torch.cuda.current_stream().cuda_stream).delay()
+    same(model(SHIFT, cells * 3, 2, 0.1, "wrap"), expected)
+
+
+@pytest.mark.parametrize(
+    ("attempt", "error", "words"),
+    [
+        (lambda: ht.sort(grid("cpu")), ValueError, "one dimension"),
+        (lambda: ht.argsort(torch.ones(2) * 1j), TypeError, "real numbers"),
+        (lambda: ht.run(SHIFT, grid("cpu")), ValueError, "'k' is missing"),
+        (lambda: ht.run(SHIFT, grid("cpu").float(), 1, {"k": 1}), TypeError, "float32"),
+        (lambda: ht.run(PAIR, grid("cpu")), TypeError, "must be a dict"),
+        (lambda: ht.run(PAIR, fields("cpu"), halo_value={"v": 1}), ValueError, "unknown field"),
+        (lambda: ht.run(PAIR, fields("cpu"), boundary="open"), ValueError, "unknown boundary"),
+        (lambda: ht.run(PAIR, fields("cpu"), seed=-1), ValueError, "seed must be"),
+    ],
+)
+def test_refusals(attempt, error, words):
+    with pytest.raises(error, match=words):
+        attempt()
+
+
+def test_a_kernel_takes_tensors_by_the_exchange_api(place, monkeypatch):
+    source = "__global__ void twice(float *x) { x[threadIdx.x] *= 2; }"
+    twice = hl.Kernel(source, "twice", device="cpu" if place == "cpu" else None)
+    x = torch.ones(8, device=place)
+    twice(4, x[::2], block=4)
+    with pytest.raises((BufferError, RuntimeError), match="grad"):
+        twice(8, x.clone().requires_grad_(), block=8)
+    for name in ("__dlpack__", "__array__"):
+        monkeypatch.setattr(torch.Tensor, name, None)
+    twice(8, x, block=8)
+    assert x.tolist() == [4, 2] * 4
+
+
+def test_bfloat16_and_views_of_tensors(place):
+    tensor = torch.arange(6, device=place).bfloat16()
+    view = hl.asarray(tensor)[1::2]
+    assert_array_equal(view.numpy().astype(np.float32), [1, 3, 5])
+    torch.from_dlpack(view).zero_()
+    assert tensor.tolist() == [0, 0, 2, 0, 4, 0]
+    assert torch.from_dlpack(hl.asarray(tensor)[::-1]).tolist() == [0, 4, 0, 2, 0, 0]
+    tensor.resize_(1 << 20)
+    with pytest.raises(ValueError, match="resized or moved"):
+        view.numpy()
