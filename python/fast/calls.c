@@ -101,8 +101,9 @@ static bool take_lengths(PyObject *three, int64_t lengths[3]) {
 
 /* Arrays and plain numbers. What is left for Python to pack stays null. */
 static bool take_arguments(call *self, const hiplet_parameter *parameters, PyObject *own_types,
-                           PyObject *given, hiplet_argument *arguments, scalar *scalars) {
-    for (Py_ssize_t i = 0; i < PyTuple_Size(given); i++) {
+                           PyObject *given, int count, hiplet_argument *arguments,
+                           scalar *scalars) {
+    for (int i = 0; i < count; i++) {
         PyObject *one = PyTuple_GetItem(given, i);
         const hiplet_parameter parameter = parameters[i];
         const bool is_written = parameter.kind == HIPLET_PARAMETER_POINTER;
@@ -118,10 +119,10 @@ static bool take_arguments(call *self, const hiplet_parameter *parameters, PyObj
 }
 
 /* It comes last, as it may advance a generator. `*packed` keeps the values alive. */
-static bool pack_the_rest(const call *self, PyObject *kernel, PyObject *given, PyObject *block,
-                          hiplet_argument *arguments, PyObject **packed) {
+static bool pack_the_rest(const call *self, PyObject *kernel, PyObject *given, int count,
+                          PyObject *block, hiplet_argument *arguments, PyObject **packed) {
     PyObject *places = NULL;
-    for (Py_ssize_t i = 0; i < PyTuple_Size(given) && !PyErr_Occurred(); i++) {
+    for (int i = 0; i < count && !PyErr_Occurred(); i++) {
         if (arguments[i].array || arguments[i].value) continue;
         PyObject *place = PyLong_FromSsize_t(i);
         if (place && (places || (places = PyList_New(0)))) PyList_Append(places, place);
@@ -161,8 +162,9 @@ static PyObject *launch(PyObject *module, PyObject *const *given, Py_ssize_t giv
         count == PyTuple_Size(given[ARGUMENTS]) && take_lengths(given[GRID], grid) &&
         take_lengths(given[BLOCK], block) && take_integer(given[SHARED_BYTES], &shared_bytes) &&
         take_arguments(&self, parameters, PyTuple_GetItem(given[SHORTCUT], OWN_TYPES),
-                       given[ARGUMENTS], arguments, scalars) &&
-        pack_the_rest(&self, given[KERNEL], given[ARGUMENTS], given[BLOCK], arguments, &packed);
+                       given[ARGUMENTS], count, arguments, scalars) &&
+        pack_the_rest(&self, given[KERNEL], given[ARGUMENTS], count, given[BLOCK], arguments,
+                      &packed);
 
     hiplet_status status = HIPLET_OK;
     if (is_plain) {

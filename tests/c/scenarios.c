@@ -109,10 +109,10 @@ static hiplet_status gather_and_narrow(const objects *o) {
     hiplet_view view = *hiplet_array_view(o->array);
     TRY(hiplet_gather(NEEDED(o->context), input(view), input(integers(shuffled, N)),
                       result(reversed(integer_room(N)))));
-    view.shape[0] = VALUE(N / 2, N + 1);
     for (int versioned = 0; versioned < 2; versioned++) {
         void *managed = NULL, *narrowed = NULL;
         TRY(hiplet_array_to_dlpack(o->array, versioned, &managed));
+        view.shape[0] = VALUE(N / 2, N + 1);
         prime();
         const hiplet_status status =
             hiplet_dlpack_narrow(NEEDED(managed), versioned, input(view), NEEDED(&narrowed));
