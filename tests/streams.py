@@ -16,6 +16,7 @@ NOT_READY, NON_BLOCKING = 600, 1
 # Where CUDA's name is not HIP's with another prefix.
 CUDA_NAMES = {
     "StreamCreateWithFlags": "StreamCreate",
+    "HostMalloc": "MemHostAlloc",
     "StreamDestroy": "StreamDestroy_v2",
     "StreamBeginCapture": "StreamBeginCapture_v2",
     "GraphInstantiate": "GraphInstantiate_v2",
@@ -58,6 +59,11 @@ class Runtime:
         made = c_void_p()
         self.call(name, byref(made), *arguments)
         return made
+
+    def pinned(self, size):
+        """Bytes in host memory that a copy reads or writes only when its turn comes."""
+        memory = self.fetch("HostMalloc", ctypes.c_size_t(size), 2 if self.is_cuda else 0x40000002)
+        return np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(memory.value))
 
 
 runtime_of = functools.cache(Runtime)

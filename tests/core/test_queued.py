@@ -135,6 +135,19 @@ def test_host_memory_may_change_once_the_call_returns(stream, home, size):
         assert_array_equal(array.numpy(), values)
 
 
+@pytest.mark.parametrize("size", [100, 1 << 20])
+def test_pinned_memory_is_borrowed_only_until_the_call_returns(stream, home, size):
+    pinned = stream.runtime.pinned(size)
+    pinned[:] = 7
+    with hl.queued(stream):
+        stream.delay()
+        array = hl.asarray(pinned, device=home)
+        pinned[:] = 0
+        stream.delay()
+        hl.copyto(pinned, array)
+        assert (pinned == 7).all()
+
+
 @pytest.mark.parametrize("then", ["waits", "another stream", "trim"])
 def test_what_is_dropped_at_once_outlasts_its_work(gpu, stream, home, x, then):
     add, y = hl.Kernel(SOURCE, "add", device=home), hl.asarray(np.repeat(RAMP, 2), device=home)

@@ -211,10 +211,13 @@ def test_arrays_that_are_still_held_do_not_spoil_a_capture(library, side, add, s
     assert_array_equal(x.numpy(), 2 * RAMP)
 
 
-def test_a_copy_into_another_devices_array_follows_the_library(library, side):
+@pytest.mark.parametrize("block", [contextlib.nullcontext, hl.queued])
+def test_a_copy_into_another_devices_array_follows_the_library(library, side, block):
     x, y = hl.zeros(N, np.float32, device=hl.Device(library.gpu)), library.put(RAMP)
     side[1].delay()
-    hl.copyto(x, library.double(y))
+    y = library.double(y)
+    with block():
+        hl.copyto(x, y)
     assert_array_equal(x.numpy(), 2 * RAMP)
 
 
