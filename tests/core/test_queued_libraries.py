@@ -127,7 +127,7 @@ def side(library, gpu):
     """One of the library's streams, made current; and the same as a Stream."""
     theirs, handle = library.new_stream()
     with library.using(theirs):
-        library.get(library.double(library.put(RAMP)))  # loading code may wait
+        library.get(library.double(library.put(0 * RAMP)))  # loading code may wait
         yield theirs, Stream(gpu, handle)
         Stream(gpu, handle).wait()
 
