@@ -1,6 +1,7 @@
 """The layouts that indexing and reshaping give. Strides and offsets count elements."""
 
 import math
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,13 +22,35 @@ def is_basic(part: Any) -> bool:
     return hasattr(part, "__index__") and not hasattr(part, "__dlpack__")
 
 
+def _without_ellipsis(key: tuple[Any, ...], ndim: int) -> tuple[Any, ...]:
+    """The same key, with a part for every axis."""
+    if (ellipses := key.count(...)) > 1:
+        raise IndexError("an index can have only one ellipsis")
+    if (indexed := len(key) - key.count(None) - ellipses) > ndim:
+        raise IndexError(f"too many indices: {indexed}, for an array of {ndim} dimensions")
+    place = key.index(...) if ellipses else len(key)
+    return key[:place] + (slice(None),) * (ndim - indexed) + key[place + 1 :]
+
+
 def sliced(layout: Layout, key: tuple[Any, ...]) -> Layout:
-    """NumPy does the arithmetic and the checking, on an array of bytes that is never read."""
-    whole = np.lib.stride_tricks.as_strided(np.empty(1, np.uint8), layout.shape, layout.strides)
-    part = whole[key if Ellipsis in key else (*key, ...)]  # with no ellipsis, it might read one
-    return Layout(
-        part.shape, part.strides, part.ctypes.data - whole.ctypes.data if part.size else 0
-    )
+    shape, strides, offset, axis = [], [], 0, 0
+    for part in _without_ellipsis(key, len(layout.shape)):
+        if part is None:
+            shape.append(1)
+            strides.append(0)
+            continue
+        length, stride = layout.shape[axis], layout.strides[axis]
+        if isinstance(part, slice):
+            chosen = range(length)[part]
+            shape.append(len(chosen))
+            strides.append(stride * chosen.step if len(chosen) > 1 else abs(stride))
+            offset += stride * chosen.start
+        elif -length <= (index := operator.index(part)) < length:
+            offset += stride * (index % length)
+        else:
+            raise IndexError(f"index {index} is outside axis {axis}, of length {length}")
+        axis += 1
+    return Layout(tuple(shape), tuple(strides), 0 if 0 in shape else offset)
 
 
 def resolved(size: int, shape: Any) -> Shape:

@@ -99,7 +99,8 @@ def test_an_index_on_the_device_is_checked(device, index, dtype):
 @pytest.mark.parametrize(
     ("attempt", "error", "words"),
     [
-        (lambda a: a[4], IndexError, "out of bounds for axis 0"),
+        (lambda a: a[4], IndexError, "index 4 is outside axis 0"),
+        (lambda a: a[..., 0, ...], IndexError, "one ellipsis"),
         (lambda a: a[0, 0, 0, 0], IndexError, "too many indices"),
         (lambda a: a[::0], ValueError, "step cannot be zero"),
         (lambda a: a[1.0], IndexError, "must hold integers"),
