@@ -12,6 +12,7 @@ from typing import Any
 
 import hiplet as hl
 
+from . import harness
 from .harness import CASES, Case, few_cores, measure
 
 MODULES = ("stencil", "cdf", "graph", "fs", "random", "calls", "host", "anywhere", "read")
@@ -25,7 +26,7 @@ def device_wait() -> Callable[[], object]:
     return importlib.import_module("torch").cuda.synchronize
 
 
-def run_on_gpu(one: Case, gpu: hl.Device) -> dict[str, Any]:
+def run_on_gpu(one: Case, gpu: hl.Device) -> list[dict[str, Any]]:
     try:
         return measure(one, gpu, device_wait())
     finally:
@@ -37,7 +38,7 @@ def run_on_gpu(one: Case, gpu: hl.Device) -> dict[str, Any]:
             sys.modules["torch"].cuda.empty_cache()
 
 
-def run_on_cpu(one: Case) -> dict[str, Any]:
+def run_on_cpu(one: Case) -> list[dict[str, Any]]:
     with few_cores() as cpu:
         return measure(one, cpu, lambda: None)
 
@@ -46,6 +47,8 @@ def line(row: dict[str, Any]) -> str:
     ratio, goal = row["peer_seconds"] / row["seconds"], row["goal"]
     verdict = "" if goal is None else f"goal {goal:<4g}" + ("" if ratio >= goal else " SHORT")
     times = f"{1e3 * row['seconds']:10.3f} ms, peer {1e3 * row['peer_seconds']:10.3f} ms"
+    if "untuned_seconds" in row:
+        verdict += f"  untuned {row['peer_seconds'] / row['untuned_seconds']:.2f}x"
     return f"{row['case']:24} {times} {ratio:8.2f}x  {verdict}"
 
 
@@ -56,7 +59,9 @@ def main() -> int:
     )
     parser.add_argument("--json", type=Path, metavar="FILE")
     parser.add_argument("--device", help="a GPU for its cases alone, or cpu for the CPU's")
+    parser.add_argument("--seed", type=int, default=harness.family_seed, help="draws the families")
     options = parser.parse_args()
+    harness.family_seed = options.seed
     for module in MODULES:
         importlib.import_module(f"{__package__}.{module}")
 
@@ -72,19 +77,20 @@ def main() -> int:
         parser.error(f"no case for {device} begins with {' or '.join(options.parts)}")
 
     rows: list[dict[str, Any]] = []
-    skipped = 0
+    failed = False
     print(device.description)
     for one in chosen:
         try:
-            rows.append(run_on_gpu(one, device) if one.on_gpu else run_on_cpu(one))
+            new = run_on_gpu(one, device) if one.on_gpu else run_on_cpu(one)
         except ModuleNotFoundError as error:
             print(f"{one.name:24} skipped: its peer needs {error.name}", flush=True)
-            skipped += 1
             continue
         except Exception:
             print(f"{one.name:24} FAILED\n{traceback.format_exc(limit=-3)}", flush=True)
+            failed = True
             continue
-        print(line(rows[-1]), flush=True)
+        rows += new
+        print(*map(line, new), sep="\n", flush=True)
         if options.json:
             report = {
                 "device": device.description,
@@ -92,7 +98,7 @@ def main() -> int:
                 "cases": rows,
             }
             options.json.write_text(json.dumps(report, indent=1) + "\n")
-    return not rows or len(rows) + skipped < len(chosen)
+    return failed or not rows
 
 
 if __name__ == "__main__":

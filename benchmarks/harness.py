@@ -4,6 +4,7 @@ import ctypes
 import functools
 import hashlib
 import os
+import random
 import statistics
 import subprocess
 import time
@@ -24,21 +25,27 @@ LEAST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 5, 101, 0.1
 class Contest:
     """Both sides return their answers, and `check` raises if those disagree.
 
-    `before` runs, untimed, ahead of every run of either side.
+    `before` runs, untimed, ahead of every run of either side. `tune`, if given, runs once after
+    hiplet has been timed, and hiplet is then timed again.
     """
 
     ours: Callable[[], Any]
     peer: Callable[[], Any]
     check: Callable[[Any, Any], None]
     before: Callable[[], object] = lambda: None
+    tune: Callable[[], object] | None = None
 
 
 Setup = Callable[[hl.Device], Contest | Iterator[tuple[str, Contest]]]
+Member = Callable[[hl.Device, random.Random], tuple[str, Contest]]
 
 
 @dataclass
 class Case:
-    """A setup that yields several named contests is judged by the one that goes worst."""
+    """A setup that yields several named contests is judged by the one that goes worst.
+
+    A family is judged by their geometric mean, and by the worst in a second row.
+    """
 
     name: str
     work: str
@@ -46,9 +53,13 @@ class Case:
     goal: float | None
     on_gpu: bool
     setup: Setup
+    is_family: bool = False
+    worst_goal: float | None = None
 
 
 CASES: list[Case] = []
+FAMILY_SIZE = 24
+family_seed = 2027  # which `--seed` replaces
 
 
 def case(
@@ -59,6 +70,26 @@ def case(
         return setup
 
     return register
+
+
+def family(
+    name: str, work: str, peer: str, goal: float, worst_goal: float | None, on_gpu: bool = True
+) -> Callable[[Member], Member]:
+    """Registers a function that draws one member: its name, and its contest."""
+
+    def register(member: Member) -> Member:
+        def setup(device: hl.Device) -> Iterator[tuple[str, Contest]]:
+            for i in range(FAMILY_SIZE):
+                yield member(device, draws_for(name, i))
+
+        CASES.append(Case(name, work, peer, goal, on_gpu, setup, True, worst_goal))
+        return member
+
+    return register
+
+
+def draws_for(name: str, number: int) -> random.Random:
+    return random.Random(f"{name} {family_seed} {number}")
 
 
 def require(condition: Any, what: str) -> None:
@@ -85,28 +116,41 @@ def contests(one: Case, device: hl.Device) -> Iterator[tuple[str, Contest]]:
     yield from [("", made)] if isinstance(made, Contest) else made
 
 
-def measure(one: Case, device: hl.Device, wait: Callable[[], object]) -> dict[str, Any]:
-    rows = []
-    for name, contest in contests(one, device):
+def time_contest(contest: Contest, wait: Callable[[], object]) -> dict[str, float]:
+    contest.before()
+    wait()
+    began = time.perf_counter()
+    ours = contest.ours()  # which also compiles
+    wait()
+    times = {"first_call_seconds": time.perf_counter() - began}
+    theirs = contest.peer()
+    wait()
+    contest.check(ours, theirs)
+    if contest.tune:
+        times["untuned_seconds"] = median_seconds(contest.ours, contest.before, wait)
+        contest.tune()
         contest.before()
-        wait()
-        answers = contest.ours(), contest.peer()  # also compiles both
-        wait()
-        contest.check(*answers)
-        del answers
-        ours, peer = (
-            median_seconds(run, contest.before, wait) for run in (contest.ours, contest.peer)
-        )
-        rows.append({"input": name, "seconds": ours, "peer_seconds": peer})
+        contest.check(contest.ours(), contest.peer())
+    del ours, theirs
+    times["seconds"] = median_seconds(contest.ours, contest.before, wait)
+    return times | {"peer_seconds": median_seconds(contest.peer, contest.before, wait)}
+
+
+def measure(one: Case, device: hl.Device, wait: Callable[[], object]) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = []
+    for name, contest in contests(one, device):
+        rows.append({"input": name} | time_contest(contest, wait))
+        del contest  # before the next one takes its memory
     worst = min(rows, key=lambda row: row["peer_seconds"] / row["seconds"])
-    return {
-        "case": one.name,
-        "seconds": worst["seconds"],
-        "peer_seconds": worst["peer_seconds"],
-        "work": one.work,
-        "peer": one.peer,
-        "goal": one.goal,
-    } | ({"inputs": rows} if len(rows) > 1 else {})
+    about = {"case": one.name, "work": one.work, "peer": one.peer, "goal": one.goal}
+    inputs = {"inputs": rows} if len(rows) > 1 else {}
+    if not one.is_family:
+        return [about | worst | inputs]
+    times = [key for key in worst if key != "input"]
+    means = {key: statistics.geometric_mean(row[key] for row in rows) for key in times}
+    work = f"its worst case: {worst['input']}"
+    last = {"case": f"{one.name}.worst", "work": work, "goal": one.worst_goal}
+    return [about | means | inputs | {"seed": family_seed}, about | worst | last]
 
 
 @contextmanager
