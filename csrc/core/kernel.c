@@ -157,6 +157,8 @@ static hiplet_status capture_handle(hl_capture *capture, const hiplet_kernel *ke
              kernel->name);
     if (kind == HIPLET_PARAMETER_STATE_POOL)
         return hl_capture_pin_memory(capture, ((const hiplet_state_pool_handle *)value)->drawn);
+    if (kind == HIPLET_PARAMETER_WEIGHTS)
+        return hl_capture_pin_memory(capture, ((const hiplet_weights_handle *)value)->entries);
     if (kind != HIPLET_PARAMETER_MODEL) return HIPLET_OK;
     const hiplet_model_handle *model = value;
     HL_TRY(hl_capture_pin_memory(capture, model->knots));

@@ -88,9 +88,10 @@ template <class T, class Form> HIPLET_FN void fill(const hl_fill_args &a, Form d
     constexpr int width = 16 / sizeof(T);
     const u64 start = hl_first_position(&a);
     const i64 head = lesser(i64((0 - start) % width), a.count);
-    const i64 blocks = a.first.array || a.second.array ? 0 : (a.count - head) / width;
+    const i64 blocks =
+        a.parameters[0].array || a.parameters[1].array ? 0 : (a.count - head) / width;
     const u64 first_block = domain::bulk + (start + head) / width;
-    const T first = T(a.first.value.real), second = T(a.second.value.real);
+    const T first = T(a.parameters[0].value.real), second = T(a.parameters[1].value.real);
     T *const out = static_cast<T *>(a.out);
     const auto fill_blocks = [&](auto write) {
         for (i64 block : grid_range(blocks))
@@ -121,8 +122,8 @@ template <class T, class Form> HIPLET_FN void fill(const hl_fill_args &a, Form d
         HIPLET_UNROLL
         for (int k = 1; k < width; k++)
             if (int(position % width) == k) x = values.at[k];
-        out[i] = d.shape(x, a.first.array ? T(a.first.array[i].real) : first,
-                         a.second.array ? T(a.second.array[i].real) : second);
+        out[i] = d.shape(x, a.parameters[0].array ? T(a.parameters[0].array[i].real) : first,
+                         a.parameters[1].array ? T(a.parameters[1].array[i].real) : second);
     }
 }
 

@@ -32,7 +32,8 @@ typedef enum hiplet_parameter_kind {
     HIPLET_PARAMETER_STATE_POOL = 5,
     HIPLET_PARAMETER_FILE_SYSTEM = 6,
     HIPLET_PARAMETER_FILE_ARRAY = 7,
-    HIPLET_PARAMETER_MODEL = 8
+    HIPLET_PARAMETER_MODEL = 8,
+    HIPLET_PARAMETER_WEIGHTS = 9
 } hiplet_parameter_kind;
 
 typedef struct hiplet_parameter {

@@ -180,9 +180,9 @@ static PyObject *launch(PyObject *module, PyObject *const *given, Py_ssize_t giv
 
 /* ---- Random fills ---- */
 
-static bool take_parameters(PyObject *pairs, hiplet_dtype out, hiplet_random_parameter taken[2]) {
+static bool take_parameters(PyObject *pairs, hiplet_dtype out, hiplet_random_parameter taken[3]) {
     PyObject *pair;
-    for (Py_ssize_t place = 0, i = 0; i < 2 && PyDict_Next(pairs, &place, NULL, &pair); i++) {
+    for (Py_ssize_t place = 0, i = 0; i < 3 && PyDict_Next(pairs, &place, NULL, &pair); i++) {
         PyObject *number = PyTuple_GetItem(pair, 0);
         if (PyFloat_Check(number)) {
             taken[i].real = PyFloat_AsDouble(number);
@@ -210,7 +210,7 @@ static PyObject *fill(PyObject *module, PyObject *const *given, Py_ssize_t given
     hiplet_generator *generator = PyLong_AsVoidPtr(given[GENERATOR]);
     const hiplet_distribution distribution =
         (hiplet_distribution)PyLong_AsLong(given[DISTRIBUTION]);
-    hiplet_random_parameter parameters[2] = {{0}};
+    hiplet_random_parameter parameters[3] = {{0}};
     const hiplet_view *out = take_array(&self, given[OUT], true);
     const bool is_plain = out && has_dtype(out, given[DTYPE]) &&
                           take_parameters(given[PARAMETERS], out->dtype, parameters);

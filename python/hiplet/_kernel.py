@@ -21,6 +21,7 @@ _SERVED = (lib.HIPLET_PARAMETER_FILE_SYSTEM, lib.HIPLET_PARAMETER_FILE_ARRAY)
 _HANDLES = {
     lib.HIPLET_PARAMETER_GENERATOR: "hiplet.random.Generator",
     lib.HIPLET_PARAMETER_STATE_POOL: "hiplet.random.StatePool",
+    lib.HIPLET_PARAMETER_WEIGHTS: "hiplet.random.Weights",
     lib.HIPLET_PARAMETER_FILE_SYSTEM: "hiplet.fs.FileSystem",
     lib.HIPLET_PARAMETER_FILE_ARRAY: "hiplet.fs.FileArray",
     lib.HIPLET_PARAMETER_MODEL: "hiplet.cdf.Model",

@@ -52,18 +52,22 @@ template <class Source> HIPLET_FN u64 below(Source &source, u64 range) {
     }
 }
 
+// A normal from 96 bits, which leaves a word of the Philox block for a test.
+template <class Source> HIPLET_FN double short_normal(Source &source) {
+    const double radius = normal_radius(source.bits64());
+    const double angle =
+        exact::fma(double(i32(source.bits())), exact::pi * 0x1p-32, exact::pi * 0x1p-33);
+    return radius * exact::sin_of_acute(angle);
+}
+
 // Marsaglia and Tsang (2000), for a shape of at least 1. Their squeeze sends one trial in
 // twelve on to the logarithms, and so nearly every wave. This one is the first term of the exact
 // test's series, and sends little more than the trials that fail.
 template <class Source> HIPLET_FN double large_gamma(Source &source, double shape) {
     const double d = shape - 1.0 / 3, c = 1 / (3 * exact::sqrt(d));
     for (;;) {
-        // One Philox block a trial: 64 bits for the radius, 32 for the angle, 32 for the test.
-        const double radius = normal_radius(source.bits64());
-        const double angle =
-            exact::fma(double(i32(source.bits())), exact::pi * 0x1p-32, exact::pi * 0x1p-33);
+        const double x = short_normal(source), square = x * x, t = c * x;
         const double u = exact::fma(double(source.bits()), 0x1p-32, 0x1p-33);
-        const double x = radius * exact::sin_of_acute(angle), square = x * x, t = c * x;
         if (t <= -1) continue;
         const double root = 1 + t;
         if ((1 - u) * lesser(root, 1) > 0.75 * d * (t * t) * (t * t) ||
@@ -106,6 +110,30 @@ HIPLET_FN double log_poisson(double k, double gap) {
                       exact::fma(-0.5, exact::log(2 * exact::pi * k), -stirling));
 }
 
+// The same in the precision of its last argument. This one costs a fifth as much, and is out by
+// less than 2^-16 (1 + its size).
+HIPLET_FN float log_poisson(double count, double gap, float) {
+    if (count == 0) return float(-gap);
+    const float k = float(count), r = 1 / k, f = float(gap) * r;
+    const float deviance =
+        f > -0.29f && f < 0.41f ? exact::log_remainder(f) : exact::log(float(count + gap) * r) - f;
+    // The last coefficient makes Stirling's series right at k = 1.
+    const float stirling =
+        r * exact::fma(exact::fma(r * r, 5.06e-4f, -1.0f / 360), r * r, 1.0f / 12);
+    return exact::fma(k, deviance,
+                      exact::fma(-0.5f, exact::log(float(2 * exact::pi) * k), -stirling));
+}
+HIPLET_FN double log_poisson(double k, double gap, double) { return log_poisson(k, gap); }
+
+// Whether log(height) <= log_density, where each is a function of the precision to work in. Floats
+// settle all but one test in a thousand, and only those that doubles would settle the same way.
+template <class Height, class LogDensity>
+HIPLET_FN bool is_under(Height height, LogDensity log_density) {
+    const float estimate = log_density(float()), excess = exact::log(height(float())) - estimate;
+    if (fabsf(excess) > 0x1p-12f * (2 + fabsf(estimate))) return excess < 0;
+    return exact::log(height(double())) <= log_density(double());
+}
+
 // Walks up from 0 through probabilities that start at `first` and grow by ratio(k).
 template <class Source, class Ratio>
 HIPLET_FN i64 invert(Source &source, double first, Ratio ratio) {
@@ -130,7 +158,12 @@ struct Hat {
             const double edge = 0.5 - fabs(u), k = floor(exact::fma(2 * a / edge + b, u, centre));
             if (k < least || k > most) continue;
             if (edge >= 0.07 && v <= squeeze) return i64(k);
-            if (exact::log(v * height / (a / (edge * edge) + b)) <= log_density(k)) return i64(k);
+            const auto under_hat = [=, hat = *this](auto precision) {
+                using T = decltype(precision);
+                return T(v) * T(hat.height) / (T(hat.a) / (T(edge) * T(edge)) + T(hat.b));
+            };
+            if (is_under(under_hat, [=](auto precision) { return log_density(k, precision); }))
+                return i64(k);
         }
     }
 };
@@ -142,8 +175,9 @@ template <class Source> HIPLET_FN i64 poisson(Source &source, double mean) {
                  b = exact::fma(2.53, exact::sqrt(mean), 0.931);
     const Hat hat = {exact::fma(0.02483, b, -0.059), b, part + 0.43, 0.9277 - 3.6224 / (b - 2),
                      1.1239 + 1.1328 / (b - 3.4)};
-    return i64(whole) + hat.draw(source, -whole, 1e15,
-                                 [=](double k) { return log_poisson(whole + k, part - k); });
+    return i64(whole) + hat.draw(source, -whole, 1e15, [=](double k, auto precision) {
+        return log_poisson(whole + k, part - k, precision);
+    });
 }
 
 // For p up to one half.
@@ -157,14 +191,16 @@ template <class Source> HIPLET_FN i64 lower_binomial(Source &source, i64 trials,
     // But for a constant, this is one Poisson probability for the successes times one for the
     // failures.
     const double whole = floor(mean), part = mean - whole, spread = exact::sqrt(mean * q);
-    const auto log_weight = [=](double k) {
-        return log_poisson(whole + k, part - k) + log_poisson(n - whole - k, k - part);
+    const auto log_weight = [=](double k, auto precision) {
+        return log_poisson(whole + k, part - k, precision) +
+               log_poisson(n - whole - k, k - part, precision);
     };
     const double b = exact::fma(2.53, spread, 1.15), mode = floor(part + p);
     const Hat hat = {exact::fma(0.01, p, exact::fma(0.0248, b, -0.0873)), b, part + 0.5,
                      0.92 - 4.2 / b, (2.83 + 5.1 / b) * spread};
-    return i64(whole) + hat.draw(source, -whole, n - whole,
-                                 [=](double k) { return log_weight(k) - log_weight(mode); });
+    return i64(whole) + hat.draw(source, -whole, n - whole, [=](double k, auto precision) {
+        return log_weight(k, precision) - log_weight(mode, precision);
+    });
 }
 
 template <class Source> HIPLET_FN i64 binomial(Source &source, i64 trials, double p) {

@@ -1,6 +1,6 @@
-// log, exp and sincos from correctly rounded operations alone, so that they give the same bits on
-// every device and with every compiler. Each is within 3 ulp. They are part of the random streams:
-// any change to an operation here changes what a seed gives.
+// log, exp, sincos and their kin from correctly rounded operations alone, so that they give the
+// same bits on every device and with every compiler. Each is within 3 ulp. They are part of the
+// random streams: any change to an operation here changes what a seed gives.
 #ifndef HIPLET_DEVICE_EXACT_MATH_H
 #define HIPLET_DEVICE_EXACT_MATH_H
 
@@ -80,6 +80,12 @@ struct Log { // (log(1 + f) - f) / f^2, fitted for the least greatest error in a
 struct Exp : Series {
     HIPLET_FN static constexpr double term(int k) { return 1 / factorial(k); }
 };
+struct Expm1 : Series { // (exp(x) - 1 - x) / x^2
+    HIPLET_FN static constexpr double term(int k) { return 1 / factorial(k + 2); }
+};
+struct Atan { // (atan(x) - x) / x^3
+    HIPLET_FN static constexpr double term(int k) { return (k % 2 ? 1.0 : -1.0) / (2 * k + 3); }
+};
 struct Sin : Series {
     HIPLET_FN static constexpr double term(int k) {
         return (k % 2 ? -1 : 1) / factorial(2 * k + 1);
@@ -119,6 +125,11 @@ HIPLET_FN double log1p_minus(double x) {
     return x > -0.29 && x < 0.41 ? log_remainder(x) : log(1 + x) - x;
 }
 
+// For a finite x above -1.
+HIPLET_FN double log1p(double x) {
+    return x > -0.29 && x < 0.41 ? x + log_remainder(x) : log(1 + x);
+}
+
 // For any x but NaN.
 template <class T> HIPLET_FN T exp(T x) {
     using F = Format<T>;
@@ -131,6 +142,20 @@ template <class T> HIPLET_FN T exp(T x) {
     const int half = int(k) / 2;
     return horner<Exp, F::exp_terms>(r) * bit_cast<T>(Bits(half + F::bias) << F::fraction) *
            bit_cast<T>(Bits(int(k) - half + F::bias) << F::fraction);
+}
+
+HIPLET_FN double expm1(double x) {
+    return fabs(x) < 0.5 ? fma(x * x, horner<Expm1, 13>(x), x) : exp(x) - 1;
+}
+
+// The angle is measured from whichever of 0, pi / 4 and pi / 2 is nearest.
+HIPLET_FN double atan(double x) {
+    const double size = fabs(x);
+    const int eighths = (size > 0.4142135623730950) + (size > 2.414213562373095);
+    const double t =
+        !eighths ? size : (eighths == 1 ? size - 1 : -1) / (eighths == 1 ? size + 1 : size);
+    const double angle = fma(double(eighths), pi / 4, fma(t * t * t, horner<Atan, 20>(t * t), t));
+    return x < 0 ? -angle : angle;
 }
 
 // For x within pi / 2 of 0.

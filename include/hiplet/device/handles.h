@@ -22,6 +22,13 @@ typedef struct hiplet_state_pool_handle {
     hl_u64 *locks; /* one for each slice that a launch can have */
 } hiplet_state_pool_handle;
 
+/* Walker's alias table. An entry is a threshold above the column to take instead. */
+typedef struct hiplet_weights_handle {
+    hl_u32 layout, count;
+    hl_u64 column_mask; /* the bits of an entry that hold that column */
+    const hl_u64 *entries;
+} hiplet_weights_handle;
+
 /* A straight piece of a CDF. `key` holds a double, an int64 or a uint64. */
 typedef struct hiplet_knot {
     hl_u64 key;

@@ -22,6 +22,7 @@
 #define __shared__ thread_local // a block's fibers all run on one host thread
 
 #define HIPLET_FN __forceinline__
+#define HIPLET_NO_UNROLL _Pragma("GCC unroll 1")
 #define HIPLET_COLD __attribute__((noinline))
 #define HIPLET_HOST_FN HIPLET_FN
 #define HIPLET_MEMCPY __builtin_memcpy

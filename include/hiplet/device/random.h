@@ -9,12 +9,30 @@
 #define HIPLET_DEVICE_RANDOM_H
 
 #include <hiplet/device/atomic.h>
-#include <hiplet/device/distributions.h>
+#include <hiplet/device/distribution_table.h>
 #include <hiplet/device/handles.h>
-#include <hiplet/device/philox.h>
+#include <hiplet/device/permutation.h>
+#include <hiplet/device/samplers.h>
 #include <hiplet/device/wave.h>
 
 namespace hiplet {
+
+// A table of weights, from which a draw takes one load. From C, wrap the handle.
+struct Weights {
+    static constexpr int parameter_kind = 9;
+    using Element = void;
+
+    hiplet_weights_handle handle;
+
+    HIPLET_FN i64 size() const { return handle.count; }
+
+    // Of bits * count, the high half picks a column, and the low half chooses within it.
+    HIPLET_FN i64 pick(u64 bits) const {
+        const u64 column = __umul64hi(bits, handle.count), entry = handle.entries[column];
+        const u64 within = bits * handle.count | handle.column_mask;
+        return i64(within < entry ? column : entry & handle.column_mask);
+    }
+};
 
 // One thread's run of numbers, held in registers. A copy repeats what the original will give.
 // Names and parameters are NumPy's; parameters are not checked. T is float or double.
@@ -90,7 +108,24 @@ class Stream {
     HIPLET_FN i64 poisson(double lam = 1) { return distribution::poisson(*this, lam); }
     HIPLET_FN i64 binomial(i64 n, double p) { return distribution::binomial(*this, n, p); }
 
+    // Each row of distribution_table.h, such as weibull<float>(a) and zipf(a).
+#define HL_PARAMETER(range, name, ...) distribution::parameter::range name __VA_ARGS__
+#define HL_METHOD(NUMBER, name, Result, words, parameters, ...) \
+    template <class T = Result> HIPLET_FN T name parameters { return T(__VA_ARGS__); }
+    HIPLET_DISTRIBUTION_TABLE(HL_METHOD, HL_PARAMETER)
+#undef HL_METHOD
+#undef HL_PARAMETER
+
+    // An index into the weights, as likely as its share of them.
+    HIPLET_FN i64 choice(const Weights &weights) { return weights.pick(bits64()); }
+
+    // A random order of 0 .. n - 1 that takes no memory: `order(i)` is the one in place i.
+    HIPLET_FN Permutation permutation(i64 n) { return {n, {{bits(), bits(), bits(), bits()}}}; }
+
   private:
+    // Never 0, so it has a logarithm.
+    HIPLET_FN double positive_exponential() { return -exact::log(uniform_open()); }
+
     template <class T> HIPLET_FN auto bits_for() {
         if constexpr (sizeof(T) == 4)
             return bits();

@@ -1,0 +1,62 @@
+// What the kernels that draw from Streams share.
+#ifndef HL_RANDOM_FILL_HPP
+#define HL_RANDOM_FILL_HPP
+
+#include <hiplet/device/random.h>
+
+#include "core/builtin.hpp"
+#include "random/fill_args.h"
+
+namespace hiplet {
+
+// The words of the value at one position, however many it needs.
+HIPLET_FN Stream own_stream(const hl_fill_args &a, u64 position) {
+    return {a.seed, position, domain::rejection | a.stream << 32, true};
+}
+
+struct Parameters {
+    hl_number at[HL_MOST_PARAMETERS];
+};
+
+HIPLET_FN Parameters parameters_at(const hl_random_parameter *given, i64 i) {
+    return {{hl_value_at(given, i), hl_value_at(given + 1, i), hl_value_at(given + 2, i)}};
+}
+
+HIPLET_FN void store(const hl_fill_args &a, i64 i, double value) {
+    if (a.out_bytes == 4)
+        static_cast<float *>(a.out)[i] = float(value);
+    else
+        static_cast<double *>(a.out)[i] = value;
+}
+
+HIPLET_FN void store(const hl_fill_args &a, i64 i, i64 value) {
+    if (a.out_bytes == 8) static_cast<i64 *>(a.out)[i] = value;
+    if (a.out_bytes == 4) static_cast<u32 *>(a.out)[i] = u32(value);
+    if (a.out_bytes == 2) static_cast<u16 *>(a.out)[i] = u16(value);
+    if (a.out_bytes == 1) static_cast<u8 *>(a.out)[i] = u8(value);
+}
+
+// Stores draw(stream, i) at each i, where that takes exactly two words: a Philox block makes two
+// values. A fill that begins or ends inside a block works out the other value, and drops it.
+template <class Draw> HIPLET_FN void fill_in_pairs(const hl_fill_args &a, Draw draw) {
+    const u64 start = hl_first_position(&a);
+    const i64 skipped = i64(start % 2);
+    const bool is_aligned = a.out_bytes == 8 && u64(a.out) % 16 == 8 * u64(skipped);
+    for (i64 block : grid_range(divide_up(a.count + skipped, 2))) {
+        Stream stream(a.seed, a.stream, domain::bulk + start / 2 + block);
+        const i64 i = 2 * block - skipped;
+        const auto first = draw(stream, greater(i, 0));
+        const auto second = draw(stream, lesser(i + 1, a.count - 1));
+        if (is_aligned && i >= 0 && i + 1 < a.count) {
+            store_pack(static_cast<u64 *>(a.out) + i,
+                       Pack<u64, 2>{{bit_cast<u64>(first), bit_cast<u64>(second)}});
+        } else {
+            if (i >= 0) store(a, i, first);
+            if (i + 1 < a.count) store(a, i + 1, second);
+        }
+    }
+}
+
+} // namespace hiplet
+
+#endif
