@@ -110,6 +110,69 @@ def poisson(device: hl.Device) -> Contest:
     return Contest(lambda: rng.poisson(30.0, out=out), peer, moments(30, 30))
 
 
+@case("random.binomial", "2^27 values, n 100, p 0.3", "CuPy Generator", 1)
+def binomial(device: hl.Device) -> Contest:
+    import cupy
+
+    rng, out = hl.random.Generator(1), hl.empty(N // 2, np.int64, device=device)
+    theirs = cupy.random.default_rng(1)
+    return Contest(
+        lambda: rng.binomial(100, 0.3, out=out),
+        lambda: theirs.binomial(100, 0.3, N // 2),
+        moments(30, 21),
+    )
+
+
+def _torch_device(device: hl.Device) -> str:
+    return f"cuda:{device.name.split(':')[1]}"
+
+
+@case(
+    "random.choice",
+    "2^27 weighted draws from 2^20, the table's building included",
+    "torch.multinomial",
+    2,
+)
+def choice(device: hl.Device) -> Contest:
+    import torch
+
+    p, places = np.random.default_rng(1).exponential(size=2**20) ** 2, np.arange(2**20)
+    p /= p.sum()
+    mean = p @ places
+    rng, given = (
+        hl.random.Generator(1),
+        torch.tensor(p, dtype=torch.float32, device=_torch_device(device)),
+    )
+    return Contest(
+        lambda: rng.choice(len(p), N // 2, p=given),
+        lambda: torch.multinomial(given, N // 2, replacement=True),
+        moments(mean, p @ (places - mean) ** 2),
+    )
+
+
+@case("random.shuffle", "2^24 rows of 64 bytes, in place", "torch.randperm and index_select", 1.3)
+def shuffle(device: hl.Device) -> Contest:
+    import torch
+
+    rows, place = 2**24, _torch_device(device)
+    ordered = torch.arange(16 * rows, dtype=torch.int32, device=place).reshape(rows, 16)
+    rng, ours = hl.random.Generator(1), ordered.clone()
+
+    def in_place() -> Any:
+        rng.shuffle(ours)
+        return ours
+
+    def check(*tables: Any) -> None:
+        for table in tables:
+            require(torch.equal(table[table[:, 0].argsort()], ordered), "a row is lost or torn")
+            ascents = (table[1:, 0] > table[:-1, 0]).sum().item()
+            require(abs(ascents - rows / 2) < 5 * (rows / 12) ** 0.5, "the order is not random")
+
+    return Contest(
+        in_place, lambda: ordered.index_select(0, torch.randperm(rows, device=place)), check
+    )
+
+
 def summing(name: str, threads: int, device: hl.Device, *more: int) -> Callable[[], Any]:
     kernel, rng = hl.Kernel(SUM_OF_DRAWS, name, fma=True, device=device), hl.random.Generator(1)
     return returning(

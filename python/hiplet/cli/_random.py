@@ -15,12 +15,14 @@ from numpy.typing import NDArray
 from .._device import Device, choose
 from .._kernel import Kernel
 from ..random import Generator
+from ..random._derived import DerivedDistributions
 from . import _arguments, _output
 from ._report import Report, duration, working
 
 _DISTRIBUTIONS = (
     *("bits", "uniform", "integers", "normal", "lognormal", "exponential"),
     *("gamma", "beta", "poisson", "binomial"),
+    *(name for name in vars(DerivedDistributions) if not name.startswith("_")),
 )
 _VALUES_AT_ONCE = 1 << 20
 _MOST_ITEMS = 1 << 24

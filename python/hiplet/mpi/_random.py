@@ -8,6 +8,12 @@ from .._view import ShapeLike, as_shape
 from ..random import Generator
 from ._world import World
 
+# These don't give one value for each place of the stream.
+_NOT_BY_VALUE = (
+    *("bytes", "choice", "permutation", "permuted", "shuffle"),
+    *("dirichlet", "multinomial", "multivariate_hypergeometric", "multivariate_normal"),
+)
+
 
 def draw(world: World, method: Callable[..., Any], size: ShapeLike, **parameters: Any) -> Any:
     """This rank's piece, of shape `size`, of what a generator's `method` gives one process.
@@ -18,7 +24,7 @@ def draw(world: World, method: Callable[..., Any], size: ShapeLike, **parameters
     """
     with world.together():
         generator = getattr(method, "__self__", None)
-        if not isinstance(generator, Generator) or method.__name__ == "permutation":
+        if not isinstance(generator, Generator) or method.__name__ in _NOT_BY_VALUE:
             raise TypeError(f"method must be a distribution, such as rng.normal, not {method!r}")
         shape = as_shape(size, "size")
         world._require_same(f"draw {method.__name__}", **{"the generator": generator.state})
