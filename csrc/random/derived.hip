@@ -25,23 +25,13 @@ enum WordsTaken { TWO, ANY };
 template <WordsTaken Taken, int Count, class Method>
 HIPLET_FN void fill(const hl_fill_args &a, Method method) {
     if (a.fault && *a.fault != ~0ull) return; // a bad parameter could reject for ever
-    if constexpr (Taken == TWO) {
-        fill_in_pairs(a, [&](Stream &stream, i64 i) {
-            return call<Count>(method, stream, parameters_at(a.parameters, i));
-        });
-    } else {
-        // Scalar parameters stay in the inner loop, so what follows from them is worked out once.
-        const bool varies = a.parameters[0].array || a.parameters[1].array || a.parameters[2].array;
-        const u64 start = hl_first_position(&a);
-        for (auto place = grid_range(a.count); place != place.last;) {
-            const Parameters x = parameters_at(a.parameters, *place);
-            do {
-                Stream stream = own_stream(a, start + *place);
-                store(a, *place, call<Count>(method, stream, x));
-                ++place;
-            } while (!varies && place != place.last);
-        }
-    }
+    const auto draw = [&](Stream &stream, const Parameters &x) {
+        return call<Count>(method, stream, x);
+    };
+    if constexpr (Taken == TWO)
+        fill_in_pairs(a, draw);
+    else
+        fill_singly(a, draw);
 }
 
 template <class... Each> HIPLET_FN constexpr int count_of(Each...) { return sizeof...(Each); }

@@ -34,7 +34,7 @@ HIPLET_FN void move_tile(const hl_shuffle_args &a, const i64 *distances, i64 fir
     each_slot<slots, threads>(count, [&](int slot, int i) { store_pack(to + i, words[slot]); });
 }
 
-HL_KERNEL(shuffle, hl_shuffle_args, HL_BLOCK, 1) {
+HL_KERNEL(shuffle, hl_shuffle_args, HL_BLOCK, 4) {
     HL_SHARED i64 distances[HL_SHUFFLE_TILE]; // in words, from each item of the tile to its source
     const u64 start = hl_first_position(&a.fill);
     for (i64 tile : each_block(divide_up(a.words, HL_SHUFFLE_TILE))) {

@@ -117,13 +117,12 @@ static hiplet_status race(hl_call *call, const hiplet_weights *weights, hiplet_g
              "a sample of %" PRId64 " can't be taken without replacement, as only %" PRId64
              " weights are above 0",
              hl_count(out), weights->positive);
-    hl_choice_args a = {
-        {hl_scratch(call, double, count), count, .stream = HL_RACE_STREAM, .out_bytes = 8},
-        .weights = weights->values};
-    HL_TRY(hl_advance(call, generator, &a.fill));
+    hl_fill_args a = {hl_scratch(call, double, count), count, .stream = HL_RACE_STREAM,
+                      .out_bytes = 8};
+    a.parameters[0].array = (const hl_number *)weights->values;
+    HL_TRY(hl_advance(call, generator, &a));
     hl_launch_over(call, WEIGHTS, "race", count, &a);
-    const hl_sort_job job = {{a.fill.out, count, HL_REAL, 64},
-                             .order = hl_scratch(call, hl_i64, count)};
+    const hl_sort_job job = {{a.out, count, HL_REAL, 64}, .order = hl_scratch(call, hl_i64, count)};
     HL_TRY(call->status);
     HL_TRY(hl_sort(call, &job));
     hl_write_view(call, job.order, out, false);

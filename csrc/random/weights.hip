@@ -30,6 +30,7 @@ HIPLET_FN u64 integer_weight(const hl_alias_args &a, i64 i) {
 
 HL_KERNEL(sum_weights, hl_alias_args, HL_BLOCK, 1) {
     u64 high = 0, low = 0, heaviest = 0;
+    HIPLET_NO_UNROLL
     for (i64 i : grid_range(a.count)) {
         const u64 weight = integer_weight(a, i);
         high += weight >> HL_HALF_WEIGHT_BITS;
@@ -47,6 +48,7 @@ HIPLET_FN u64 capacity_of(const hl_alias_args &a) {
 
 HL_KERNEL(share_out, hl_alias_args, HL_BLOCK, 1) {
     const u64 capacity = capacity_of(a);
+    HIPLET_NO_UNROLL
     for (i64 i : grid_range(a.count)) {
         const u64 share = u64(double(integer_weight(a, i)) * a.to_share);
         a.deficits[i] = capacity - lesser(share, capacity);
@@ -75,15 +77,16 @@ HL_KERNEL(link_columns, hl_alias_args, HL_BLOCK, 1) {
 }
 
 HL_KERNEL(choose, hl_choice_args, HL_BLOCK, 1) {
-    fill_in_pairs(a.fill, [&](Stream &stream, i64) { return stream.choice({a.table}); });
+    fill_in_pairs(a.fill,
+                  [&](Stream &stream, const Parameters &) { return stream.choice({a.table}); });
 }
 
 // Efraimidis and Spirakis (2006): items that arrive after exponential times, at rates of their
 // weights, come in the order of a sample without replacement. In logarithms, nothing overflows.
-HL_KERNEL(race, hl_choice_args, HL_BLOCK, 1) {
-    fill_in_pairs(a.fill, [&](Stream &stream, i64 i) {
+HL_KERNEL(race, hl_fill_args, HL_BLOCK, 1) {
+    fill_in_pairs(a, [](Stream &stream, const Parameters &x) {
         constexpr double never = 1e9, normalizer = 0x1p100, log_normalizer = 69.31471805599453;
-        const double weight = a.weights[i], lateness = -stream.gumbel();
+        const double weight = x.at[0].real, lateness = -stream.gumbel();
         const bool is_small = weight < 1 / normalizer;
         const double log_weight =
             exact::log(is_small ? weight * normalizer : weight) - (is_small ? log_normalizer : 0);

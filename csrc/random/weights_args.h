@@ -31,7 +31,6 @@ typedef struct hl_alias_args {
 typedef struct hl_choice_args {
     hl_fill_args fill;
     hiplet_weights_handle table;
-    const double *weights;
 } hl_choice_args;
 
 #endif

@@ -165,8 +165,8 @@ def test_parameters_are_refused_as_numpy_refuses_them(method):
                     getattr(np.random.default_rng(0), method)(*parameters, size=0)
             except ValueError:
                 valid = False
-            for parameters[place] in (value, [ordinary[place], value]):
-                generator = Generator(0)
+            for given in (value, [ordinary[place], value]):
+                generator, parameters[place] = Generator(0), given
                 if valid:
                     assert not np.isnan(getattr(generator, method)(*parameters, size=(50, 2))).any()
                     continue

@@ -122,7 +122,7 @@ def test_results_have_numpys_type_and_shape(call):
     ],
 )
 def test_what_numpy_refuses_raises_its_error_and_draws_nothing(call, words):
-    with pytest.raises((ValueError, TypeError, NotImplementedError)) as theirs:
+    with pytest.raises((ValueError, TypeError, IndexError, NotImplementedError)) as theirs:
         eval(f"np.random.default_rng(0).{call}")
     rng = default_rng(0)
     with pytest.raises(theirs.type, match=words):

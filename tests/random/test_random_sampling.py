@@ -175,7 +175,8 @@ def test_choices_follow_the_weights(real_device, weights):
 
 def test_a_kernel_takes_a_table_whose_columns_add_up_to_the_weights(device):
     source = """#include <hiplet/device/random.h>
-    __global__ void read(hiplet::Generator rng, hiplet::Weights weights, hl_u64 *entries, hl_i64 *drawn) {
+    __global__ void read(hiplet::Generator rng, hiplet::Weights weights,
+                         hl_u64 *entries, hl_i64 *drawn) {
         const auto i = hiplet::thread_in_grid();
         entries[i] = weights.handle.entries[i];
         drawn[i] = rng.stream(i).choice(weights);

@@ -101,6 +101,7 @@ template <class Source> HIPLET_FN double beta(Source &source, double a, double b
 HIPLET_FN double log_poisson(double k, double gap) {
     if (k == 0) return -gap;
     double stirling = 0, n = k; // log k! less Stirling's formula for it
+    HIPLET_NO_UNROLL
     for (; n < 16; n++) stirling += exact::fma(n + 0.5, exact::log(1 + 1 / n), -1);
     const double s = 1 / (n * n);
     stirling +=
@@ -125,6 +126,47 @@ HIPLET_FN float log_poisson(double count, double gap, float) {
 }
 HIPLET_FN double log_poisson(double k, double gap, double) { return log_poisson(k, gap); }
 
+// But for a constant, a binomial or a hypergeometric probability is a product of Poisson ones, of
+// the counts in the cells of a table. cell(i, k) gives the one in cell i, and its gap.
+struct Cell {
+    double count, gap;
+};
+
+template <int Cells, class CellAt> class LogDensityOfTable {
+  public:
+    HIPLET_FN LogDensityOfTable(CellAt cell, double mode)
+        : cell_(cell), mode_(mode), estimate_at_mode_(estimate(mode)) {}
+
+    // Relative to the mode's.
+    HIPLET_FN float operator()(double k, float) const { return estimate(k) - estimate_at_mode_; }
+
+    // Seldom needed, and so kept short.
+    HIPLET_FN double operator()(double k, double) const {
+        double at_k = 0, at_mode = 0;
+        HIPLET_NO_UNROLL
+        for (int i = 0; i < 2 * Cells; i++) {
+            const Cell cell = cell_(i / 2, i % 2 ? mode_ : k);
+            const double term = log_poisson(cell.count, cell.gap);
+            at_k += i % 2 ? 0 : term;
+            at_mode += i % 2 ? term : 0;
+        }
+        return at_k - at_mode;
+    }
+
+  private:
+    HIPLET_FN float estimate(double k) const {
+        float sum = 0;
+        HIPLET_UNROLL
+        for (int i = 0; i < Cells; i++)
+            sum += log_poisson(cell_(i, k).count, cell_(i, k).gap, float());
+        return sum;
+    }
+
+    CellAt cell_;
+    double mode_;
+    float estimate_at_mode_;
+};
+
 // Whether log(height) <= log_density, where each is a function of the precision to work in. Floats
 // settle all but one test in a thousand, and only those that doubles would settle the same way.
 template <class Height, class LogDensity>
@@ -139,6 +181,7 @@ template <class Source, class Ratio>
 HIPLET_FN i64 invert(Source &source, double first, Ratio ratio) {
     for (;;) { // again if rounding leaves the probabilities short of u
         double u = unit(source.bits64()), probability = first;
+        HIPLET_NO_UNROLL
         for (i64 k = 0; probability > 0; probability *= ratio(double(++k))) {
             if (u < probability) return k;
             u -= probability;
@@ -188,19 +231,15 @@ template <class Source> HIPLET_FN i64 lower_binomial(Source &source, i64 trials,
         return invert(source, exact::exp(n * (exact::log1p_minus(-p) - p)),
                       [=](double k) { return (n - k + 1) * p / (k * q); });
 
-    // But for a constant, this is one Poisson probability for the successes times one for the
-    // failures.
     const double whole = floor(mean), part = mean - whole, spread = exact::sqrt(mean * q);
-    const auto log_weight = [=](double k, auto precision) {
-        return log_poisson(whole + k, part - k, precision) +
-               log_poisson(n - whole - k, k - part, precision);
+    const auto cell = [=](int failures, double k) {
+        return failures ? Cell{n - whole - k, k - part} : Cell{whole + k, part - k};
     };
     const double b = exact::fma(2.53, spread, 1.15), mode = floor(part + p);
     const Hat hat = {exact::fma(0.01, p, exact::fma(0.0248, b, -0.0873)), b, part + 0.5,
                      0.92 - 4.2 / b, (2.83 + 5.1 / b) * spread};
-    return i64(whole) + hat.draw(source, -whole, n - whole, [=](double k, auto precision) {
-        return log_weight(k, precision) - log_weight(mode, precision);
-    });
+    return i64(whole) +
+           hat.draw(source, -whole, n - whole, LogDensityOfTable<2, decltype(cell)>(cell, mode));
 }
 
 template <class Source> HIPLET_FN i64 binomial(Source &source, i64 trials, double p) {

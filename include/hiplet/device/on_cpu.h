@@ -22,7 +22,6 @@
 #define __shared__ thread_local // a block's fibers all run on one host thread
 
 #define HIPLET_FN __forceinline__
-#define HIPLET_NO_UNROLL _Pragma("GCC unroll 1")
 #define HIPLET_COLD __attribute__((noinline))
 #define HIPLET_HOST_FN HIPLET_FN
 #define HIPLET_MEMCPY __builtin_memcpy
@@ -31,6 +30,7 @@
 #else
 #define HIPLET_UNROLL // a simulation is better off compiled quickly
 #endif
+#define HIPLET_NO_UNROLL
 #define HIPLET_INDEPENDENT _Pragma("GCC ivdep")
 #define HIPLET_ROLLED _Pragma("GCC unroll 1")
 #define HIPLET_BOUNDS(threads, blocks)

@@ -117,32 +117,17 @@ HIPLET_FN i64 lower_hypergeometric(Source &source, i64 total, i64 marked, i64 sa
     const double width =
         exact::fma(1.7155277699214135, exact::sqrt(variance + 0.5), 0.8989161620588988);
     const double mode = double((marked + 1) * (sample + 1) / (total + 2));
-
-    // But for a constant, this is a Poisson probability for each cell of the two-by-two table.
-    const auto log_weight = [=](double k, auto precision) {
-        decltype(precision) sum = 0;
-        HIPLET_NO_UNROLL
-        for (int cell = 0; cell < 4; cell++) {
-            const double count = cell == 0   ? k
-                                 : cell == 1 ? m - k
-                                 : cell == 2 ? n - k
-                                             : all - m - n + k;
-            sum += log_poisson(count, cell % 3 ? k - mean : mean - k, precision);
-        }
-        return sum;
+    const auto cell = [=](int i, double k) {
+        return i % 3 ? Cell{(i == 1 ? m : n) - k, k - mean}
+                     : Cell{(i ? all - m - n : 0) + k, mean - k};
     };
-    const float at_mode = log_weight(mode, float());
+    const LogDensityOfTable<4, decltype(cell)> log_density(cell, mode);
     for (;;) {
         const double u = open_unit(source.bits64()), v = open_unit(source.bits64()) - 0.5;
         const double k = floor(exact::fma(width, v / u, mean + 0.5));
-        const auto log_density = [=](auto precision) {
-            if constexpr (sizeof precision == 4)
-                return log_weight(k, precision) - at_mode;
-            else
-                return log_weight(k, precision) - log_weight(mode, precision);
-        };
         if (k >= 0 && k <= lesser(m, n) &&
-            is_under([=](auto precision) { return decltype(precision)(u * u); }, log_density))
+            is_under([=](auto precision) { return decltype(precision)(u * u); },
+                     [=](auto precision) { return log_density(k, precision); }))
             return i64(k);
     }
 }
