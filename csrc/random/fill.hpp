@@ -43,7 +43,6 @@ HIPLET_FN void with_parameters(const hl_fill_args &a, i64 n, Load load, Visit vi
     const bool varies = a.parameters[0].array || a.parameters[1].array || a.parameters[2].array;
     for (auto place = grid_range(n); place != n;) {
         const auto parameters = load(*place);
-        HIPLET_NO_UNROLL
         do {
             visit(*place, parameters);
             ++place;

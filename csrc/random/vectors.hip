@@ -7,7 +7,7 @@ using namespace hiplet;
 
 // Calls visit(row, m) for this thread's nodes of the level.
 template <class Visit> HIPLET_FN void each_node(const hl_tree &tree, i64 rows, Visit visit) {
-    HIPLET_NO_UNROLL
+    HIPLET_ROLLED
     for (i64 i : grid_range(rows * tree.nodes)) {
         const i64 row = i / tree.nodes;
         visit(row, (2 * (i - row * tree.nodes) + 1) * tree.half);
@@ -97,13 +97,13 @@ HL_KERNEL(draw_gammas, hl_vector_args, HL_BLOCK, 1) {
 }
 
 HL_KERNEL(leave_logarithms, hl_vector_args, HL_BLOCK, 1) {
-    HIPLET_NO_UNROLL
+    HIPLET_ROLLED
     for (i64 i : grid_range(a.fill.count))
         a.values[i] = exact::exp((a.values[i] - a.tree.right[i - i % a.tree.k]) / a.log_scale);
 }
 
 HL_KERNEL(normalize, hl_vector_args, HL_BLOCK, 1) {
-    HIPLET_NO_UNROLL
+    HIPLET_ROLLED
     for (i64 i : grid_range(a.fill.count))
         store(a.fill, i, a.values[i] ? a.values[i] / a.tree.right[i - i % a.tree.k] : 0.0);
 }

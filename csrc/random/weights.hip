@@ -30,7 +30,7 @@ HIPLET_FN u64 integer_weight(const hl_alias_args &a, i64 i) {
 
 HL_KERNEL(sum_weights, hl_alias_args, HL_BLOCK, 1) {
     u64 high = 0, low = 0, heaviest = 0;
-    HIPLET_NO_UNROLL
+    HIPLET_ROLLED
     for (i64 i : grid_range(a.count)) {
         const u64 weight = integer_weight(a, i);
         high += weight >> HL_HALF_WEIGHT_BITS;
@@ -48,7 +48,7 @@ HIPLET_FN u64 capacity_of(const hl_alias_args &a) {
 
 HL_KERNEL(share_out, hl_alias_args, HL_BLOCK, 1) {
     const u64 capacity = capacity_of(a);
-    HIPLET_NO_UNROLL
+    HIPLET_ROLLED
     for (i64 i : grid_range(a.count)) {
         const u64 share = u64(double(integer_weight(a, i)) * a.to_share);
         a.deficits[i] = capacity - lesser(share, capacity);

@@ -42,6 +42,7 @@ void destroy_objects(objects *o) {
     hiplet_module_destroy(o->module);
     hiplet_kernel_destroy(o->kernel);
     hiplet_state_pool_destroy(o->pool);
+    hiplet_weights_destroy(o->weights);
     hiplet_file_system_destroy(o->system);
     hiplet_file_array_destroy(o->table);
     hiplet_graph_destroy(o->graph);
@@ -214,11 +215,6 @@ static hiplet_status variables(objects *o) {
 }
 
 /* ---- random ---- */
-
-static hiplet_generator *versioned(hiplet_generator *generator) {
-    if (mistake("a generator of another version")) generator->version++;
-    return NEEDED(generator);
-}
 
 static hiplet_status generators(const objects *o) {
     hiplet_generator *rng = KEPT(hiplet_generator);
@@ -549,6 +545,9 @@ const scenario scenarios[] = {{"devices", NULL, devices},
                               {"modules", make_module, use_kernel},
                               {"variables", variables},
                               {"generators", NULL, generators},
+                              {"weights", make_weights, use_weights},
+                              {"shuffles", NULL, shuffles},
+                              {"random vectors", NULL, random_vectors},
                               {"state pools", make_pool, use_pool},
                               {"file systems", file_system, NULL},
                               {"file arrays", open_table, use_table},

@@ -76,6 +76,7 @@ typedef struct objects {
     hiplet_kernel *kernel;
     hiplet_module *module;
     hiplet_state_pool *pool;
+    hiplet_weights *weights;
     hiplet_file_system *system;
     hiplet_file_array *table;
     hiplet_graph *graph;
@@ -93,6 +94,11 @@ typedef struct scenario {
     const char *name;
     hiplet_status (*make)(objects *), (*use)(const objects *);
 } scenario;
+
+/* In random_scenarios.c. */
+hiplet_generator *versioned(hiplet_generator *);
+hiplet_status make_weights(objects *), use_weights(const objects *);
+hiplet_status shuffles(const objects *), random_vectors(const objects *);
 
 /* Ends with a null name. */
 extern const scenario scenarios[];

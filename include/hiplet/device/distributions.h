@@ -101,7 +101,6 @@ template <class Source> HIPLET_FN double beta(Source &source, double a, double b
 HIPLET_FN double log_poisson(double k, double gap) {
     if (k == 0) return -gap;
     double stirling = 0, n = k; // log k! less Stirling's formula for it
-    HIPLET_NO_UNROLL
     for (; n < 16; n++) stirling += exact::fma(n + 0.5, exact::log(1 + 1 / n), -1);
     const double s = 1 / (n * n);
     stirling +=
@@ -143,7 +142,7 @@ template <int Cells, class CellAt> class LogDensityOfTable {
     // Seldom needed, and so kept short.
     HIPLET_FN double operator()(double k, double) const {
         double at_k = 0, at_mode = 0;
-        HIPLET_NO_UNROLL
+        HIPLET_ROLLED
         for (int i = 0; i < 2 * Cells; i++) {
             const Cell cell = cell_(i / 2, i % 2 ? mode_ : k);
             const double term = log_poisson(cell.count, cell.gap);
@@ -181,7 +180,6 @@ template <class Source, class Ratio>
 HIPLET_FN i64 invert(Source &source, double first, Ratio ratio) {
     for (;;) { // again if rounding leaves the probabilities short of u
         double u = unit(source.bits64()), probability = first;
-        HIPLET_NO_UNROLL
         for (i64 k = 0; probability > 0; probability *= ratio(double(++k))) {
             if (u < probability) return k;
             u -= probability;

@@ -34,7 +34,6 @@ typedef unsigned long hl_ulong;
 #define HIPLET_HOST_FN __host__ HIPLET_FN
 #define HIPLET_MEMCPY __builtin_memcpy
 #define HIPLET_UNROLL _Pragma("unroll")
-#define HIPLET_NO_UNROLL _Pragma("unroll 1")
 #define HIPLET_INDEPENDENT
 #define HIPLET_ROLLED _Pragma("unroll 1")
 // HIP's second bound counts waves on a SIMD, not blocks, so the compiler is left to choose.

@@ -30,7 +30,6 @@
 #else
 #define HIPLET_UNROLL // a simulation is better off compiled quickly
 #endif
-#define HIPLET_NO_UNROLL
 #define HIPLET_INDEPENDENT _Pragma("GCC ivdep")
 #define HIPLET_ROLLED _Pragma("GCC unroll 1")
 #define HIPLET_BOUNDS(threads, blocks)

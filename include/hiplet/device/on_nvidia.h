@@ -10,7 +10,6 @@
 #define HIPLET_HOST_FN __host__ __device__ __forceinline__
 #define HIPLET_MEMCPY memcpy
 #define HIPLET_UNROLL _Pragma("unroll")
-#define HIPLET_NO_UNROLL _Pragma("unroll 1")
 #define HIPLET_INDEPENDENT
 #define HIPLET_ROLLED _Pragma("unroll 1")
 #define HIPLET_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
