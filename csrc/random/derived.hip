@@ -24,7 +24,7 @@ enum WordsTaken { TWO, ANY };
 
 template <WordsTaken Taken, int Count, class Method>
 HIPLET_FN void fill(const hl_fill_args &a, Method method) {
-    if (a.fault && *a.fault != ~0ull) return; // a bad parameter could reject for ever
+    if (has_fault(a)) return;
     const auto draw = [&](Stream &stream, const Parameters &x) {
         return call<Count>(method, stream, x);
     };

@@ -10,8 +10,15 @@
 namespace hiplet {
 
 // The words of the value at one position, however many it needs.
-HIPLET_FN Stream own_stream(const hl_fill_args &a, u64 position) {
-    return {a.seed, position, domain::rejection | a.stream << 32, true};
+HIPLET_FN Stream own_stream(const hl_fill_args &a, u64 position, u32 first_block = 0) {
+    return {a.seed, position, domain::rejection | a.stream << 32 | first_block, true};
+}
+
+// A fill must not go on with a bad parameter, which could reject for ever.
+HIPLET_FN bool has_fault(const hl_fill_args &a) { return a.fault && *a.fault != ~0ull; }
+
+HIPLET_FN bool has_arrays(const hl_fill_args &a) {
+    return a.parameters[0].array || a.parameters[1].array || a.parameters[2].array;
 }
 
 struct Parameters {
@@ -40,13 +47,13 @@ HIPLET_FN void store(const hl_fill_args &a, i64 i, i64 value) {
 // stays in the inner loop, from which the compiler lifts whatever follows from them alone.
 template <class Load, class Visit>
 HIPLET_FN void with_parameters(const hl_fill_args &a, i64 n, Load load, Visit visit) {
-    const bool varies = a.parameters[0].array || a.parameters[1].array || a.parameters[2].array;
-    for (auto place = grid_range(n); place != n;) {
+    const bool varies = has_arrays(a);
+    for (auto place = grid_range(n); place != place.last;) {
         const auto parameters = load(*place);
         do {
             visit(*place, parameters);
             ++place;
-        } while (!varies && place != n);
+        } while (!varies && place != place.last);
     }
 }
 

@@ -187,57 +187,88 @@ HIPLET_FN i64 invert(Source &source, double first, Ratio ratio) {
     }
 }
 
-// Hormann's (1993) transformed rejection with squeeze. The result is relative to an integer
-// near the mean, because a double can't hold a count above 2^53.
+struct Trial {
+    bool accepted;
+    i64 value;
+};
+
+// Hormann's (1993) transformed rejection with squeeze, at one Philox block a trial. It works
+// relative to `whole`, an integer near the mean, because a double can't hold a count above 2^53.
 struct Hat {
-    double a, b, centre, squeeze, height;
+    static constexpr double least_mean = 10;
+
+    double whole, most, a, b, centre, squeeze, height;
 
     template <class Source, class LogDensity>
-    HIPLET_FN i64 draw(Source &source, double least, double most, LogDensity log_density) const {
-        for (;;) {
-            const double u = open_unit(source.bits64()) - 0.5, v = open_unit(source.bits64());
-            const double edge = 0.5 - fabs(u), k = floor(exact::fma(2 * a / edge + b, u, centre));
-            if (k < least || k > most) continue;
-            if (edge >= 0.07 && v <= squeeze) return i64(k);
-            const auto under_hat = [=, hat = *this](auto precision) {
-                using T = decltype(precision);
-                return T(v) * T(hat.height) / (T(hat.a) / (T(edge) * T(edge)) + T(hat.b));
-            };
-            if (is_under(under_hat, [=](auto precision) { return log_density(k, precision); }))
-                return i64(k);
-        }
+    HIPLET_FN Trial attempt(Source &source, LogDensity log_density) const {
+        const double u = open_unit(source.bits64()) - 0.5, v = open_unit(source.bits64());
+        const double edge = 0.5 - fabs(u), k = floor(exact::fma(2 * a / edge + b, u, centre));
+        const auto under_hat = [=, hat = *this](auto precision) {
+            using T = decltype(precision);
+            return T(v) * T(hat.height) / (T(hat.a) / (T(edge) * T(edge)) + T(hat.b));
+        };
+        const bool accepted =
+            k >= -whole && k <= most &&
+            ((edge >= 0.07 && v <= squeeze) ||
+             is_under(under_hat, [=](auto precision) { return log_density(k, precision); }));
+        return {accepted, i64(whole) + i64(accepted ? k : 0)};
     }
 };
 
-template <class Source> HIPLET_FN i64 poisson(Source &source, double mean) {
-    if (!(mean >= 10))
-        return mean > 0 ? invert(source, exact::exp(-mean), [=](double k) { return mean / k; }) : 0;
+// These two give a function that makes one trial, so that a bulk fill can set it up once.
+HIPLET_FN auto poisson_trials(double mean) {
     const double whole = floor(mean), part = mean - whole,
                  b = exact::fma(2.53, exact::sqrt(mean), 0.931);
-    const Hat hat = {exact::fma(0.02483, b, -0.059), b, part + 0.43, 0.9277 - 3.6224 / (b - 2),
+    const Hat hat = {whole,
+                     1e15,
+                     exact::fma(0.02483, b, -0.059),
+                     b,
+                     part + 0.43,
+                     0.9277 - 3.6224 / (b - 2),
                      1.1239 + 1.1328 / (b - 3.4)};
-    return i64(whole) + hat.draw(source, -whole, 1e15, [=](double k, auto precision) {
-        return log_poisson(whole + k, part - k, precision);
-    });
+    return [=](auto &source) {
+        return hat.attempt(source, [=](double k, auto precision) {
+            return log_poisson(whole + k, part - k, precision);
+        });
+    };
+}
+
+// For p up to one half.
+HIPLET_FN auto binomial_trials(double n, double p) {
+    const double mean = n * p, whole = floor(mean), part = mean - whole;
+    const double spread = exact::sqrt(mean * (1 - p)), b = exact::fma(2.53, spread, 1.15);
+    const Hat hat = {whole,
+                     n - whole,
+                     exact::fma(0.01, p, exact::fma(0.0248, b, -0.0873)),
+                     b,
+                     part + 0.5,
+                     0.92 - 4.2 / b,
+                     (2.83 + 5.1 / b) * spread};
+    const auto cell = [=](int failures, double k) {
+        return failures ? Cell{n - whole - k, k - part} : Cell{whole + k, part - k};
+    };
+    const LogDensityOfTable<2, decltype(cell)> log_density(cell, floor(part + p));
+    return [=](auto &source) { return hat.attempt(source, log_density); };
+}
+
+template <class Source, class Attempt>
+HIPLET_FN i64 first_accepted(Source &source, Attempt attempt) {
+    for (;;)
+        if (const Trial trial = attempt(source); trial.accepted) return trial.value;
+}
+
+template <class Source> HIPLET_FN i64 poisson(Source &source, double mean) {
+    if (mean >= Hat::least_mean) return first_accepted(source, poisson_trials(mean));
+    return mean > 0 ? invert(source, exact::exp(-mean), [=](double k) { return mean / k; }) : 0;
 }
 
 // For p up to one half.
 template <class Source> HIPLET_FN i64 lower_binomial(Source &source, i64 trials, double p) {
     const double n = double(trials), mean = n * p, q = 1 - p;
     if (!(mean > 0)) return 0;
-    if (mean < 10)
-        return invert(source, exact::exp(n * (exact::log1p_minus(-p) - p)),
-                      [=](double k) { return (n - k + 1) * p / (k * q); });
-
-    const double whole = floor(mean), part = mean - whole, spread = exact::sqrt(mean * q);
-    const auto cell = [=](int failures, double k) {
-        return failures ? Cell{n - whole - k, k - part} : Cell{whole + k, part - k};
-    };
-    const double b = exact::fma(2.53, spread, 1.15), mode = floor(part + p);
-    const Hat hat = {exact::fma(0.01, p, exact::fma(0.0248, b, -0.0873)), b, part + 0.5,
-                     0.92 - 4.2 / b, (2.83 + 5.1 / b) * spread};
-    return i64(whole) +
-           hat.draw(source, -whole, n - whole, LogDensityOfTable<2, decltype(cell)>(cell, mode));
+    if (mean >= Hat::least_mean) return first_accepted(source, binomial_trials(n, p));
+    return invert(source, exact::exp(n * (exact::log1p_minus(-p) - p)),
+                  [=](double k) { return (n - k + 1) * p / (k * q); });
 }
 
 template <class Source> HIPLET_FN i64 binomial(Source &source, i64 trials, double p) {
