@@ -121,6 +121,7 @@ def test_each_value_has_its_own_parameters_and_float32_is_rounded(method):
         assert_array_equal(out, wide.astype(np.float32))
 
 
+@pytest.mark.slow
 def test_each_is_available_in_a_kernel(real_device):
     calls = (f"stream.{name}({', '.join(map(str, case[0]))})" for name, case in ORDINARY.items())
     source = f"""#include <hiplet/device/random.h>
@@ -178,6 +179,7 @@ def test_parameters_are_refused_as_numpy_refuses_them(method):
     assert refusals
 
 
+@pytest.mark.slow
 def test_own_functions_are_within_three_ulp_and_estimates_within_their_bound(real_device):
     source = """#include <hiplet/device/random.h>
     using namespace hiplet;

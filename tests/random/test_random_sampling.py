@@ -53,11 +53,13 @@ def test_pieces_give_the_same_values():
 
 
 @pytest.mark.parametrize("n", [2, 3, 6])
+@pytest.mark.slow
 def test_every_short_order_is_as_likely(real_device, n):
     assert_uniform(orders(n, 100_000, real_device) @ n ** np.arange(n), math.factorial(n))
 
 
 @pytest.mark.parametrize("n", [16, 17, 33, 64])
+@pytest.mark.slow
 def test_the_places_of_pairs_and_the_parity_are_uniform(real_device, n):
     drawn = orders(n, 20 * n * n + 10_000, real_device)
     assert (np.sort(drawn[:999]) == np.arange(n)).all()
@@ -68,6 +70,7 @@ def test_the_places_of_pairs_and_the_parity_are_uniform(real_device, n):
 
 
 @pytest.mark.parametrize("n", [2049, 300_000, 10**12, 2**63 - 1])
+@pytest.mark.slow
 def test_a_long_order_has_no_pattern(real_device, n):
     rng, size = Generator(5, device=real_device), min(n, 300_000)
     drawn = np.array([rng.choice(n, size, replace=False) for _ in range(300_000 // size)])
@@ -167,6 +170,7 @@ def test_arrays_on_a_device_stay_there(device, axis):
         np.array([1, 0, 2, 3]) * 5e-324,
     ],
 )
+@pytest.mark.slow
 def test_choices_follow_the_weights(real_device, weights):
     table, scaled = Weights(weights, device=real_device), np.divide(weights, max(weights))
     drawn = Generator(6).choice(len(table), 400_000, p=table)

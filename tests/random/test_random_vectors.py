@@ -32,6 +32,7 @@ def test_a_seed_keeps_its_stream_on_every_device_and_in_pieces(device, name):
 
 
 @pytest.mark.parametrize("alpha", [[0.5, 2, 30, 1, 4], [0.3, 0.6, 0.9], [1e12, 3e12, 2e12]])
+@pytest.mark.slow
 def test_dirichlet_has_beta_margins(real_device, alpha):
     values = Generator(1, device=real_device).dirichlet(alpha, 100_000)
     assert_allclose(values.sum(1), 1, rtol=1e-15)
@@ -41,6 +42,7 @@ def test_dirichlet_has_beta_margins(real_device, alpha):
 
 
 @pytest.mark.parametrize("scale", [1e-7, 1e-320])
+@pytest.mark.slow
 def test_a_tiny_alpha_gives_corners(real_device, scale):
     values = Generator(1, device=real_device).dirichlet(np.array([1, 0, 3, 4]) * scale, 20_000)
     assert_allclose(values.sum(1), 1, rtol=1e-15)
@@ -48,6 +50,7 @@ def test_a_tiny_alpha_gives_corners(real_device, scale):
     assert_counts_fit(np.bincount(values.argmax(1)), np.array([1, 0, 3, 4]) / 8)
 
 
+@pytest.mark.slow
 def test_counts_have_their_joint_distributions(real_device):
     rng, p, colors = Generator(2, device=real_device), [0.2, 0.1, 0.3, 0.15, 0.25], [4, 3, 5, 3, 6]
     for values, exact in [
@@ -63,6 +66,7 @@ def test_counts_have_their_joint_distributions(real_device):
         assert_counts_fit(seen, exact.pmf(values[first]))
 
 
+@pytest.mark.slow
 def test_long_vectors_and_large_counts(real_device):
     rng, k = Generator(3, device=real_device), 100_003
     counts = rng.multinomial(5 * k, np.full(k, 1 / k))
@@ -83,6 +87,7 @@ def test_multinomial_broadcasts_and_its_last_outcome_takes_the_rest():
 
 
 @pytest.mark.parametrize("units", [[1, 1, 1], [1e-12, 1, 1e12]])
+@pytest.mark.slow
 def test_normals_whiten_to_independent_ones(real_device, units):
     mean, cov = np.multiply([1, 2, 3], units), COVARIANCE * np.outer(units, units)
     values = Generator(4, device=real_device).multivariate_normal(mean, cov, 100_000, "ignore")

@@ -22,7 +22,7 @@ def _method(
     )
 
     def method(self: Source, *arguments: Any, **options: Any) -> Any:
-        given = defaults | signature.bind(self, *arguments, **options).arguments
+        given: dict[str, Any] = defaults | signature.bind(self, *arguments, **options).arguments
         parameters = {
             k: (whole(given[k], k), WHOLE) if of_counts else (given[k], REAL) for k in names
         }

@@ -43,8 +43,9 @@ def _needs_numpy(x: Any) -> bool:
 
 
 def _with_axes_first(array: Operand, first: int, count: int) -> Operand:
-    last, (shape, strides) = first + count, array.layout[:2]
-    return array.laid_out(Layout(*(x[first:last] + x[:first] + x[last:] for x in (shape, strides))))
+    last = first + count
+    shape, strides = (x[first:last] + x[:first] + x[last:] for x in array.layout[:2])
+    return array.laid_out(Layout(shape, strides))
 
 
 def _take(items: Any, indices: Any, axis: int, out: Any, home: Device) -> Any:
@@ -110,7 +111,7 @@ class Sampling(BasicDistributions):
         else:
             after = 0 if items is None else items.ndim - axis - 1
             shape = target.given.shape[axis : len(target.given.shape) - after]
-        if not count and math.prod(shape):
+        if not count and 0 not in shape:
             raise ValueError("a must not be empty or 0, unless no samples are taken")
         given = p if p is None or isinstance(p, Weights) else as_weights(p, "p", device)
         if given is not None and len(p) != count:
