@@ -32,7 +32,7 @@ hiplet_generator *versioned(hiplet_generator *generator) {
 }
 
 hiplet_status make_weights(objects *o) {
-    TRY(hiplet_weights_create(NEEDED(o->context), output(some_shares()), KEPT(double),
+    TRY(hiplet_weights_create(NEEDED(o->context), input(some_shares()), KEPT(double),
                               NEEDED(&o->weights)));
     return HIPLET_OK;
 }
@@ -71,8 +71,8 @@ hiplet_status random_vectors(const objects *o) {
                            output(vectors(HIPLET_FLOAT))));
     TRY(hiplet_random_dirichlet(NEEDED(o->context), versioned(rng), input(some_shares()),
                                 output(vectors(HIPLET_FLOAT))));
-    const int64_t trials = VALUE(50, -1);
-    TRY(hiplet_random_multinomial(NEEDED(o->context), versioned(rng), input(integers(&trials, 1)),
+    const int64_t trials[ROWS] = {50, 0, VALUE(7, -1)};
+    TRY(hiplet_random_multinomial(NEEDED(o->context), versioned(rng), input(integers(trials, ROWS)),
                                   input(some_shares()), output(vectors(HIPLET_INT))));
     TRY(hiplet_random_multivariate_hypergeometric(NEEDED(o->context), versioned(rng),
                                                   input(integers(colors, K)), VALUE(6, -1, 15),

@@ -35,7 +35,7 @@ def outcome(call, result):
 
 
 def without_general_path(monkeypatch):
-    for name in ("hiplet._kernel.Output", "hiplet.random.Output"):
+    for name in ("hiplet._kernel.Output", "hiplet.random._source.Output"):
         monkeypatch.setattr(name, None)
 
 
