@@ -46,6 +46,21 @@ static int64_t factorize(int64_t k, const double *covariance, double *factor, do
     return rank;
 }
 
+/* A factor of full rank explains all but what is not symmetric, which is far quicker to find. */
+static double misfit_of(int64_t k, const double *covariance, const double *factor, int64_t rank,
+                        double *row) {
+    double worst = 0;
+    for (int64_t i = 0; i < k; i++) {
+        if (rank < k) residual(k, covariance, factor, rank, i, row);
+        for (int64_t j = 0; j < k; j++) {
+            const double given = covariance[i * k + j];
+            const double error = rank < k ? row[j] : given - covariance[j * k + i];
+            worst = fmax(worst, fabs(error) / (1 + fabs(given)));
+        }
+    }
+    return worst;
+}
+
 hiplet_status hiplet_factor_covariance(int64_t k, const double *covariance, double *factor,
                                        int64_t *rank, double *misfit) {
     HL_REQUIRE(covariance);
@@ -58,12 +73,7 @@ hiplet_status hiplet_factor_covariance(int64_t k, const double *covariance, doub
     double *row = malloc((size_t)(k + 1) * sizeof *row);
     if (!row) return HL_NO_MEMORY();
     *rank = factorize(k, covariance, factor, row);
-    *misfit = 0;
-    for (int64_t i = 0; i < k; i++) {
-        residual(k, covariance, factor, *rank, i, row);
-        for (int64_t j = 0; j < k; j++)
-            *misfit = fmax(*misfit, fabs(row[j]) / (1 + fabs(covariance[i * k + j])));
-    }
+    *misfit = misfit_of(k, covariance, factor, *rank, row);
     free(row);
     return HIPLET_OK;
 }

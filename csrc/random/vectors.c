@@ -109,7 +109,7 @@ static hiplet_status dirichlet(hl_call *call, const request *r, hl_vector_args *
     a->tree.right = hl_scratch(call, double, count);
     a->fill.out = hl_output(call, r->out);
     hl_launch_over(call, VECTORS, "draw_gammas", count, a);
-    if (a->log_scale) {
+    if (a->log_scale > 0) {
         fold(call, (hl_tree){a->tree.right, NULL, a->tree.rows, k, .takes_greatest = true});
         hl_launch_over(call, VECTORS, "leave_logarithms", count, a);
         hl_transfer(call, a->tree.right, a->values, 8 * count, HL_ON_DEVICE);

@@ -87,8 +87,8 @@ HL_KERNEL(draw_gammas, hl_vector_args, HL_BLOCK, 1) {
         const distribution::FactoredGamma x(stream, shape);
         double value = x.large;
         if (shape == 0)
-            value = scale ? lowest : 0;
-        else if (scale)
+            value = scale > 0 ? lowest : 0;
+        else if (scale > 0)
             value = exact::fma(scale, exact::log(x.large), -x.decay / (shape / scale));
         else if (shape < 1)
             value *= exact::exp(-x.decay / shape);
@@ -105,7 +105,7 @@ HL_KERNEL(leave_logarithms, hl_vector_args, HL_BLOCK, 1) {
 HL_KERNEL(normalize, hl_vector_args, HL_BLOCK, 1) {
     HIPLET_ROLLED
     for (i64 i : grid_range(a.fill.count))
-        store(a.fill, i, a.values[i] ? a.values[i] / a.tree.right[i - i % a.tree.k] : 0.0);
+        store(a.fill, i, a.values[i] > 0 ? a.values[i] / a.tree.right[i - i % a.tree.k] : 0.0);
 }
 
 // ---- Normals ----

@@ -90,7 +90,7 @@ def test_multinomial_broadcasts_and_its_last_outcome_takes_the_rest():
 @pytest.mark.slow
 def test_normals_whiten_to_independent_ones(real_device, units):
     mean, cov = np.multiply([1, 2, 3], units), COVARIANCE * np.outer(units, units)
-    values = Generator(4, device=real_device).multivariate_normal(mean, cov, 100_000, "ignore")
+    values = Generator(4, device=real_device).multivariate_normal(mean, cov, 100_000, "raise")
     white = np.linalg.solve(np.linalg.cholesky(COVARIANCE), ((values - mean) / units).T)
     for projection in (*white, white.sum(0) / 3**0.5):
         assert_fits(projection, stats.norm())

@@ -116,12 +116,12 @@ HIPLET_FN i64 lower_hypergeometric(Source &source, i64 total, i64 marked, i64 sa
     const double variance = mean * (1 - m / all) * (all - n) / (all - 1);
     const double width =
         exact::fma(1.7155277699214135, exact::sqrt(variance + 0.5), 0.8989161620588988);
-    const double mode = double((marked + 1) * (sample + 1) / (total + 2));
+    const i64 mode = (marked + 1) * (sample + 1) / (total + 2);
     const auto cell = [=](int i, double k) {
         return i % 3 ? Cell{(i == 1 ? m : n) - k, k - mean}
                      : Cell{(i ? all - m - n : 0) + k, mean - k};
     };
-    const LogDensityOfTable<4, decltype(cell)> log_density(cell, mode);
+    const LogDensityOfTable<4, decltype(cell)> log_density(cell, double(mode));
     for (;;) {
         const double u = open_unit(source.bits64()), v = open_unit(source.bits64()) - 0.5;
         const double k = floor(exact::fma(width, v / u, mean + 0.5));
