@@ -84,7 +84,7 @@ HL_KERNEL(draw_gammas, hl_vector_args, HL_BLOCK, 1) {
         constexpr double lowest = -0x1p1023;
         const double shape = a.given[i % a.tree.k], scale = a.log_scale;
         Stream stream = own_stream(a.fill, a.fill.position + i);
-        const distribution::FactoredGamma x(stream, shape);
+        const auto x = distribution::factored_gamma(stream, shape);
         double value = x.large;
         if (shape == 0)
             value = scale > 0 ? lowest : 0;

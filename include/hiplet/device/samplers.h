@@ -145,12 +145,12 @@ HIPLET_FN i64 hypergeometric(Source &source, i64 good, i64 bad, i64 sample) {
 // A gamma variate as large * exp(-decay / shape), which would underflow for a small shape.
 struct FactoredGamma {
     double large, decay;
-
-    template <class Source>
-    HIPLET_FN FactoredGamma(Source &source, double shape)
-        : large(large_gamma(source, shape < 1 ? shape + 1 : shape)),
-          decay(shape < 1 ? exponential(source.bits64()) : 0) {}
 };
+
+template <class Source> HIPLET_FN FactoredGamma factored_gamma(Source &source, double shape) {
+    return {large_gamma(source, shape < 1 ? shape + 1 : shape),
+            shape < 1 ? exponential(source.bits64()) : 0};
+}
 
 // A central chi-squared variate that is yet to be drawn, plus a shift.
 struct ChiSquare {
@@ -163,7 +163,9 @@ struct ChiSquare {
     // Divided by another, which is never 0 / 0 or infinity times 0.
     template <class Source> HIPLET_FN double draw_over(Source &source, double other_df) const {
         const double a = greater(df / 2, 0x1p-1000), b = greater(other_df / 2, 0x1p-1000);
-        const FactoredGamma x(source, a), y(source, b);
+        FactoredGamma x = {}, y = {};
+        HIPLET_ROLLED
+        for (int i = 0; i < 2; i++) x = y, y = factored_gamma(source, i ? b : a);
         double above = x.large;
         if (a < 1 || b < 1) above *= exact::exp(y.decay / b - x.decay / a);
         if (shift > 0) above += shift / 2 * (b < 1 ? exact::exp(y.decay / b) : 1);
