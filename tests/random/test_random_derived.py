@@ -95,7 +95,7 @@ def test_goodness_of_fit(real_device, method, parameters, exact):
 
 
 @pytest.mark.parametrize("method", ORDINARY)
-def test_a_seed_keeps_its_stream_on_every_device_and_in_pieces(device, method):
+def test_each_row_keeps_its_bits_on_every_device_and_in_pieces(device, method):
     generator, pieces = Generator(2026, device=device), []
     for parameters in (parameters for name, parameters, _ in CASES if name == method):
         pieces += [getattr(generator, method)(*parameters, size=size) for size in (1, 0, 64, 35)]
