@@ -1,5 +1,8 @@
-"""Sorting and searching, against CUB, CuPy and NumPy."""
+"""Sorting and searching, against CUB, CuPy, PyTorch and NumPy."""
 
+import functools
+import math
+import random
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -7,7 +10,7 @@ import numpy as np
 
 import hiplet as hl
 
-from .harness import Contest, case, native_peer, require
+from .harness import Contest, case, family, native_peer, require
 
 N = 2**28
 CUB = "CUB DeviceRadixSort"
@@ -121,6 +124,190 @@ def argsort_repeats(device: hl.Device) -> Contest:
     return against_argsort(zipf(N))
 
 
+@case("sort.sizes", "the worst of 10^3 to 10^7 keys, float32 and int64", "cupy.sort", 1)
+def sizes(device: hl.Device) -> Iterator[tuple[str, Contest]]:
+    import cupy
+
+    for n in (10**power for power in range(3, 8)):
+        for keys in generator().standard_normal(n, np.float32), normal(n):
+            ours, peer = (
+                functools.partial(hl.sort, hl.asarray(keys)),
+                functools.partial(cupy.sort, keys),
+            )
+            yield f"{n} {keys.dtype}", Contest(ours, peer, same)
+
+
+def same_tensor(ours: Any, theirs: Any) -> None:
+    import torch
+
+    require(torch.equal(torch.from_dlpack(ours), torch.from_dlpack(theirs)), "the tensors differ")
+
+
+@case(
+    "sort.narrow",
+    "2^27 keys; the worst of sort and argsort on uint8, int16, float16, and int32 below 1000",
+    "the faster of CuPy and PyTorch",
+    1,
+)
+def narrow(device: hl.Device) -> Iterator[tuple[str, Contest]]:
+    import cupy
+    import torch
+
+    makers = {
+        "uint8": lambda: uniform(2**24).view(np.uint8),
+        "int16": lambda: uniform(2**25).view(np.int16),
+        "float16": lambda: generator().standard_normal(2**27, np.float32).astype(np.float16),
+        "int32": lambda: generator().randint(0, 1000, 2**27, np.int32),
+    }
+    for name, make in makers.items():
+        keys = make() + 0  # which leaves no -0.0 for the peers to order in their own ways
+        given, tensor = hl.asarray(keys), torch.from_dlpack(keys)
+        for ours, peers in [
+            (hl.sort, (cupy.sort, lambda one: torch.sort(one)[0])),
+            (hl.argsort, (cupy.argsort, functools.partial(torch.argsort, stable=True))),
+        ]:
+            for library, peer, argument in zip(
+                ("CuPy", "PyTorch"), peers, (keys, tensor), strict=True
+            ):
+                sides = functools.partial(ours, given), functools.partial(peer, argument)
+                yield f"{ours.__name__} {name}, {library}", Contest(*sides, same_tensor)
+
+
+@case("sort.call.torch", "200 queued sorts of a tensor of 65536, with indices", "torch.sort", 1)
+def calls(device: hl.Device) -> Contest:
+    import torch
+
+    import hiplet.torch
+
+    keys = torch.from_dlpack(generator().standard_normal(65536, np.float32))
+
+    def repeated(sort: Callable[..., Any], **settings: Any) -> Callable[[], Any]:
+        def run() -> Any:
+            for _ in range(200):
+                _, indices = sort(keys, **settings)
+            return indices
+
+        return run
+
+    return Contest(
+        repeated(hiplet.torch.sort, return_indices=True),
+        repeated(torch.sort, stable=True),
+        same_tensor,
+    )
+
+
+def log_uniform(draw: random.Random, least: int, most: int) -> int:
+    return round(2 ** draw.uniform(math.log2(least), math.log2(most)))
+
+
+def normal_rows(length: int, dtype: str) -> Any:
+    """A tensor of as many rows as 2^27 keys fill."""
+    import torch
+
+    torch.manual_seed(length)
+    shape, kind = (2**27 // length, length), getattr(torch, dtype)
+    if kind.is_floating_point:
+        return torch.randn(shape, dtype=kind, device="cuda")
+    return (torch.randn(shape, dtype=torch.float64, device="cuda") * 2.0**59).to(kind)
+
+
+@family(
+    "sort.rows", "argsort of 2^27 float32 or int64 in rows of 8 to 2^20", "torch.sort", 2.5, 1.2
+)
+def rows(device: hl.Device, draw: random.Random) -> tuple[str, Contest]:
+    import torch
+
+    length, dtype = log_uniform(draw, 8, 2**20), draw.choice(["float32", "int64"])
+    keys = normal_rows(length, dtype)
+    return f"{dtype} in rows of {length}", Contest(
+        lambda: hl.argsort(keys),
+        lambda: torch.sort(keys)[1],
+        lambda ours, _: same_tensor(ours, torch.argsort(keys, stable=True)),
+    )
+
+
+@family(
+    "sort.topk",
+    "2^27 float32 or bfloat16 in rows of 64 to 2^27, k of 1 to 2048",
+    "torch.topk",
+    3,
+    1.3,
+)
+def topk(device: hl.Device, draw: random.Random) -> tuple[str, Contest]:
+    import torch
+
+    import hiplet.torch
+
+    length, dtype = log_uniform(draw, 64, 2**27), draw.choice(["float32", "bfloat16"])
+    k, keys = log_uniform(draw, 1, min(length, 2048)), normal_rows(length, dtype)
+
+    def check(ours: Any, theirs: Any) -> None:
+        """PyTorch breaks ties in no set way."""
+        same_tensor(ours[0], theirs[0])
+        same_tensor(keys.gather(1, ours[1]), theirs[0])
+
+    sides = (functools.partial(one, keys, k) for one in (hiplet.torch.topk, torch.topk))
+    return f"{k} of {length} {dtype}", Contest(next(sides), next(sides), check)
+
+
+@case("sort.quantile", "the median of 2^27 float32", "cupy.quantile", None)
+def quantile(device: hl.Device) -> Contest:
+    import cupy
+
+    keys = generator().standard_normal(2**27, np.float32)
+    return Contest(
+        lambda: hl.quantile(keys, 0.5),
+        lambda: cupy.quantile(keys, 0.5),
+        lambda ours, theirs: require(abs(ours.item() - theirs.item()) < 1e-7, "the medians differ"),
+    )
+
+
+def skewed_ids(n: int, count: int, seed: int = 0) -> Any:
+    """Below `count`, with a density that falls as a power."""
+    return (generator(seed).random_sample(n) ** 3 * count).astype(np.int64)
+
+
+@case("sort.unique", "2^27 skewed int64 with 4 M values, and the inverse", "torch.unique", 1.5)
+def unique(device: hl.Device) -> Contest:
+    import torch
+
+    keys = torch.from_dlpack(uniform(4_000_000).view(np.int64)[skewed_ids(2**27, 4_000_000, 1)])
+
+    def check(ours: Any, theirs: Any) -> None:
+        for pair in zip(ours, theirs, strict=True):
+            same_tensor(*pair)
+
+    return Contest(
+        lambda: hl.unique(keys, return_inverse=True),
+        lambda: torch.unique(keys, return_inverse=True),
+        check,
+    )
+
+
+@case("sort.lexsort", "two int64 keys of 2^26", "cupy.lexsort", 8)
+def lexsort(device: hl.Device) -> Contest:
+    import cupy
+
+    keys = cupy.stack([normal(2**26), skewed_ids(2**26, 2**24, 1)])
+    return Contest(lambda: hl.lexsort(keys), lambda: cupy.lexsort(keys), same)
+
+
+@case(
+    "sort.streamed",
+    "2^30 int64 in host memory, in 2 GiB of device memory",
+    "hiplet with no limit",
+    0.35,
+)
+def streamed(device: hl.Device) -> Contest:
+    keys = hl.asarray(uniform(2**30).view(np.int64)).numpy()
+    ours, theirs = np.empty_like(keys), np.empty_like(keys)
+    return Contest(
+        lambda: hl.sort(keys, memory_limit=2**31, out=ours, device=device),
+        lambda: hl.sort(keys, out=theirs, device=device),
+        lambda *results: require(np.array_equal(*results), "the arrays differ"),
+    )
+
+
 @case(
     "cdf.search",
     "2^26 random queries in 2^28 normal int64 keys, index built untimed",
@@ -132,6 +319,35 @@ def search(device: hl.Device) -> Contest:
     keys.sort()
     index = hl.cdf.Index(keys)
     return Contest(lambda: index.searchsorted(queries), lambda: keys.searchsorted(queries), same)
+
+
+def bursty_timestamps(n: int) -> Any:
+    """In nanoseconds: about a microsecond apart, with a long silence after one in 10,000."""
+    gaps = generator().exponential(1000, n)
+    silences = (generator(1).random_sample(n) < 1e-4) * generator(2).lognormal(23, 2, n)
+    return (gaps + silences).astype(np.int64).cumsum() + 1_700_000_000 * 10**9
+
+
+@case(
+    "cdf.search.hard",
+    "2^25 random queries in 2^27 int64; "
+    "the worst of bursty timestamps, packed skewed ids, Zipf and nested clusters",
+    "cupy.searchsorted",
+    2.2,
+)
+def hard_search(device: hl.Device) -> Iterator[tuple[str, Contest]]:
+    makers: dict[str, Callable[[int], Any]] = {
+        "bursty timestamps": bursty_timestamps,
+        "packed skewed ids": lambda n: skewed_ids(n, 2**20) << 32 | skewed_ids(n, 2**20, 1),
+        "Zipf": zipf,
+        "nested clusters": lambda n: nested_clusters(n).view(np.int64),
+    }
+    for name, make in makers.items():
+        keys = make(2**27)
+        keys.sort()
+        queries = keys[generator(3).randint(0, len(keys), 2**25)]
+        sides = (functools.partial(one.searchsorted, queries) for one in (hl.cdf.Index(keys), keys))
+        yield name, Contest(next(sides), next(sides), same)
 
 
 @case("cdf.eval", "2^28 float64 keys, 1024 knots", "cupy.interp", 4.3)

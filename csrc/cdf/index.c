@@ -1,3 +1,4 @@
+#include "cdf/index.h"
 #include "cdf/model.h"
 
 #include <stdlib.h>
@@ -7,6 +8,13 @@ static const char INDEX[] = "cdf/index.hip";
 /* The table takes 1.6% of the keys' memory, and the model at most 2%. Finer slots would save
  * little searching, and push the table out of L2 sooner. */
 enum { SLOT_BYTES = 512, KNOT_BYTES = 2048, MOST_KNOTS = 1024 };
+
+/* Fences take another 1.6%, for which there is room once the model has all its knots. Fewer keys
+ * than this stay in a cache, and need none. */
+enum { FENCED_FROM_BYTES = 2 * MOST_KNOTS * KNOT_BYTES };
+
+/* Fewer take less time to bisect for than an index takes to build. */
+enum { INDEXED_FROM_QUERIES = 1 << 21 };
 
 struct hiplet_index {
     hiplet_context *context;
@@ -19,13 +27,59 @@ static const char *search_kernel(const hl_index_args *a) {
     return a->keys.code == HIPLET_FLOAT ? "search_reals" : "search_integers";
 }
 
+static void put_up_fences(hl_call *call, hiplet_index *index) {
+    hl_index_args *a = &index->a;
+    const int64_t fences = hl_divide_up(a->keys.count, HL_FENCE_KEYS),
+                  bytes = fences * (a->keys.bits / 8);
+    a->fences = hl_hold(call, &index->memory, char, bytes);
+    hl_launch_over(call, INDEX, "copy_fences", fences, a);
+    index->info.bytes += bytes;
+}
+
+/* Of keys that are there, and in order. */
+static hiplet_status learn(hl_call *call, hiplet_index *index) {
+    hl_index_args *a = &index->a;
+    const int64_t bytes = a->keys.count * (a->keys.bits / 8);
+    HL_TRY(hl_fit_model(call, a->keys, hl_min(bytes / KNOT_BYTES, MOST_KNOTS), &index->memory,
+                        &a->model, NULL));
+    a->slots = hl_divide_up(bytes, SLOT_BYTES);
+    a->starts = hl_hold(call, &index->memory, hl_i64, a->slots + 1);
+    a->widest = hl_zeroed(call, hl_u64, 1);
+    hl_launch_over(call, INDEX, "find_starts", a->slots + 1, a);
+    hl_launch_over(call, INDEX, "widest_window", a->slots, a);
+    index->info.bytes = hl_model_bytes(&a->model) + (a->slots + 1) * (int64_t)sizeof *a->starts;
+    HL_TRY(hl_download(call, &index->info.window, a->widest, sizeof index->info.window));
+    if (index->info.window > HL_CROWDED_KEYS && bytes >= FENCED_FROM_BYTES)
+        put_up_fences(call, index);
+    return call->status;
+}
+
+static void search(hl_call *call, hl_index_args a) {
+    hl_launch_with_model(call, INDEX, search_kernel(&a), &a.model, a.queries.count, &a.model_fits,
+                         &a);
+}
+
+hiplet_status hl_find_places(hl_call *call, hl_column keys, hl_column queries, hl_i64 *places) {
+    hiplet_index index = {.a = {.keys = keys, .queries = queries, .out = places}};
+    if (queries.count < INDEXED_FROM_QUERIES) {
+        hl_launch_over(call, INDEX, "bisect", queries.count, &index.a);
+        return call->status;
+    }
+    if (!hl_note(call, learn(call, &index))) search(call, index.a);
+    hl_wait(call);
+    hl_pool_give(call->context, &index.memory, NULL);
+    return call->status;
+}
+
 static hiplet_status build(hl_call *call, const hiplet_view *keys, hiplet_index *index) {
     hl_index_args *a = &index->a;
     const int64_t bytes = hl_bytes_of(keys);
     a->keys = (hl_column){hl_data(keys), hl_count(keys), keys->dtype.code, keys->dtype.bits};
     index->info.keys = a->keys.count;
     if (!bytes) return HIPLET_OK;
-    if (!hl_usable_in_place(call, keys)) {
+    if (a->keys.bits < 32) {
+        a->keys = hl_widened(call, hl_column_of(call, keys), &index->memory);
+    } else if (!hl_usable_in_place(call, keys)) {
         void *copy = hl_hold(call, &index->memory, char, bytes);
         hl_read_view(call, keys, copy, false);
         a->keys.data = copy;
@@ -37,21 +91,12 @@ static hiplet_status build(hl_call *call, const hiplet_view *keys, hiplet_index 
     HL_CHECK(fault == HL_NO_FAULT,
              "the keys are not sorted: key %" PRIu64 " comes before key %" PRIu64, fault,
              fault - 1);
-
-    HL_TRY(hl_fit_model(call, a->keys, hl_min(bytes / KNOT_BYTES, MOST_KNOTS), &index->memory,
-                        &a->model, NULL));
-    a->slots = hl_divide_up(bytes, SLOT_BYTES);
-    a->starts = hl_hold(call, &index->memory, hl_i64, a->slots + 1);
-    a->widest = hl_zeroed(call, hl_u64, 1);
-    hl_launch_over(call, INDEX, "find_starts", a->slots + 1, a);
-    hl_launch_over(call, INDEX, "widest_window", a->slots, a);
-    index->info.bytes = hl_model_bytes(&a->model) + (a->slots + 1) * (int64_t)sizeof *a->starts;
-    return hl_download(call, &index->info.window, a->widest, sizeof index->info.window);
+    return learn(call, index);
 }
 
 hiplet_status hiplet_index_create(hiplet_context *context, const hiplet_view *keys,
                                   hiplet_index **created) {
-    HL_TRY(hl_check_keys(context, keys, "keys"));
+    HL_TRY(hl_check_sortable(context, keys, "keys"));
     HL_CHECK(created, "index is null");
     hiplet_index *index = malloc(sizeof *index);
     if (!index) return HL_NO_MEMORY();
@@ -82,18 +127,32 @@ hiplet_status hiplet_index_describe(const hiplet_index *index, hiplet_index_info
 hiplet_status hiplet_index_search(const hiplet_index *index, const hiplet_view *queries,
                                   int right_side, const hiplet_view *out) {
     HL_REQUIRE(index);
-    HL_TRY(hl_check_keys(index->context, queries, "queries"));
+    HL_TRY(hl_check_sortable(index->context, queries, "queries"));
     HL_TRY(hl_check_result(index->context, out, "out", HL_DTYPE(INT, 64), hl_count(queries)));
     hl_call call;
     HL_TRY(hl_begin(index->context, &call));
     hl_index_args a = index->a;
-    a.queries = hl_column_of(&call, queries);
+    a.queries = hl_wide_column_of(&call, queries);
     a.out = hl_output(&call, out);
     a.right_side = right_side != 0;
     if (a.keys.count)
-        hl_launch_with_model(&call, INDEX, search_kernel(&a), &a.model, a.queries.count,
-                             &a.model_fits, &a);
+        search(&call, a);
     else
         hl_fill(&call, a.out, 0, hl_bytes_of(out));
+    return hl_end(&call, HIPLET_OK);
+}
+
+hiplet_status hiplet_searchsorted(hiplet_context *context, const hiplet_view *keys,
+                                  const hiplet_view *queries, int right_side,
+                                  const hiplet_view *out) {
+    HL_TRY(hl_check_sortable(context, keys, "keys"));
+    HL_TRY(hl_check_sortable(context, queries, "queries"));
+    HL_TRY(hl_check_result(context, out, "out", HL_DTYPE(INT, 64), hl_count(queries)));
+    hl_call call;
+    HL_TRY(hl_begin_queued(context, &call, "a search"));
+    hl_index_args a = {.keys = hl_wide_column_of(&call, keys), .right_side = right_side != 0};
+    a.queries = hl_wide_column_of(&call, queries);
+    a.out = hl_output(&call, out);
+    hl_launch_over(&call, INDEX, "bisect", a.queries.count, &a);
     return hl_end(&call, HIPLET_OK);
 }

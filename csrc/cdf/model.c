@@ -65,8 +65,8 @@ hiplet_status hl_fit_model(hl_call *call, hl_column keys, int64_t knots, hl_bloc
 static hiplet_status fit(hl_call *call, const hiplet_view *keys, int64_t knots,
                          hiplet_model *model) {
     uint64_t nans = 0;
-    HL_TRY(
-        hl_fit_model(call, hl_column_of(call, keys), knots, &model->memory, &model->handle, &nans));
+    HL_TRY(hl_fit_model(call, hl_wide_column_of(call, keys), knots, &model->memory, &model->handle,
+                        &nans));
     HL_CHECK(!nans, "a model can't be fitted to NaN, and %" PRIu64 " of the keys are NaN", nans);
     return HIPLET_OK;
 }
@@ -133,7 +133,7 @@ static hiplet_status check_knot_count(int64_t knots) {
 
 hiplet_status hiplet_model_fit(hiplet_context *context, const hiplet_view *keys, int64_t knots,
                                hiplet_model **model) {
-    HL_TRY(hl_check_keys(context, keys, "keys"));
+    HL_TRY(hl_check_sortable(context, keys, "keys"));
     HL_TRY(check_knot_count(knots));
     HL_CHECK(hl_count(keys), "a model can't be fitted to no keys");
     return create(context, keys, knots, NULL, model);
@@ -141,7 +141,7 @@ hiplet_status hiplet_model_fit(hiplet_context *context, const hiplet_view *keys,
 
 hiplet_status hiplet_model_create(hiplet_context *context, const hiplet_view *keys,
                                   const hiplet_view *probabilities, hiplet_model **model) {
-    HL_TRY(hl_check_keys(context, keys, "keys"));
+    HL_TRY(hl_check_sortable(context, keys, "keys"));
     HL_CHECK_TYPE(keys->dtype.bits == 64, "knots must have 64 bits, not %d", keys->dtype.bits);
     HL_TRY(check_knot_count(hl_count(keys)));
     if (probabilities)
@@ -219,11 +219,11 @@ void hl_launch_with_model(hl_call *call, const char *file, const char *name,
 static hiplet_status evaluate(const hiplet_model *model, const char *kernel, const hiplet_view *x,
                               int64_t slots, const hiplet_view *out, hiplet_dtype out_dtype) {
     HL_REQUIRE(model);
-    HL_TRY(hl_check_keys(model->context, x, "x"));
+    HL_TRY(hl_check_sortable(model->context, x, "x"));
     HL_TRY(hl_check_result(model->context, out, "out", out_dtype, hl_count(x)));
     hl_call call;
     HL_TRY(hl_begin(model->context, &call));
-    hl_evaluate_args a = {model->handle, hl_column_of(&call, x), .slots = slots};
+    hl_evaluate_args a = {model->handle, hl_wide_column_of(&call, x), .slots = slots};
     a.out = hl_output(&call, out);
     hl_launch_with_model(&call, EVALUATE, kernel, &a.model, a.x.count, &a.model_fits, &a);
     return hl_end(&call, HIPLET_OK);
@@ -245,12 +245,12 @@ hiplet_status hiplet_model_occupancy(const hiplet_model *model, const hiplet_vie
                                      const hiplet_view *taken, int64_t *collisions) {
     HL_REQUIRE(model);
     HL_REQUIRE(collisions);
-    HL_TRY(hl_check_keys(model->context, x, "x"));
+    HL_TRY(hl_check_sortable(model->context, x, "x"));
     HL_TRY(hl_check_result(model->context, taken, "taken", HL_DTYPE(BOOL, 8), -1));
     HL_CHECK(hl_count(taken), "there must be at least one slot");
     hl_call call;
     HL_TRY(hl_begin(model->context, &call));
-    hl_evaluate_args a = {model->handle, hl_column_of(&call, x), .slots = hl_count(taken),
+    hl_evaluate_args a = {model->handle, hl_wide_column_of(&call, x), .slots = hl_count(taken),
                           hl_zeroed(&call, hl_u64, 1)};
     a.out = hl_output(&call, taken);
     hl_fill(&call, a.out, 0, a.slots);

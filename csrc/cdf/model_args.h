@@ -8,6 +8,9 @@
 /* Large, because each block copies the model to its shared memory. */
 enum { HL_MODEL_BLOCK = 512 };
 
+/* A slot with more than HL_CROWDED_KEYS is searched by way of every HL_FENCE_KEYS-th key. */
+enum { HL_FENCE_KEYS = 64, HL_CROWDED_KEYS = 8 * HL_FENCE_KEYS };
+
 /* The least and the most are ordinals. */
 typedef struct hl_extremes {
     hl_u64 least, most, nans;
@@ -38,6 +41,7 @@ typedef struct hl_index_args {
     hl_column keys, queries;
     hl_i64 *starts; /* for each slot and one more, the first key that maps to it or later */
     hl_i64 slots;
+    void *fences; /* null if there are none */
     hl_i64 *out;
     hl_u64 *widest, *fault;
     int right_side, model_fits;

@@ -1,7 +1,7 @@
 /* Builds a graph: pack the edges into keys, renumber the vertices by degree, and sort. */
 #include "graph/edges.h"
 #include "graph/graph.h"
-#include "primitives/select.h"
+#include "primitives/distinct.h"
 #include "primitives/sort.h"
 
 #include <stdlib.h>
@@ -89,12 +89,12 @@ static hiplet_status find_labels(hl_call *call, hl_build_args a, hiplet_graph *g
     a.keys = hl_scratch(call, hl_u64, a.count);
     hl_launch_over(call, BUILD, "list_labels", a.count, &a);
     sort_scratch(call, a.keys, a.count, HL_SIGNED);
-    hl_selection distinct;
-    HL_TRY(hl_select_distinct(call, (hl_column){a.keys, a.count, HL_SIGNED, 64}, &distinct));
+    hl_distinct distinct;
+    HL_TRY(hl_find_distinct(call, (hl_column){a.keys, a.count, HL_SIGNED, 64}, &distinct));
     HL_TRY(read_stats(call, &a, &(hl_graph_stats){0}));
     graph->on_device.vertices = distinct.count;
     graph->labels = hl_hold(call, &graph->memory, hl_i64, distinct.count);
-    hl_write_selected(call, &distinct, hl_rows_of(a.keys, graph->labels, sizeof *a.keys), false);
+    hl_write_distinct(call, &distinct, hl_rows_of(a.keys, graph->labels, sizeof *a.keys), false);
     hl_release_scratch(call, mark);
     return call->status;
 }
@@ -185,7 +185,7 @@ static void compile_ahead(hl_call *call, const edge_list *edges) {
     hl_expect_sort(call, edges->options.undirected ? 2 * count : count, sizeof(hl_u64),
                    edges->weights);
     hl_compile_ahead(call, BUILD, kernels, HL_COUNT(kernels));
-    if (vertices < 0) hl_expect_select(call);
+    if (vertices < 0) hl_expect_distinct(call);
     if (!edges->weights) return;
     hl_compile_ahead(call, BUILD, weighted, HL_COUNT(weighted));
     hl_expect_gather(call);

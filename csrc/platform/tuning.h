@@ -65,6 +65,10 @@ HL_ROW(sort_tile_keys,                   4096,       4096,       4096,     2048,
 HL_ROW(sort_narrow_blocks,                  3,          1,          2,        2,        2)
 /* How many blocks ahead a block prefetches to L2: about as many as the device runs at once. */
 HL_ROW(sort_prefetch_blocks,              256,          0,        128,      256,      128)
+/* The longest segment of wide keys that one block merges. A core does better with a leaf's bins. */
+HL_ROW(sort_short_keys,                  4608,        256,       4608,     4608,     4608)
+/* Up to so many keys in all, merging's few launches beat the sample sort's few passes. */
+HL_ROW(sort_merge_keys,               1 << 19,          0,    1 << 18,  1 << 19,  1 << 18)
 /* The largest model that a block copies to shared memory. The default one has 40 KiB. */
 HL_ROW(model_shared_kib,                   44,         44,         44,       44,       44)
 

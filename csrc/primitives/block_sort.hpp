@@ -4,14 +4,12 @@
 #ifndef HL_PRIMITIVES_BLOCK_SORT_HPP
 #define HL_PRIMITIVES_BLOCK_SORT_HPP
 
-#include "core/builtin.hpp"
+#include "primitives/bits.hpp"
 #include "primitives/sort_args.h"
 
 namespace hiplet {
 
 constexpr int sort_threads = threads_of(HL_SORT_BLOCK);
-
-HIPLET_FN int bit_width(u64 x) { return 64 - __clzll(x); }
 
 struct NoIndex {};
 template <class Index> constexpr bool is_index = sizeof(Index) > 1;

@@ -3,7 +3,7 @@
 #define HL_PRIMITIVES_GATHER_H
 
 #include "core/driver.h"
-#include "primitives/rows_args.h"
+#include "primitives/take_args.h"
 
 static inline hl_rows hl_rows_of(const void *from, void *to, int64_t row_bytes) {
     const int word_bytes = hl_word_bytes(row_bytes, from, to);
@@ -13,7 +13,12 @@ static inline hl_rows hl_rows_of(const void *from, void *to, int64_t row_bytes) 
 /* to[i] = from[order[i]] */
 void hl_gather(hl_call *, hl_rows, const hl_i64 *order, int64_t count);
 
-/* Starts compiling it. */
+/* The same within each line of `length` rows, of which `order` has indices for each. */
+void hl_gather_in_lines(hl_call *, hl_rows, const hl_i64 *order, int64_t lines, int64_t length);
+
+void hl_take(hl_call *, const hl_take_args *);
+
+/* Starts compiling them. */
 void hl_expect_gather(hl_call *);
 
 #endif

@@ -20,6 +20,35 @@ template <bool Canonical> HIPLET_FN u64 ordinal(u64 bits, const hl_key_order &or
 HIPLET_FN u32 key_of(u32 ordinal, const hl_key_order &order) { return hl_key_of32(ordinal, order); }
 HIPLET_FN u64 key_of(u64 ordinal, const hl_key_order &order) { return hl_key_of64(ordinal, order); }
 
+// The same for a key of any width, which is stored as the unsigned `Word`.
+template <class Word> using Ordinal = Choose<sizeof(Word) == 8, u64, u32>;
+template <class Word> constexpr int spare_bits = 8 * int(sizeof(Ordinal<Word>) - sizeof(Word));
+
+template <class Word> HIPLET_FN Ordinal<Word> encoded(Word bits, const hl_key_order &order) {
+    const Ordinal<Word> top = Ordinal<Word>(bits) << spare_bits<Word>;
+    return ordinal<true>(top, order) >> spare_bits<Word>;
+}
+template <class Word> HIPLET_FN Word decoded(Ordinal<Word> ordinal, const hl_key_order &order) {
+    return Word(key_of(ordinal << spare_bits<Word>, order) >> spare_bits<Word>);
+}
+
+// Whether other bit patterns share this canonical one's ordinal: it is a float's zero or NaN.
+template <class Word> HIPLET_FN bool is_ambiguous(Word bits, const hl_key_order &order) {
+    return order.fold && (bits == 0 || bits == Word(order.fold >> spare_bits<Word>));
+}
+
+// Calls visit(Word()) for a column whose ordinals are known to be of type Key.
+template <class Key, class Visit> HIPLET_FN void with_width(const hl_column &column, Visit visit) {
+    if constexpr (sizeof(Key) == 8)
+        visit(u64());
+    else if (column.bits == 32)
+        visit(u32());
+    else if (column.bits == 16)
+        visit(u16());
+    else
+        visit(u8());
+}
+
 // A column's element, widened.
 template <class Wide, class Narrow> HIPLET_FN Wide element(const hl_column &column, i64 i) {
     return column.bits == 64 ? static_cast<const Wide *>(column.data)[i]
@@ -33,8 +62,11 @@ HIPLET_FN i64 integer_at(const hl_column &column, i64 i) {
 }
 
 HIPLET_FN u64 ordinal_at(const hl_column &column, i64 i, const hl_key_order &order) {
-    return column.bits == 64 ? ordinal<true>(static_cast<const u64 *>(column.data)[i], order)
-                             : ordinal<true>(static_cast<const u32 *>(column.data)[i], order);
+    u64 result = 0;
+    with_word(column.bits / 8, [&](auto word) {
+        result = encoded(static_cast<const decltype(word) *>(column.data)[i], order);
+    });
+    return result;
 }
 
 // Calls visit(read), where read(i) is element i as the 64-bit type of its kind.

@@ -1,4 +1,5 @@
 // Moves rows into buckets, in their order.
+#include "primitives/bits.hpp"
 #include "primitives/order.hpp"
 #include "primitives/partition_args.h"
 #include "primitives/rows.hpp"
@@ -21,15 +22,6 @@ HIPLET_FN int bucket_of(const hl_partition_args &a, i64 i) {
     return bucket;
 }
 
-HIPLET_FN Lanes lanes_with(int bucket, int buckets) {
-    Lanes same = Lanes::all();
-    for (int bit = 1; !serial && bit <= buckets; bit *= 2) {
-        const u64 set = Lanes::all().where(bucket & bit).mask;
-        same.mask &= bucket & bit ? set : ~set;
-    }
-    return same;
-}
-
 // Lanes past the end of a stretch count themselves into a spare bucket after the last.
 HL_KERNEL(distribute, hl_partition_args, HL_BLOCK, 1) {
     const i64 stretch = i64(thread_in_grid() / wave_size),
@@ -37,7 +29,7 @@ HL_KERNEL(distribute, hl_partition_args, HL_BLOCK, 1) {
     for (i64 first = stretch * a.stretch; first < last; first += wave_size) {
         const i64 i = first + lane();
         const int bucket = i < last ? bucket_of(a, i) : a.buckets;
-        const Lanes same = lanes_with(bucket, a.buckets);
+        const Lanes same = lanes_with(bucket, bit_width(a.buckets));
         u64 place = 0;
         if (same.leads()) place = block_add(a.places + stretch * a.pitch + bucket, same.count());
         place = Lanes::all().shuffle(place, same.leader()) + same.rank();

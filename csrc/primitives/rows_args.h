@@ -11,10 +11,4 @@ typedef struct hl_rows {
     int word_bytes;
 } hl_rows;
 
-typedef struct hl_gather_args {
-    hl_rows rows;
-    const hl_i64 *order;
-    hl_i64 count;
-} hl_gather_args;
-
 #endif

@@ -1,10 +1,14 @@
-/* A sort goes in levels. Each splits its segments into buckets; a bucket that a block can hold
- * becomes a leaf, and a larger one a segment of the next level. */
+/* A sample sort goes in levels. Each splits its segments into buckets; a bucket that a block can
+ * hold becomes a leaf, and a larger one a segment of the next level. */
 #ifndef HL_PRIMITIVES_SORT_ARGS_H
 #define HL_PRIMITIVES_SORT_ARGS_H
 
 #include "platform/tuning.h"
-#include "primitives/order_args.h"
+#include "primitives/task_args.h"
+
+#ifndef __cplusplus
+#include <math.h>
+#endif
 
 /* The sizes of a tile and of a leaf depend on the chip, and are in the table of tuning. */
 enum {
@@ -15,7 +19,7 @@ enum {
     HL_CELLS_PER_BUCKET = 4,
     HL_SAMPLE_BYTES = 48 << 10, /* of shared memory, in which a segment's sample is sorted */
     HL_LEAF_FILL = 64,   /* per cent of a leaf aimed for, which leaves room for sampling error */
-    HL_COUNT_STRIDE = 8, /* an estimate counts one run of keys in this many */
+    HL_COUNT_STRIDE = 8, /* an estimate counts one run of keys in at most this many */
     HL_COUNT_SIGMAS = 6, /* and leaves this many standard deviations of room */
     HL_COUNT_SLACK = 256
 };
@@ -23,6 +27,16 @@ enum {
 /* The items that a block can sort in so much shared memory. Its registers hold no more than this
  * many of 8 bytes. */
 #define HL_BLOCK_SORT_CAPACITY(bytes, item_bytes) ((bytes) / ((item_bytes) < 8 ? 8 : (item_bytes)))
+
+/* The buckets for a segment. The fan is even over the levels still to come, with a little more now,
+ * because buckets that come out too large can't be made up for later. */
+HL_SHARED_FN int hl_fan_for(hl_i64 keys, int leaf_capacity, int is_alone, int by_range) {
+    const float leaves = (float)keys / ((float)(leaf_capacity * HL_LEAF_FILL) / 100);
+    const int widest = is_alone ? HL_MAX_FAN / 2 : HL_MAX_FAN,
+              least = by_range ? HL_RANGE_FAN : HL_LEAST_FAN;
+    const int fan = (int)(leaves <= (float)widest ? leaves : 1.2f * sqrtf(leaves)) + 1;
+    return fan < least ? least : fan > HL_MAX_FAN ? HL_MAX_FAN : fan;
+}
 
 typedef enum hl_split {
     HL_BY_KEY,
@@ -61,12 +75,11 @@ typedef struct hl_level {
 typedef struct hl_sort_args {
     const void *keys, *indices; /* with `raw`, the user's keys, and no indices yet */
     void *next_keys, *next_indices;
-    void *out; /* keys, or with indices their order as int64 */
-    hl_i64 total, room;
-    hl_key_order order;
+    hl_sort_task task;
+    hl_i64 room;
     hl_u64 seed;
     int raw, by_range, next_by_range, stride;
-    hl_u32 tile_count;
+    hl_u32 tile_count, counted_tiles; /* in all, and by one block */
     hl_level *next;
     hl_segment *segments, *next_segments;
     hl_tile *tiles;

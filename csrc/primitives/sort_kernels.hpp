@@ -3,7 +3,7 @@
 #define HL_PRIMITIVES_SORT_KERNELS_HPP
 
 #include "primitives/block_sort.hpp"
-#include "primitives/order.hpp"
+#include "primitives/task.hpp"
 
 namespace hiplet {
 
@@ -50,7 +50,7 @@ template <class Key, class Index> struct Sort {
         if (!a.raw) return;
         HIPLET_UNROLL
         for (int k = 0; k < (serial ? count : Count); k++)
-            items[k].key = encode(items[k].key, a.order);
+            items[k].key = encode(items[k].key, a.task.key_order);
     }
 
     HIPLET_FN static Digit digit_of(Entry item, int split) {
@@ -93,14 +93,10 @@ template <class Key, class Index> struct Sort {
         }
     };
 
-    // Queues a run as a segment of the next level. The fan is even over the levels still to come,
-    // with a little more now, because buckets that come out too large can't be made up for later.
+    // Queues a run as a segment of the next level.
     HIPLET_FN static void add_segment(const hl_sort_args &a, hl_run run, int split) {
-        const float leaves = float(run.count) / (Leaf::capacity * HL_LEAF_FILL / 100.0f);
-        const float widest = run.count == a.total ? HL_MAX_FAN / 2 : HL_MAX_FAN;
-        const float wanted = leaves <= widest ? leaves : 1.2f * sqrtf(leaves);
-        const int fan = greater(int(lesser(wanted + 1, HL_MAX_FAN)),
-                                a.next_by_range ? HL_RANGE_FAN : HL_LEAST_FAN);
+        const int fan = hl_fan_for(run.count, Leaf::capacity, run.count == a.task.segments.keys,
+                                   a.next_by_range);
         atomicAdd(&a.next->keys, u64(run.count));
         a.next_segments[atomicAdd(&a.next->segments, 1u)] = {
             run,
@@ -112,12 +108,13 @@ template <class Key, class Index> struct Sort {
     }
 
     HIPLET_FN static void begin(const hl_sort_args &a) {
-        if (threadIdx.x != 0) return;
-        *a.next = {};
-        if (a.total > Leaf::capacity)
-            add_segment(a, {0, Key(-1), 0, 0, a.total}, HL_BY_KEY);
-        else
-            a.leaves[0] = {1, 0, 0, 0, a.total};
+        for (i64 i : grid_range(a.task.segments.count)) {
+            const auto [from, count] = span_of(a.task.segments, i);
+            if (count > Leaf::capacity)
+                add_segment(a, {0, Key(-1), from, from, count}, HL_BY_KEY);
+            else
+                a.leaves[atomicAdd(&a.next->leaves, 1u)] = {1, 0, from, from, count};
+        }
     }
 
     // One key from each of `samples` even stretches, at a place that the input can't foresee.
@@ -136,7 +133,7 @@ template <class Key, class Index> struct Sort {
             [&](auto &items) {
                 HIPLET_UNROLL
                 for (auto &item : items)
-                    if (a.raw) item.key = encode(Key(item.key), a.order);
+                    if (a.raw) item.key = encode(Key(item.key), a.task.key_order);
             },
             [&](int rank, Item<Digit, NoIndex> item) {
                 if (rank && rank % step == 0) splitters[rank / step - 1] = item.key;
@@ -191,7 +188,8 @@ template <class Key, class Index> struct Sort {
     // Counts one run of keys in `stride`. A block takes the stretch of a segment that begins among
     // its tiles, so that it fetches the classifier once for many keys.
     HIPLET_FN static void count(const hl_sort_args &a) {
-        constexpr int tiles_at_once = HL_COUNT_STRIDE, run_keys = 16;
+        constexpr int run_keys = 16;
+        const u32 tiles_at_once = a.counted_tiles;
         HL_SHARED Classifier classifier;
         HL_SHARED u32 counts[HL_MAX_FAN];
         for (u32 t = blockIdx.x * tiles_at_once;
@@ -290,8 +288,9 @@ template <class Key, class Index> struct Sort {
             each_slot<per_thread, sort_threads>(tile.count, visit);
         };
         if (!indexed && segment.split == HL_SETTLED) {
-            Key *to = static_cast<Key *>(a.out) + segment.run.to + (tile.from - segment.run.from);
-            each_own([&](int, int i) { to[i] = key_of(Key(segment.run.least), a.order); });
+            Key *to =
+                static_cast<Key *>(a.task.sorted) + segment.run.to + (tile.from - segment.run.from);
+            each_own([&](int, int i) { to[i] = key_of(Key(segment.run.least), a.task.key_order); });
             return;
         }
 
@@ -380,22 +379,24 @@ template <class Key, class Index> struct Sort {
             } else if (run.least < run.most) {
                 add_segment(a, run, segment.split);
             } else {
-                if (indexed) run.least = 0, run.most = a.total - 1;
+                if (indexed) run.least = 0, run.most = a.task.keys.count - 1;
                 add_segment(a, run, indexed ? HL_BY_INDEX : HL_SETTLED);
             }
         });
     }
 
-    HIPLET_FN static void write_out(const hl_sort_args &a, i64 at, Entry item) {
+    HIPLET_FN static void write_out(const hl_sort_args &a, i64 at, Entry item, i64 origin) {
         if constexpr (indexed)
-            static_cast<i64 *>(a.out)[at] = i64(item.index);
+            emit<Key>(a.task, at, item.key, i64(item.index), origin);
         else
-            static_cast<Key *>(a.out)[at] = key_of(item.key, a.order);
+            static_cast<Key *>(a.task.sorted)[at] = key_of(item.key, a.task.key_order);
     }
 
     // A block for each leaf.
     HIPLET_FN static void finish(const hl_sort_args &a) {
         const hl_run run = a.leaves[blockIdx.x];
+        const hl_segments &rows = a.task.segments;
+        const i64 origin = rows.count == 1 || rows.offsets ? 0 : run.to - run.to % rows.length;
         Leaf::run(
             int(run.count), Key(run.least), Key(run.most),
             [&](int i) { return load(a, run.from + i); },
@@ -403,7 +404,7 @@ template <class Key, class Index> struct Sort {
                 prefetch_ahead(a, a.leaves);
                 encode_if_raw(a, items, int(run.count));
             },
-            [&](int rank, Entry item) { write_out(a, run.to + rank, item); });
+            [&](int rank, Entry item) { write_out(a, run.to + rank, item, origin); });
     }
 };
 

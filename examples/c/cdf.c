@@ -1,4 +1,5 @@
-/* Sorts the squares of 0 to 99,999 on the device, leaves them there, and searches among them. */
+/* Sorts the squares of 0 to 99,999 on the device, leaves them there, and searches among them.
+ * Also finds the greatest, which needs no sort. */
 #include <hiplet/cdf.h>
 
 #include "check.h"
@@ -22,10 +23,19 @@ int main(void) {
     const hiplet_view query = hiplet_view_of(&million, HIPLET_INT, 64, 1);
     const hiplet_view answer = hiplet_view_of(&below, HIPLET_INT, 64, 1);
     check(hiplet_index_search(index, &query, 0, &answer));
+
+    int64_t greatest;
+    const hiplet_view top = hiplet_view_of(&greatest, HIPLET_INT, 64, 1);
+    hiplet_sort_options options;
+    hiplet_sort_defaults(&options, sizeof options);
+    options.descending = 1;
+    check(hiplet_topk(context, &keys, 0, 1, &options, &top, NULL));
     hiplet_index_destroy(index);
     hiplet_array_destroy(sorted);
     hiplet_context_destroy(context);
 
-    printf("%ld squares are below a million\n", (long)below);
-    return below == 1000 ? EXIT_SUCCESS : EXIT_FAILURE;
+    printf("%ld squares are below a million, and the greatest is %ld\n", (long)below,
+           (long)greatest);
+    return below == 1000 && greatest == (int64_t)(KEYS - 1) * (KEYS - 1) ? EXIT_SUCCESS
+                                                                         : EXIT_FAILURE;
 }

@@ -1,8 +1,9 @@
 /* What a CDF learned from a sample is good for: placing keys, sorting them and finding them.
  *
- * Keys are int32, uint32, float32, int64, uint64 or float64. The order is NumPy's: NaN comes
- * last in both directions, and -0.0 equals 0.0. A view of any shape counts as its elements in
- * row-major order. Every function that takes keys can return CANCELLED. */
+ * Keys are bool, integers of 8 to 64 bits, bfloat16 or floats of 16 to 64 bits.
+ * The order is NumPy's: NaN comes last in both directions, and -0.0 equals 0.0.
+ * Where a function has no `axis`, a view of any shape counts as its elements in row-major order. A
+ * negative axis counts from the last. Every function that takes keys can return CANCELLED. */
 #ifndef HIPLET_CDF_H
 #define HIPLET_CDF_H
 
@@ -37,6 +38,64 @@ hiplet_status hiplet_argsort(hiplet_context *context, const hiplet_view *keys,
 hiplet_status hiplet_sort_pairs(hiplet_context *context, const hiplet_view *keys,
                                 const hiplet_view *values, const hiplet_sort_options *options,
                                 const hiplet_view *keys_out, const hiplet_view *values_out);
+
+/* Sorts each line along `axis` by itself. Either output may be null, and both have the keys' shape.
+ * `order` is int64, and gets the stable sort's indices along the axis. */
+hiplet_status hiplet_sort_along(hiplet_context *context, const hiplet_view *keys, int axis,
+                                const hiplet_sort_options *options, const hiplet_view *sorted,
+                                const hiplet_view *order);
+
+/* The same for the segments between `offsets`, which are int64, go from 0 to the number of keys,
+ * and never fall. Here an index counts from the first key of all. */
+hiplet_status hiplet_sort_segments(hiplet_context *context, const hiplet_view *keys,
+                                   const hiplet_view *offsets, const hiplet_sort_options *options,
+                                   const hiplet_view *sorted, const hiplet_view *order);
+
+/* hiplet_sort for keys of one dimension, in at most `memory_limit` bytes of device memory, which is
+ * at least 1 MiB. It needs room for a copy of the keys: in a nameless file in `temp_folder`, or if
+ * that is null in host memory. `out` may be the keys, and no failure then loses one. IO. */
+hiplet_status hiplet_sort_streamed(hiplet_context *context, const hiplet_view *keys,
+                                   const hiplet_sort_options *options, int64_t memory_limit,
+                                   const char *temp_folder, const hiplet_view *out);
+
+/* numpy.lexsort of `count` views of one shape, of which the last decides first. `options` is null,
+ * or has a pointer for each view. `order` is int64, of that shape. */
+hiplet_status hiplet_lexsort(hiplet_context *context, const hiplet_view *keys, int count, int axis,
+                             const hiplet_sort_options *const *options, const hiplet_view *order);
+
+/* numpy.unique. `values` gets the `count` distinct keys in order, `firsts` the index at which each
+ * first occurs, and `counts` how often it does. Those have one dimension, with room for all the
+ * keys, and the rest of them is left as it is. `inverse` gets each key's place among the values.
+ * All but `values` are int64, and optional. With `equal_nan`, all NaNs are one value. */
+hiplet_status hiplet_unique(hiplet_context *context, const hiplet_view *keys,
+                            const hiplet_sort_options *options, int equal_nan,
+                            const hiplet_view *values, const hiplet_view *firsts,
+                            const hiplet_view *inverse, const hiplet_view *counts, int64_t *count);
+
+/* ---- Selection: part of what hiplet_sort_along would give, from lines of up to 2^31 keys ---- */
+
+/* The first `k` of each line: the least, or with `descending` the greatest. The outputs are that
+ * long on `axis`, and either may be null. */
+hiplet_status hiplet_topk(hiplet_context *context, const hiplet_view *keys, int axis, int64_t k,
+                          const hiplet_sort_options *options, const hiplet_view *values,
+                          const hiplet_view *indices);
+
+/* The keys at `count` ranks, which rise and lie in host memory. `values` is that long on `axis`.
+ * An exact quantile lies between two of them. */
+hiplet_status hiplet_order_statistics(hiplet_context *context, const hiplet_view *keys, int axis,
+                                      const int64_t *ranks, int64_t count,
+                                      const hiplet_sort_options *options,
+                                      const hiplet_view *values);
+
+/* ---- Taking ---- */
+
+/* What becomes of an index outside the axis. With RAISE, a negative one counts from the end. */
+enum { HIPLET_TAKE_RAISE = 0, HIPLET_TAKE_WRAP = 1, HIPLET_TAKE_CLIP = 2 };
+
+/* numpy.take. `from` has any dtype, and `indices` any integer one. `to` has the shape of `from`,
+ * with that of `indices` in place of `axis`. INDEX. */
+hiplet_status hiplet_take(hiplet_context *context, const hiplet_view *from,
+                          const hiplet_view *indices, int axis, int mode, const hiplet_view *to);
 
 /* ---- Partitions: stable, and with `values` and `out` as in hiplet_sort_pairs ---- */
 
@@ -73,7 +132,8 @@ hiplet_status hiplet_model_create(hiplet_context *context, const hiplet_view *ke
                                   const hiplet_view *probabilities, hiplet_model **model);
 void hiplet_model_destroy(hiplet_model *model);
 
-/* The number of knots and their dtype, which is the 64-bit one of the keys' kind. */
+/* The number of knots and their dtype, which is the 64-bit one of the keys' kind, and int64 for
+ * narrow integers. */
 hiplet_status hiplet_model_describe(const hiplet_model *model, int64_t *knots, hiplet_dtype *dtype);
 
 /* What hiplet_model_create needs to make the same model again. */
@@ -123,6 +183,11 @@ hiplet_status hiplet_index_describe(const hiplet_index *index, hiplet_index_info
 /* numpy.searchsorted. `queries` may have any key dtype; `out` is int64. */
 hiplet_status hiplet_index_search(const hiplet_index *index, const hiplet_view *queries,
                                   int right_side, const hiplet_view *out);
+
+/* The same by binary search, with no index to build. It doesn't check that `keys` ascend. */
+hiplet_status hiplet_searchsorted(hiplet_context *context, const hiplet_view *keys,
+                                  const hiplet_view *queries, int right_side,
+                                  const hiplet_view *out);
 
 #ifdef __cplusplus
 }

@@ -18,7 +18,7 @@ from ._kernel import Kernel
 from ._module import Module
 from ._native import progress
 from ._queued import queued
-from .cdf import argsort, sort, sort_pairs
+from .cdf import argsort, lexsort, quantile, searchsorted, sort, sort_pairs, take, topk, unique
 
 __version__ = _native.text(_native.lib.hiplet_version())
 
@@ -43,12 +43,18 @@ __all__ = [
     "fs",
     "get_include",
     "graph",
+    "lexsort",
     "progress",
+    "quantile",
     "queued",
     "random",
+    "searchsorted",
     "sort",
     "sort_pairs",
     "stencil",
+    "take",
+    "topk",
+    "unique",
     "zeros",
 ]
 

@@ -6,19 +6,20 @@ They trace through `torch.compile(fullgraph=True)`, and are `torch.ops.hiplet.*`
 import ast
 import contextlib
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from . import cdf
+from ._device import named
+from ._native import check, ffi, lib, options
 from ._queued import queued
 from .stencil import Stencil
 from .stencil._arguments import Boundary, by_field, check_names
 
-__all__ = ["argsort", "run", "sort"]
+__all__ = ["argsort", "run", "sort", "topk"]
 
 
 def _on_current_stream(tensor: Tensor) -> contextlib.AbstractContextManager[None]:
@@ -43,72 +44,150 @@ def _like(tensor: Tensor, dtype: torch.dtype | None = None) -> Tensor:
 # ---- Sorting ----
 
 
-def _check_keys(keys: Tensor) -> None:
-    if keys.ndim != 1:
-        raise ValueError(f"keys must have one dimension, not shape {tuple(keys.shape)}")
-    if keys.is_complex():
-        raise TypeError(f"keys must be real numbers, not {keys.dtype}")
+_KEY_TYPES = {
+    getattr(torch, f"{name}{bits}"): (code, bits, 1)
+    for name, code, widths in [
+        ("int", lib.HIPLET_INT, (8, 16, 32, 64)),
+        ("uint", lib.HIPLET_UINT, (8, 16, 32, 64)),
+        ("float", lib.HIPLET_FLOAT, (16, 32, 64)),
+        ("bfloat", lib.HIPLET_BFLOAT, (16,)),
+    ]
+    for bits in widths
+} | {torch.bool: (lib.HIPLET_BOOL, 8, 1)}
+_PLATFORM, _GPU = ("rocm", lib.HIPLET_ROCM) if torch.version.hip else ("cuda", lib.HIPLET_CUDA)
+_DIRECTIONS = options("sort"), options("sort", descending=1)
 
 
-def _widened(keys: Tensor) -> Tensor:
-    """hiplet would take narrow keys through the host."""
-    if keys.element_size() >= 4:
-        return _plain(keys)
-    return _plain(keys).to(torch.float32 if keys.is_floating_point() else torch.int32)
+def _check_keys(keys: Tensor, dim: int) -> None:
+    if keys.dtype not in _KEY_TYPES:
+        raise TypeError(f"keys must be real numbers of 8 to 64 bits, not {keys.dtype}")
+    if not 1 <= keys.ndim <= lib.HIPLET_MAX_DIMS:
+        raise ValueError(f"keys must have 1 to {lib.HIPLET_MAX_DIMS} dimensions, not {keys.ndim}")
+    if not -keys.ndim <= dim < keys.ndim:
+        raise IndexError(f"dim {dim} is out of range for keys of {keys.ndim} dimensions")
 
 
-def _argsort_shape(keys: Tensor, descending: bool) -> Tensor:
-    _check_keys(keys)
-    return _like(keys, torch.int64)
+def _view(tensor: Tensor | None) -> Any:
+    """On the current stream a tensor needs no handshake, so this skips DLPack's."""
+    if tensor is None:
+        return ffi.NULL
+    place = (_GPU, tensor.get_device()) if tensor.is_cuda else (lib.HIPLET_HOST, 0)
+    layout = tensor.ndim, _KEY_TYPES[tensor.dtype], tensor.shape, tensor.stride()
+    return ffi.new("hiplet_view *", (ffi.cast("void *", tensor.data_ptr()), place, *layout))
 
 
-def _argsort(keys: Tensor, descending: bool) -> Tensor:
-    order = _argsort_shape(keys, descending)
+def _call(function: Any, keys: Tensor, settings: tuple[Any, ...], *outputs: Tensor | None) -> None:
+    device = named(f"{_PLATFORM}:{keys.get_device()}" if keys.is_cuda else "cpu")
     with _on_current_stream(keys):
-        cdf.argsort(_widened(keys), descending=descending, out=order, device=_device_of(keys))
-    return order
+        check(function(device._context, _view(keys), *settings, *map(_view, outputs)))
 
 
-def _sort_shape(keys: Tensor, descending: bool) -> Tensor:
-    _check_keys(keys)
+def _sort_shape(keys: Tensor, dim: int, descending: bool) -> Tensor:
+    _check_keys(keys, dim)
     return _like(keys)
 
 
-def _sort(keys: Tensor, descending: bool) -> Tensor:
-    if keys.element_size() < 4:  # by their bits, which keeps every NaN as it is
-        bits = _plain(keys).view(torch.int16 if keys.element_size() == 2 else torch.int8)
-        return bits[_argsort(keys, descending)].view(keys.dtype)
-    ordered = _sort_shape(keys, descending)
-    with _on_current_stream(keys):
-        cdf.sort(_plain(keys), descending=descending, out=ordered, device=_device_of(keys))
-    return ordered
+def _sort(keys: Tensor, dim: int, descending: bool) -> Tensor:
+    values = _sort_shape(keys, dim, descending)
+    _call(lib.hiplet_sort_along, keys, (dim, _DIRECTIONS[descending]), values, None)
+    return values
 
 
-def _save_keys(ctx: Any, inputs: tuple[Tensor, bool], output: Tensor) -> None:
+def _argsort_shape(keys: Tensor, dim: int, descending: bool) -> Tensor:
+    _check_keys(keys, dim)
+    return _like(keys, torch.int64)
+
+
+def _argsort(keys: Tensor, dim: int, descending: bool) -> Tensor:
+    indices = _argsort_shape(keys, dim, descending)
+    _call(lib.hiplet_sort_along, keys, (dim, _DIRECTIONS[descending]), None, indices)
+    return indices
+
+
+def _sort_with_indices_shapes(keys: Tensor, dim: int, descending: bool) -> tuple[Tensor, Tensor]:
+    return _sort_shape(keys, dim, descending), _like(keys, torch.int64)
+
+
+def _sort_with_indices(keys: Tensor, dim: int, descending: bool) -> tuple[Tensor, Tensor]:
+    results = _sort_with_indices_shapes(keys, dim, descending)
+    _call(lib.hiplet_sort_along, keys, (dim, _DIRECTIONS[descending]), *results)
+    return results
+
+
+def _topk_shapes(keys: Tensor, dim: int, k: int, largest: bool) -> tuple[Tensor, Tensor]:
+    _check_keys(keys, dim)
+    shape = list(keys.shape)
+    if not 0 <= k <= shape[dim]:
+        raise ValueError(f"k must be from 0 to {shape[dim]}, not {k}")
+    shape[dim] = k
+    return keys.new_empty(shape), keys.new_empty(shape, dtype=torch.int64)
+
+
+def _topk(keys: Tensor, dim: int, k: int, largest: bool) -> tuple[Tensor, Tensor]:
+    results = _topk_shapes(keys, dim, k, largest)
+    _call(lib.hiplet_topk, keys, (dim, k, _DIRECTIONS[largest]), *results)
+    return results
+
+
+def _save_indices(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+    ctx.save_for_backward(output[1])
+    ctx.shape, ctx.dim, ctx.settings = inputs[0].shape, inputs[1], len(inputs) - 1
+
+
+def _scatter_back(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+    of_keys = gradient.new_zeros(ctx.shape).scatter(ctx.dim, ctx.saved_tensors[0], gradient)
+    return of_keys, *[None] * ctx.settings
+
+
+def _save_keys(ctx: Any, inputs: tuple[Tensor, int, bool], output: Tensor) -> None:
     ctx.save_for_backward(inputs[0])
-    ctx.descending = inputs[1]
+    _, ctx.dim, ctx.descending = inputs
 
 
-def _sort_backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-    order = argsort(ctx.saved_tensors[0], descending=ctx.descending)
-    return torch.zeros_like(gradient).scatter(0, order, gradient), None
+def _sort_backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+    order = argsort(ctx.saved_tensors[0], ctx.dim, ctx.descending)
+    return torch.zeros_like(gradient).scatter(ctx.dim, order, gradient), None, None
 
 
-# A sort waits for the device, so torch.compile must leave it out of CUDA graphs.
-_WAITS = {"mutates_args": (), "tags": (torch.Tag.cudagraph_unsafe,)}
-torch.library.custom_op("hiplet::argsort", _argsort, **_WAITS).register_fake(_argsort_shape)
-torch.library.custom_op("hiplet::sort", _sort, **_WAITS).register_fake(_sort_shape)
-torch.library.register_autograd("hiplet::sort", _sort_backward, setup_context=_save_keys)
+def _define(
+    kernel: Callable[..., Any], shapes: Callable[..., Any], backward: Any = None, save: Any = None
+) -> None:
+    """Not by `custom_op`, whose checks on each call take as long as a small sort."""
+    name = f"hiplet::{kernel.__name__[1:]}"
+    schema = torch.library.infer_schema(kernel, mutates_args=())
+    torch.library.define(name, schema, tags=[torch.Tag.pt2_compliant_tag])
+    torch.library.impl(name, ("cpu", "cuda"), kernel)
+    torch.library.register_fake(name, shapes)
+    if backward:
+        torch.library.register_autograd(name, backward, setup_context=save)
 
 
-def sort(keys: Tensor, *, descending: bool = False) -> Tensor:
-    """As `hiplet.sort`: the keys in order, with NaN last. It has a gradient."""
-    return torch.ops.hiplet.sort(keys, descending)
+_define(_argsort, _argsort_shape)
+_define(_sort, _sort_shape, _sort_backward, _save_keys)
+_define(_sort_with_indices, _sort_with_indices_shapes, _scatter_back, _save_indices)
+_define(_topk, _topk_shapes, _scatter_back, _save_indices)
 
 
-def argsort(keys: Tensor, *, descending: bool = False) -> Tensor:
+def sort(
+    keys: Tensor, dim: int = -1, descending: bool = False, *, return_indices: bool = False
+) -> Any:
+    """As `hiplet.sort`: the keys in order along `dim`, with NaN last. They have a gradient.
+
+    With `return_indices` it returns the stable sort's too, as `torch.sort` does.
+    """
+    operator = torch.ops.hiplet.sort_with_indices if return_indices else torch.ops.hiplet.sort
+    return operator.default(keys, dim, descending)
+
+
+def argsort(keys: Tensor, dim: int = -1, descending: bool = False) -> Tensor:
     """As `hiplet.argsort`: the int64 indices of the stable sort."""
-    return torch.ops.hiplet.argsort(keys, descending)
+    return torch.ops.hiplet.argsort.default(keys, dim, descending)
+
+
+def topk(keys: Tensor, k: int, dim: int = -1, largest: bool = True) -> tuple[Tensor, Tensor]:
+    """As `hiplet.topk`: the first `k` values of the stable sort, with a gradient, and indices."""
+    values, indices = torch.ops.hiplet.topk.default(keys, dim, k, largest)
+    return values, indices
 
 
 # ---- Stencils ----

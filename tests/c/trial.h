@@ -100,6 +100,10 @@ hiplet_generator *versioned(hiplet_generator *);
 hiplet_status make_weights(objects *), use_weights(const objects *);
 hiplet_status shuffles(const objects *), random_vectors(const objects *);
 
+/* In sort_scenarios.c. */
+hiplet_status sort_lines(const objects *), select_keys(const objects *);
+hiplet_status sort_in_parts(const objects *);
+
 /* Ends with a null name. */
 extern const scenario scenarios[];
 

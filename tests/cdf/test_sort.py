@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_array_equal
+from sort_cases import bits_of, stable_order
 
 import hiplet as hl
 from hiplet._array import operand
@@ -36,15 +37,8 @@ SHAPES = {
 }
 
 
-def stable_order(keys, descending=False):
-    if not descending:
-        return np.argsort(keys, kind="stable")
-    _, ranks = np.unique(keys, return_inverse=True)
-    return np.argsort(np.where(keys != keys, 1, -ranks), kind="stable")
-
-
 def bit_patterns(keys):
-    return np.sort(keys.astype(keys.dtype.newbyteorder("=")).view(f"u{keys.itemsize}"))
+    return np.sort(bits_of(keys))
 
 
 def check_all(keys, device, descending=False):
@@ -85,7 +79,7 @@ def test_overflowing_buckets_in_simulation(simulator):
     assert_array_equal(hl.sort(keys, device=simulator), np.sort(keys))
 
 
-@pytest.mark.parametrize("n", [4095, 4096, 4097, 6143, 6144, 6145, 8193])
+@pytest.mark.parametrize("n", [4095, 4096, 4097, 4608, 4609, 6144, 6145, 9217])
 def test_sizes_about_a_leaf(device, n):
     check_all(np.random.default_rng(n).normal(size=n), device, descending=True)
 
@@ -155,22 +149,6 @@ def test_cancelling_loses_nothing():
     assert_array_equal(ours, keys)
 
 
-@pytest.mark.parametrize("calls", range(4))
-def test_an_interrupt_between_calls_keeps_narrow_pairs_together(monkeypatch, calls):
-    countdown = iter(range(calls, -9, -1))
-
-    def interrupting(status):
-        check(status)
-        if next(countdown) == 0:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr("hiplet.cdf._sort.check", interrupting)
-    keys, values = np.array([3, 1, 2], np.int8), np.array([30, 10, 20])
-    with pytest.raises(KeyboardInterrupt):
-        hl.sort_pairs(keys, values, out=(keys, values))
-    assert sorted(zip(keys, values, strict=True)) == [(1, 10), (2, 20), (3, 30)]
-
-
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_scratch_is_within_bounds(real_device, dtype):
     home, n = hl.Device(real_device, pool_bytes=0), 1 << 22
@@ -190,7 +168,7 @@ def test_wrong_input(device):
     with pytest.raises(TypeError, match="complex128"):
         hl.sort(np.ones(3, complex), device=device)
     with pytest.raises(ValueError, match="one dimension"):
-        hl.sort(np.ones((3, 3)), device=device)
+        hl.sort_pairs(np.ones((3, 3)), np.ones(3), device=device)
     with pytest.raises(TypeError, match="out must be float64"):
         hl.sort(np.ones(3), out=np.ones(3, int), device=device)
     with pytest.raises(ValueError, match="3 keys"):

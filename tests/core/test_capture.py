@@ -142,7 +142,7 @@ def test_what_cannot_be_captured_is_refused_and_spoils_nothing(stream, home, add
         (lambda: counted(1, rng.at(0), x), "same numbers at every replay"),
         (lambda: hl.random.philox(1, N, out=words), "every replay would give the same"),
         (lambda: rng.normal(RAMP, out=x), "in host memory"),
-        (lambda: hl.sort(x), "waits for the device"),
+        (lambda: hl.unique(x), "waits for the device"),
         (lambda: hl.Kernel(ADD, "add", device=home), "compile any kernel"),
         (home.synchronize, "waits for the device"),
         (x.numpy, "copy to the host"),

@@ -66,6 +66,20 @@ def test_a_sort_has_pytorchs_gradient(place):
     same(*(torch.autograd.grad((ordered * weights).sum(), keys)[0] for ordered in sorts))
 
 
+@pytest.mark.parametrize("dim", [0, -1])
+def test_values_and_indices_along_a_dim(place, dim):
+    keys = (torch.arange(70 * 50, device=place) * 37 % 101).view(70, 50).float().requires_grad_()
+    expected = torch.sort(keys, stable=True, dim=dim, descending=True)
+    for k, results in [
+        (keys.shape[dim], ht.sort(keys, dim, True, return_indices=True)),
+        (7, ht.topk(keys, 7, dim)),
+    ]:
+        values, indices = (one.narrow(dim, 0, k) for one in expected)
+        same(results, (values, indices))
+        losses = ((one * indices).sum() for one in (results[0], values))
+        same(*(torch.autograd.grad(loss, keys, retain_graph=True)[0] for loss in losses))
+
+
 def test_a_run_is_stencil_runs(place):
     cells, ks = grid(place).T, np.array([0.1, 0.2, 0.3])
     settings = {"boundary": ["wrap", ("nearest", "constant")], "halo_value": 0.7}
@@ -88,9 +102,11 @@ def test_opcheck(place):
     ht.run(SHIFT, grid(place), 1, {"k": 1.0}), ht.run(PAIR, fields(place))
     k = torch.tensor(0.5, dtype=torch.float64)
     for operator, arguments in [
-        (ops.sort, (keys.float().requires_grad_(), True)),
-        (ops.sort, (keys.bfloat16()[::3], False)),
-        (ops.argsort, (keys, False)),
+        (ops.sort, (keys.float().requires_grad_(), 0, True)),
+        (ops.sort, (keys.bfloat16()[::3], -1, False)),
+        (ops.argsort, (keys, 0, False)),
+        (ops.sort_with_indices, (grid(place).requires_grad_(), 0, False)),
+        (ops.topk, (grid(place).T.requires_grad_(), 1, 2, True)),
         (ops.run, (id(SHIFT), [grid(place).T], 2, [k], "'wrap'", [k], 0, 0)),
         (ops.run, (id(PAIR), list(fields(place).values()), 2, [], "'wrap'", [], 1, 2)),
     ]:
@@ -99,7 +115,7 @@ def test_opcheck(place):
 
 def model(stencil, cells, steps, k, boundary):
     after = ht.run(stencil, cells + 1, steps, {"k": k}, boundary, halo_value=k).flatten()
-    return ht.sort(-after) * 2, ht.argsort(after, descending=True)
+    return ht.sort(-after) * 2, ht.argsort(after, descending=True), *ht.topk(after, 3)
 
 
 def test_a_model_compiles_whole(place):
@@ -132,7 +148,8 @@ def test_operators_run_on_the_current_stream(place, gpu):
 @pytest.mark.parametrize(
     ("attempt", "error", "words"),
     [
-        (lambda: ht.sort(grid("cpu")), ValueError, "one dimension"),
+        (lambda: ht.sort(grid("cpu"), 2), IndexError, "dim 2 is out of range"),
+        (lambda: ht.topk(torch.ones(2), 3), ValueError, "k must be from 0 to 2"),
         (lambda: ht.argsort(torch.ones(2) * 1j), TypeError, "real numbers"),
         (lambda: ht.run(SHIFT, grid("cpu")), ValueError, "'k' is missing"),
         (lambda: ht.run(SHIFT, grid("cpu").float(), 1, {"k": 1}), TypeError, "float32"),

@@ -38,6 +38,7 @@ class Source:
             self.stream = io.BufferedReader(compressed(file, self.name.suffix, "r"), _FIRST_BLOCK)
             self.name = self.name.with_suffix("")
         self.is_seekable = self.stream is file and file.seekable()
+        self.maps = False  # whether `rest` may leave the bytes in the file
         self.text: io.TextIOWrapper | None = None
         self.start = self.stream.peek()
 
@@ -46,6 +47,8 @@ class Source:
 
     def rest(self, most: int = 2**63) -> NDArray[np.uint8]:
         """Memory grows with the bytes that are there, up to the `most` that a header allows."""
+        if self.maps and self.is_seekable and 0 < self._size - self._file.tell() <= most:
+            return np.memmap(self._file, np.uint8, "r", self._file.tell())
         data = bytearray()
         while block := self.stream.read(_FIRST_BLOCK):
             data += block

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._array import Operand, Output, deliver, operand
+from .._array import Operand, Output, deliver, is_on_device, operand
 from .._convert import Converted
 from .._device import DeviceLike, choose
 from .._native import check, create, ffi, lib
-from ._keys import as_column, check_flat, widened
+from ._keys import as_column, as_numbers, check_flat
+from ._take import take
 from ._times import bounding_ticks, with_even_ticks
 
 
@@ -19,12 +20,8 @@ def _ticks(times: NDArray[Any]) -> Operand:
     return operand(np.subtract(times.view(np.int64), 1))
 
 
-class Index:
-    """A learned index over ascending keys, which it may borrow: don't change them afterwards.
-
-    `window` is the most keys that a search has to look among, and `nbytes` the memory taken
-    beyond the keys.
-    """
+class _SortedKeys:
+    """Ascending keys of any kind, as numbers that the C library can search."""
 
     def __init__(self, sorted_keys: Any, *, device: DeviceLike = None) -> None:
         keys = as_column(sorted_keys, device)
@@ -41,14 +38,7 @@ class Index:
             times = with_even_ticks(keys.numpy())
             self._time_dtype, self._known_times = times.dtype, times.size - np.isnat(times).sum()
             keys = _ticks(times)
-        self._keys = widened(keys)
-        self._index = create(
-            "index", lib.hiplet_index_create, self.device._context, self._keys.view
-        )
-        info = ffi.new("hiplet_index_info *")
-        check(lib.hiplet_index_describe(self._index, info, ffi.sizeof(info[0])))
-        self.window: int = info.window
-        self.nbytes: int = info.bytes
+        self._keys = as_numbers(keys)
 
     def _known_keys(self, column: Converted) -> Operand:
         """Those before the nulls, or for ordered categories their codes."""
@@ -91,15 +81,18 @@ class Index:
             return deliver(self._search_on_host(asked, right), out, self.device)
         is_plain = self._categories is None and not self._nulls and self._time_dtype is None
         if is_plain and asked.dtype.kind not in "mM":
-            return self._search(widened(asked), right, out)
+            return self._search(as_numbers(asked), right, out)
         places = self._search_on_host(Converted(asked.numpy()), right)
         return deliver(places, out, self.device, asked)
 
     def _search(self, numbers: Operand, right: bool, out: Any = None) -> Any:
         target = Output(out, self.device)
         view = target.view(numbers.shape, np.int64, self.device, numbers)
-        check(lib.hiplet_index_search(self._index, numbers.view, right, view))
+        self._find(numbers.view, right, view)
         return target.result_or_scalar()
+
+    def _find(self, queries: Any, right: bool, out: Any) -> None:
+        check(lib.hiplet_searchsorted(self.device._context, self._keys.view, queries, right, out))
 
     def _search_on_host(self, queries: Converted, right: bool) -> NDArray[np.int64]:
         """For what has no number that the C library could search for."""
@@ -127,6 +120,61 @@ class Index:
         elif "mM".find(values.dtype.kind) != "mM".find(self.dtype.kind):
             raise TypeError(f"keys of {self.dtype} can't be searched for {values.dtype}")
         if self._time_dtype is None:
-            return self._search(widened(operand(values, name="queries")), right)
+            return self._search(as_numbers(operand(values, name="queries")), right)
         bounds, early, late = bounding_ticks(values, self._time_dtype, round_up=not right)
         return np.select([early, late], [0, self._known_times], self._search(_ticks(bounds), right))
+
+
+class Index(_SortedKeys):
+    """A learned index over ascending keys, which it may borrow: don't change them afterwards.
+
+    `window` is the most keys that a search has to look among, and `nbytes` the memory taken
+    beyond the keys.
+    """
+
+    def __init__(self, sorted_keys: Any, *, device: DeviceLike = None) -> None:
+        super().__init__(sorted_keys, device=device)
+        self._index = create(
+            "index", lib.hiplet_index_create, self.device._context, self._keys.view
+        )
+        info = ffi.new("hiplet_index_info *")
+        check(lib.hiplet_index_describe(self._index, info, ffi.sizeof(info[0])))
+        self.window: int = info.window
+        self.nbytes: int = info.bytes
+
+    def _find(self, queries: Any, right: bool, out: Any) -> None:
+        check(lib.hiplet_index_search(self._index, queries, right, out))
+
+
+def searchsorted(
+    a: Any,
+    v: Any,
+    side: str = "left",
+    sorter: Any = None,
+    *,
+    out: Any = None,
+    device: DeviceLike = None,
+) -> Any:
+    """`numpy.searchsorted` by binary search, as exact as `Index.searchsorted`.
+
+    It doesn't check that `a` is in order. For many searches of the same keys, an `Index` is faster.
+    """
+    if device is None and is_on_device(v) and not is_on_device(a):
+        device = operand(v).device
+    if sorter is not None:
+        a = _in_order(a, sorter, device)
+    return _SortedKeys(a, device=device).searchsorted(v, side, out=out)
+
+
+def _in_order(keys: Any, sorter: Any, device: DeviceLike) -> Any:
+    order, shape = operand(sorter, device, "sorter"), operand(keys, device, "a").shape
+    if order.dtype.kind not in "iu" or len(order.shape) != 1:
+        raise TypeError(
+            f"sorter must be integers in one dimension, not {order.dtype} {order.shape}"
+        )
+    if order.shape != shape:
+        raise ValueError(f"sorter must have the keys' shape, {shape}, not {order.shape}")
+    try:
+        return take(keys, sorter, device=device)
+    except IndexError as error:
+        raise ValueError(f"sorter is out of range: {error}") from None

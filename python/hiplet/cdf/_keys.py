@@ -1,21 +1,21 @@
-"""Any keys as the 32- and 64-bit ones that the C library takes."""
+"""Any keys as the numbers that the C library takes."""
 
+import functools
+import math
+import operator
 from typing import Any
 
 import numpy as np
 
-from .._array import Operand, asarray, is_on_device, operand
+from .. import _indexing
+from .._array import Operand, copy_operand, empty, is_on_device, operand
 from .._convert import Converted, convert, refuse_nulls
 from .._device import DeviceLike
 from .._native import options
-from .._view import retyped
+from .._view import Shape, retyped
 
 MOST_KEYS = 2**33
 _TICKS = np.dtype(np.int64)
-
-
-def is_narrow(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "biuf" and dtype.itemsize < 4
 
 
 def as_column(values: Any, device: DeviceLike, name: str = "keys") -> Operand | Converted:
@@ -41,8 +41,8 @@ def as_keys(values: Any, device: DeviceLike, name: str = "keys") -> Operand:
     return operand(column.numpy(), name=name)
 
 
-def widened(keys: Operand) -> Operand:
-    """Narrow keys grow to 32 bits, by way of the host. Dates and times become their ticks."""
+def as_numbers(keys: Operand) -> Operand:
+    """Dates and times become their ticks."""
     if keys.dtype.kind in "SU":
         raise TypeError(
             "keys must be numbers or times, not text: "
@@ -50,10 +50,48 @@ def widened(keys: Operand) -> Operand:
         )
     if keys.dtype.kind in "mM":
         return Operand(retyped(keys.view, _TICKS), keys.shape, _TICKS, keys.device, keys)
-    if not is_narrow(keys.dtype):
-        return keys
-    wide = keys.numpy().astype(np.float32 if keys.dtype.kind == "f" else np.int32)
-    return operand(wide if keys.device is None else asarray(wide, device=keys.device))
+    return keys
+
+
+def axis_of(axis: Any, ndim: int) -> int:
+    """Counted from the first."""
+    try:
+        number = operator.index(axis)
+    except TypeError:
+        raise TypeError(f"axis must be an integer, not {type(axis).__name__}") from None
+    if not -ndim <= number < ndim:
+        raise np.exceptions.AxisError(number, ndim)
+    return number % ndim
+
+
+def reshaped(source: Operand, shape: Shape) -> Operand:
+    """A view where there can be one, and otherwise a copy in the same place."""
+    if source.device is None:
+        return operand(source.numpy().reshape(shape))
+    if layout := _indexing.reshaped(source.layout, shape):
+        return source.laid_out(layout)
+    copy = operand(empty(source.shape, source.dtype, device=source.device))
+    copy_operand(source, copy)
+    return reshaped(copy, shape)
+
+
+def along(source: Operand, axis: Any) -> tuple[Operand, int]:
+    """An `axis` of None means the flattened array's only one."""
+    if axis is None:
+        return source if len(source.shape) == 1 else reshaped(source, (source.size,)), 0
+    return source, axis_of(axis, len(source.shape))
+
+
+def merged_last(source: Operand, axes: tuple[int, ...]) -> Operand:
+    """With those axes made into one, which comes last."""
+    kept = [axis for axis in range(len(source.shape)) if axis not in axes]
+    order = (*kept, *sorted(axes))
+    if source.device is None:
+        moved = operand(source.numpy().transpose(order))
+    else:
+        shape, strides = (tuple(one[axis] for axis in order) for one in source.layout[:2])
+        moved = source.laid_out(_indexing.Layout(shape, strides))
+    return reshaped(moved, (*moved.shape[: len(kept)], math.prod(moved.shape[len(kept) :])))
 
 
 def check_flat(shape: tuple[int, ...]) -> None:
@@ -61,9 +99,28 @@ def check_flat(shape: tuple[int, ...]) -> None:
         raise ValueError(f"keys must have one dimension, not shape {shape}")
 
 
-def sort_options(keys: Operand, descending: bool) -> Any:
-    """It checks the keys' number too, so call it before taking memory for them."""
-    check_flat(keys.shape)
-    if keys.shape[0] > MOST_KEYS:
-        raise ValueError(f"at most 2^33 keys can be sorted at once, not {keys.shape[0]}")
-    return options("sort", descending=bool(descending), least_is_missing=keys.dtype.kind in "mM")
+def sort_options(keys: Operand, descending: bool = False, axis: int | None = None) -> Any:
+    """It checks the keys' number too, so call it before taking memory for them.
+
+    With no `axis`, the keys must have one dimension.
+    """
+    if axis is None:
+        check_flat(keys.shape)
+    if (length := keys.shape[axis or 0]) > MOST_KEYS:
+        raise ValueError(f"at most 2^33 keys can be sorted at once, not {length}")
+    return order_options(keys, descending)
+
+
+def order_options(keys: Operand, descending: bool = False) -> Any:
+    """They are shared between calls, so don't change them."""
+    return _options(bool(descending), keys.dtype.kind in "mM")
+
+
+@functools.cache
+def _options(descending: bool, are_times: bool) -> Any:
+    return options("sort", descending=descending, least_is_missing=are_times)
+
+
+def numbers_view(view: Any, dtype: np.dtype[Any]) -> Any:
+    """An output of keys, as `as_numbers` has its input."""
+    return retyped(view, _TICKS) if dtype.kind in "mM" else view

@@ -14,7 +14,7 @@ from .._files.output import created
 from .._kernel import Handle, Launch
 from .._native import check, create, ffi, integer, lib
 from .._view import numpy_dtype
-from ._keys import as_keys, widened
+from ._keys import as_keys, as_numbers
 
 _FORMAT = "hiplet_model_version"
 
@@ -33,7 +33,7 @@ def _numbers(values: Any, device: DeviceLike) -> Operand:
     keys = as_keys(values, device)
     if keys.dtype.kind in "mM":
         raise TypeError(f"a model takes numbers: view {keys.dtype} as int64")
-    return widened(keys)
+    return as_numbers(keys)
 
 
 class Model(Handle):

@@ -121,7 +121,9 @@ def load(
     column: int | str | None,
     dtype: DTypeLike | None,
     dialect: Dialect,
+    mapped: bool = False,
 ) -> Keys:
+    """With `mapped`, the keys of an uncompressed binary file stay there, and are read-only."""
     if format is not None and format not in FORMATS:
         raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
     wanted = None if dtype is None else np.dtype(dtype)
@@ -129,6 +131,7 @@ def load(
         raise TypeError(f"keys must be numbers or times, not {wanted}")
     first, *others = columnar.shards(path)
     with opened(first) as source:
+        source.maps = mapped
         found = format or _format_of(source)
         columnar.check_shards(found, others)
         if found == "text":

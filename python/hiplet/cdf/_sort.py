@@ -3,39 +3,39 @@
 Nulls sort with NaN and NaT, and ordered categories in their own order.
 """
 
+import os
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._array import Operand, Output, deliver, empty, operand
+from .._array import Operand, Output, deliver, operand, typed_operand
 from .._convert import Converted
-from .._device import Device, DeviceLike, choose
-from .._native import check, lib, progress
-from .._view import retyped
-from ._keys import as_column, check_flat, is_narrow, sort_options, widened
+from .._device import DeviceLike, choose
+from .._native import check, encode, ffi, integer, lib
+from ._keys import (
+    along,
+    as_column,
+    as_numbers,
+    axis_of,
+    check_flat,
+    numbers_view,
+    order_options,
+    reshaped,
+    sort_options,
+)
+
+_KINDS = ("quicksort", "mergesort", "heapsort", "stable")
 
 
-def _carry(keys: Operand, values: Operand, settings: Any, home: Device, out: Any) -> None:
-    """Writes `values` to the view `out` in the order of `keys`, which are narrow."""
-    wide, spare = widened(keys), Output(None)
-    keys_out = spare.view(wide.shape, wide.dtype, home, wide)
-    check(lib.hiplet_sort_pairs(home._context, wide.view, values.view, settings, keys_out, out))
-
-
-def _copy_together(home: Device, sources: list[Any], targets: list[Any]) -> None:
-    """Finishes even if interrupted, which would otherwise part keys from their values."""
-
-    def copy() -> None:
-        for source, target in zip(sources, targets, strict=True):
-            check(lib.hiplet_copy(home._context, source, target))
-
-    try:
-        copy()
-    except BaseException:
-        with progress(lambda _: True):
-            copy()
-        raise
+def _check_kind(kind: Any, stable: Any) -> None:
+    """Every sort is as stable as any that they could ask for."""
+    if kind is None:
+        return
+    if stable is not None:
+        raise ValueError("kind and stable can't both be given")
+    if not isinstance(kind, str) or kind[:1].lower() not in [one[0] for one in _KINDS]:
+        raise ValueError(f"kind must be one of {', '.join(_KINDS)}, not {kind!r}")
 
 
 def _order(keys: Converted, descending: bool, device: DeviceLike) -> Any:
@@ -73,36 +73,129 @@ def _sort_pairs_on_host(
     )
 
 
-def sort(keys: Any, *, descending: bool = False, out: Any = None, device: DeviceLike = None) -> Any:
-    """The keys in order, every bit pattern kept. `out=keys` sorts in place."""
-    source = as_column(keys, device)
-    if isinstance(source, Converted):
-        return deliver(source.numpy()[_order(source, descending, device)], out, device)
-    target = Output(out, device)
-    settings = sort_options(source, descending)
-    home = choose(device, source, target, host_bytes=source.nbytes)
-    view = target.view(source.shape, source.dtype, home, source)
-    if is_narrow(source.dtype):
-        _carry(source, source, settings, home, view)
+def _column_order(
+    keys: Converted, axis: Any, offsets: Any, descending: bool, device: DeviceLike
+) -> Any:
+    """Of one column with nulls or ordered categories."""
+    order = _order(keys, descending, device)
+    if axis is not None:
+        axis_of(axis, 1)
+    if offsets is None:
+        return order
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order))
+    return argsort(ranks, offsets=offsets, device=device)
+
+
+def _sorted_or_order(
+    source: Operand,
+    axis: Any,
+    offsets: Any,
+    descending: bool,
+    out: Any,
+    device: DeviceLike,
+    as_order: bool,
+) -> Any:
+    source, axis = along(source, axis)
+    numbers, target = as_numbers(source), Output(out, device)
+    bounds = None
+    if offsets is None:
+        settings = sort_options(source, descending, axis)
     else:
-        wide = widened(source)
-        check(lib.hiplet_sort(home._context, wide.view, settings, retyped(view, wide.dtype)))
+        bounds = typed_operand(offsets, np.int64, "offsets", device or source.device)
+        if len(source.shape) != 1 or len(bounds.shape) != 1:
+            raise ValueError(
+                "keys and offsets must have one dimension, "
+                f"not shapes {source.shape} and {bounds.shape}"
+            )
+        settings = order_options(source, descending)
+    home = choose(
+        device, source, bounds, target, host_bytes=source.nbytes + 8 * source.size * as_order
+    )
+    if as_order:
+        outputs = ffi.NULL, target.view(source.shape, np.int64, home, source)
+    else:
+        outputs = (
+            numbers_view(target.view(source.shape, source.dtype, home, source), source.dtype),
+            ffi.NULL,
+        )
+    if bounds is None:
+        check(lib.hiplet_sort_along(home._context, numbers.view, axis, settings, *outputs))
+    else:
+        check(
+            lib.hiplet_sort_segments(home._context, numbers.view, bounds.view, settings, *outputs)
+        )
     return target.result()
+
+
+def _streamed(
+    source: Operand, descending: bool, limit: int, temp_dir: Any, out: Any, device: DeviceLike
+) -> Any:
+    check_flat(source.shape)
+    numbers, target, home = as_numbers(source), Output(out, device), choose(device)
+    view = numbers_view(target.view(source.shape, source.dtype, home), source.dtype)
+    folder = ffi.NULL if temp_dir is None else encode(os.fsdecode(temp_dir), "temp_dir")
+    settings = order_options(source, descending)
+    check(lib.hiplet_sort_streamed(home._context, numbers.view, settings, limit, folder, view))
+    return target.result()
+
+
+def sort(
+    keys: Any,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+    offsets: Any = None,
+    memory_limit: int | None = None,
+    temp_dir: str | os.PathLike[str] | None = None,
+    out: Any = None,
+    device: DeviceLike = None,
+) -> Any:
+    """The keys in order along `axis`, every bit pattern kept. `out=keys` sorts in place.
+
+    With `offsets`, each segment `keys[offsets[i]:offsets[i + 1]]` is sorted by itself. With
+    `memory_limit`, host keys pass through that many bytes of the device, and a copy of them is kept
+    in a temporary file in `temp_dir`, or else in host memory.
+    """
+    _check_kind(kind, stable)
+    source = as_column(keys, device)
+    if memory_limit is not None:
+        if isinstance(source, Converted) or offsets is not None:
+            raise ValueError("a sort with memory_limit takes no offsets, nulls or categories")
+        limit = integer(memory_limit, "memory_limit")
+        return _streamed(along(source, axis)[0], descending, limit, temp_dir, out, device)
+    if temp_dir is not None:
+        raise ValueError("temp_dir has no use without memory_limit")
+    if isinstance(source, Converted):
+        order = _column_order(source, axis, offsets, descending, device)
+        return deliver(source.numpy()[order], out, device)
+    return _sorted_or_order(source, axis, offsets, descending, out, device, as_order=False)
 
 
 def argsort(
-    keys: Any, *, descending: bool = False, out: Any = None, device: DeviceLike = None
+    keys: Any,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+    offsets: Any = None,
+    out: Any = None,
+    device: DeviceLike = None,
 ) -> Any:
-    """The int64 indices that put the keys in order. Equal keys keep their order."""
+    """The int64 indices that put the keys in order along `axis`. Equal keys keep their order.
+
+    With `offsets`, as in `sort`, the indices count from the first key of all.
+    """
+    _check_kind(kind, stable)
     source = as_column(keys, device)
     if isinstance(source, Converted):
-        return deliver(_order(source, descending, device), out, device)
-    target = Output(out, device)
-    settings, wide = sort_options(source, descending), widened(source)
-    home = choose(device, source, target, host_bytes=wide.nbytes + 8 * wide.size)
-    view = target.view(source.shape, np.int64, home, source)
-    check(lib.hiplet_argsort(home._context, wide.view, settings, view))
-    return target.result()
+        return deliver(_column_order(source, axis, offsets, descending, device), out, device)
+    if not source.shape:
+        source = reshaped(source, (1,))
+    return _sorted_or_order(source, axis, offsets, descending, out, device, as_order=True)
 
 
 def sort_pairs(
@@ -126,14 +219,7 @@ def sort_pairs(
     )
     keys_view = keys_out.view(source.shape, source.dtype, home, source, rows)
     rows_view = rows_out.view(rows.shape, rows.dtype, home, source, rows)
-    if is_narrow(source.dtype):
-        staged = [empty(one.shape, one.dtype, device=home) for one in (source, rows)]
-        ordered = [operand(array).view for array in staged]
-        _carry(source, source, settings, home, ordered[0])
-        _carry(source, rows, settings, home, ordered[1])
-        _copy_together(home, ordered, [keys_view, rows_view])
-    else:
-        wide = widened(source)
-        views = retyped(keys_view, wide.dtype), rows_view
-        check(lib.hiplet_sort_pairs(home._context, wide.view, rows.view, settings, *views))
+    numbers = as_numbers(source)
+    views = numbers_view(keys_view, source.dtype), rows_view
+    check(lib.hiplet_sort_pairs(home._context, numbers.view, rows.view, settings, *views))
     return keys_out.result(), rows_out.result()

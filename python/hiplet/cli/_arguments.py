@@ -94,7 +94,7 @@ def add_key_file(parser: argparse.ArgumentParser) -> None:
     add_dialect(parser)
 
 
-def read_key_file(arguments: argparse.Namespace) -> _read.Keys:
+def read_key_file(arguments: argparse.Namespace, mapped: bool = False) -> _read.Keys:
     chosen = arguments.format, arguments.column, arguments.dtype
     with working("reading"):
-        return _read.load(arguments.file, *chosen, Dialect(**dialect(arguments)))
+        return _read.load(arguments.file, *chosen, Dialect(**dialect(arguments)), mapped)

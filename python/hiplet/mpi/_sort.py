@@ -8,7 +8,7 @@ import numpy as np
 from .. import cdf
 from .._array import Array, Operand, empty, operand
 from .._native import check, ffi, lib
-from ..cdf._keys import as_keys, sort_options, widened
+from ..cdf._keys import as_keys, as_numbers, sort_options
 from ._rows import check_pieces, rows, scratch, starts_of
 from ._transport import Exchange, by_rank, gather
 from ._world import World
@@ -31,7 +31,7 @@ def partition(
         scratch(world, values.shape, values.dtype),
         ffi.new("int64_t[]", len(ties) + 1),
     )
-    given = widened(keys), values, widened(operand(splitters)), operand(ties)
+    given = as_numbers(keys), values, as_numbers(operand(splitters)), operand(ties)
     views = (one.view for one in given)
     check(lib.hiplet_partition(world.device._context, *views, settings, grouped.view, counts))
     return grouped, list(counts)

@@ -1,0 +1,73 @@
+#include "primitives/radix_sort.h"
+#include "primitives/scan.h"
+
+static const char RADIX_SORT[] = "primitives/radix_sort.hip";
+
+/* A glance at this many keys rules out most inputs before all are read. */
+enum { GLANCED_KEYS = 1024 };
+
+/* Blocks for each that a launch over items would have. More only lengthen the scan. */
+enum { BLOCKS_DIVISOR = 2 };
+
+static bool measure(hl_call *call, const hl_sort_task *task, int64_t stride, hl_key_range *range) {
+    const hl_range_args a = {task->keys, task->key_order, stride, hl_zeroed(call, hl_u64, 2)};
+    hl_u64 extremes[2];
+    hl_launch_over(call, RADIX_SORT, "measure_range", task->keys.count / stride, &a);
+    if (hl_download(call, extremes, a.extremes, sizeof extremes)) return false;
+    range->least = ~extremes[1];
+    range->bits = 64 - __builtin_clzll((extremes[0] - range->least) | 1);
+    return range->bits <= HL_RADIX_BITS;
+}
+
+bool hl_spans_few_bits(hl_call *call, const hl_sort_task *task, hl_key_range *range) {
+    return measure(call, task, hl_divide_up(task->keys.count, GLANCED_KEYS), range) &&
+           measure(call, task, 1, range);
+}
+
+/* Returns the number of stretches, or for ragged segments a bound on it. */
+static int64_t cut_into_stretches(hl_call *call, hl_radix_args *a) {
+    const hl_segments *segments = &a->task.segments;
+    const int64_t blocks = hl_divide_up(hl_blocks_for(call, segments->keys), BLOCKS_DIVISOR);
+    a->stretch = hl_round_up(hl_divide_up(segments->keys, blocks), HL_RADIX_TILE);
+    if (!segments->offsets) return segments->count * hl_divide_up(segments->length, a->stretch);
+    a->first_stretches = hl_zeroed(call, hl_u64, segments->count + 1);
+    hl_launch_over(call, RADIX_SORT, "count_stretches", segments->count, a);
+    hl_scan(call, a->first_stretches, segments->count + 1, NULL);
+    return segments->keys / a->stretch + segments->count;
+}
+
+static void run_pass(hl_call *call, const hl_radix_args *a, int64_t stretches, bool commits) {
+    hl_launch(call, hl_builtin(call, RADIX_SORT, "count_digits"), stretches, HL_BLOCK, 0, a);
+    hl_scan(call, a->table, stretches << a->bits, NULL);
+    call->committed |= commits;
+    hl_launch(call, hl_builtin(call, RADIX_SORT, "scatter_digits"), stretches, HL_BLOCK, 0, a);
+}
+
+hiplet_status hl_radix_sort(hl_call *call, const hl_sort_task *task, hl_key_range range,
+                            bool in_place) {
+    static const char *const kernels[] = {"scatter_digits", "count_digits"};
+    hl_compile_ahead(call, RADIX_SORT, kernels, HL_COUNT(kernels));
+    hl_expect_scan(call);
+    const int64_t count = task->keys.count, bytes = count * (task->keys.bits / 8);
+    const bool has_two_digits = range.bits > HL_DIGIT_BITS;
+    hl_radix_args a = {*task, .bits = has_two_digits ? (range.bits + 1) / 2 : range.bits,
+                       .least = range.least};
+    const int64_t stretches = cut_into_stretches(call, &a);
+    a.table = hl_scratch(call, hl_u64, stretches << a.bits);
+    if (has_two_digits) {
+        a.next_codes = hl_scratch(call, hl_u16, count);
+        if (task->order) a.indices = hl_scratch(call, hl_u32, count);
+        if (task->order && task->segments.length > UINT32_MAX)
+            a.high_indices = hl_scratch(call, hl_u8, count);
+        run_pass(call, &a, stretches, false);
+        a.codes = a.next_codes;
+        a.next_codes = NULL;
+        a.shift = a.bits;
+    } else if (task->sorted == task->keys.data) {
+        void *copy = hl_scratch_bytes(call, bytes);
+        hl_transfer(call, copy, task->keys.data, bytes, HL_ON_DEVICE);
+        a.task.keys.data = copy;
+    }
+    run_pass(call, &a, stretches, in_place);
+    return call->status;
+}

@@ -1,0 +1,20 @@
+/* The sort for keys that span at most 16 bits: one stable pass for each 8 of them. */
+#ifndef HL_PRIMITIVES_RADIX_SORT_H
+#define HL_PRIMITIVES_RADIX_SORT_H
+
+#include "core/driver.h"
+#include "primitives/radix_sort_args.h"
+
+/* No ordinal is below `least`, or exceeds it by 2^bits or more. */
+typedef struct hl_key_range {
+    hl_u64 least;
+    int bits;
+} hl_key_range;
+
+/* Whether the canonical ordinals of wide keys span few enough bits, and if so which. Waits. */
+bool hl_spans_few_bits(hl_call *, const hl_sort_task *, hl_key_range *);
+
+/* Never waits. `in_place` commits the call before the first key is overwritten. */
+hiplet_status hl_radix_sort(hl_call *, const hl_sort_task *, hl_key_range, bool in_place);
+
+#endif

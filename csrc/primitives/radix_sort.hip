@@ -1,0 +1,243 @@
+// One pass of a least-significant-digit radix sort: count, and after a scan, scatter.
+#include "primitives/bits.hpp"
+#include "primitives/radix_sort_args.h"
+#include "primitives/task.hpp"
+
+using namespace hiplet;
+
+constexpr int most_digits = 1 << HL_DIGIT_BITS, waves = threads_of(HL_BLOCK) / wave_size;
+constexpr int per_thread = HL_RADIX_TILE / threads_of(HL_BLOCK);
+
+HL_KERNEL(measure_range, hl_range_args, HL_BLOCK, 1) {
+    u64 most = 0, least = ~0ull;
+    with_word(a.keys.bits / 8, [&](auto word) {
+        const auto *keys = static_cast<const decltype(word) *>(a.keys.data);
+        for (i64 i : grid_range(a.keys.count / a.stride)) {
+            const u64 ordinal = encoded(keys[i * a.stride], a.key_order);
+            most = greater(most, ordinal);
+            least = lesser(least, ordinal);
+        }
+    });
+    grid_max(a.extremes, most);
+    grid_max(a.extremes + 1, ~least);
+}
+
+HL_KERNEL(count_stretches, hl_radix_args, HL_BLOCK, 1) {
+    for (i64 i : grid_range(a.task.segments.count))
+        a.first_stretches[i] = divide_up(span_of(a.task.segments, i).count, a.stretch);
+}
+
+// This block's keys, which are none if it lies past the last segment.
+struct Stretch {
+    i64 segment_from, from, to;
+    u64 *table; // the segment's part
+    u32 number, siblings;
+
+    HIPLET_FN u64 &entry(int digit) const { return table[i64(digit) * siblings + number]; }
+};
+
+HIPLET_FN Stretch own_stretch(const hl_radix_args &a) {
+    const hl_segments &segments = a.task.segments;
+    const u32 even = u32(divide_up(segments.length, a.stretch));
+    const i64 segment =
+        !a.first_stretches ? blockIdx.x / even : first_where(i64(0), segments.count, [&](i64 i) {
+            return a.first_stretches[i + 1] > blockIdx.x;
+        });
+    if (segment == segments.count) return {};
+    const i64 first = a.first_stretches ? i64(a.first_stretches[segment]) : segment * even;
+    const Span span = span_of(segments, segment);
+    const i64 from = span.from + (blockIdx.x - first) * a.stretch;
+    return {span.from,
+            from,
+            lesser(from + a.stretch, span.from + span.count),
+            a.table + (first << a.bits),
+            u32(blockIdx.x - first),
+            a.first_stretches ? u32(a.first_stretches[segment + 1] - first) : even};
+}
+
+// Each wave has a part of the tile, in order. A thread's keys lie a wave's width apart, from here
+// on.
+HIPLET_FN int first_place() {
+    return int(threadIdx.x) / wave_size * per_thread * wave_size + lane();
+}
+
+HIPLET_FN u32 digit_of(const hl_radix_args &a, u32 code) {
+    return code >> a.shift & ((1u << a.bits) - 1);
+}
+
+// Past `count`, a code is of no key in particular. All loads are in flight before the first is
+// used.
+HIPLET_FN void load_codes(const hl_radix_args &a, i64 from, int count, u32 (&codes)[per_thread]) {
+    const auto load = [&](const auto *words, auto encode) {
+        const int left = count - first_place();
+        decltype(+*words) loaded[per_thread];
+        words += from + first_place();
+        HIPLET_UNROLL
+        for (int k = 0; k < per_thread; k++)
+            loaded[k] = k * wave_size < left ? words[k * wave_size] : 0;
+        HIPLET_UNROLL
+        for (int k = 0; k < per_thread; k++) codes[k] = encode(loaded[k]);
+    };
+    if (a.codes) return load(a.codes, [](u32 code) { return code; });
+    with_word(a.task.keys.bits / 8, [&](auto word) {
+        using Word = decltype(word);
+        load(static_cast<const Word *>(a.task.keys.data),
+             [&](Word bits) { return u32(encoded(bits, a.task.key_order)) - u32(a.least); });
+    });
+}
+
+HL_KERNEL(count_digits, hl_radix_args, HL_BLOCK, 4) {
+    HL_SHARED u32 counts[most_digits];
+    const Stretch stretch = own_stretch(a);
+    if (!stretch.table) return;
+    for (int digit : block_range(most_digits)) counts[digit] = 0;
+    __syncthreads();
+    for (i64 from = stretch.from; from < stretch.to; from += HL_RADIX_TILE) {
+        const int count = int(lesser(stretch.to - from, HL_RADIX_TILE));
+        u32 codes[per_thread];
+        load_codes(a, from, count, codes);
+        const int left = count - first_place();
+        HIPLET_UNROLL
+        for (int k = 0; k < per_thread; k++)
+            if (k * wave_size < left) block_add(&counts[digit_of(a, codes[k])], 1);
+    }
+    __syncthreads();
+    for (int digit : block_range(1 << a.bits)) stretch.entry(digit) = counts[digit];
+}
+
+using LaneMask = Choose<wave_size == 64, u64, u32>;
+
+// What a wave knows of each digit while it ranks its part of a tile.
+struct Ranker {
+    u32 counts[most_digits];
+    LaneMask holders[most_digits]; // the lanes that have it now
+
+    // The wave's keys before this one with the same digit. The lanes find each other through shared
+    // memory, in a quarter of the instructions that a ballot for each bit takes.
+    HIPLET_FN u32 rank(u32 digit, bool is_real) {
+        if (serial) return rank_in_any_order(digit, is_real);
+        const Lanes all = Lanes::all();
+        const LaneMask own = LaneMask(1) << lane();
+        if (is_real) atomicOr(&holders[digit], own);
+        all.sync();
+        const LaneMask same = holders[digit];
+        const u32 before = counts[digit] + __popcll(same & (own - 1));
+        all.sync();
+        if (same >> lane() == 1) holders[digit] = 0, counts[digit] = before + 1; // the last of them
+        all.sync();
+        return before;
+    }
+
+    HIPLET_FN u32 rank_in_any_order(u32 digit, bool is_real) {
+        return is_real ? block_add(&counts[digit], 1) : 0;
+    }
+};
+
+// Calls write(where it goes, code, index) for each key of a tile that is grouped by digit. An item
+// is a code above its place in the tile, and item i of a digit goes to offsets[digit] + i.
+struct GroupedTile {
+    const u32 *items;
+    const i64 *offsets;
+    i64 from, first_index;
+    int count;
+
+    template <class Write> HIPLET_FN void each(const hl_radix_args &a, Write write) const {
+        constexpr int batch = serial ? 1 : 4, threads = threads_of(HL_BLOCK); // indices in flight
+        const bool has_indices = a.codes && a.indices, has_high = a.codes && a.high_indices;
+        HIPLET_ROLLED
+        for (int first = threadIdx.x; first < count; first += batch * threads) {
+            u32 own[batch], low[batch];
+            HIPLET_UNROLL
+            for (int k = 0; k < batch; k++) {
+                own[k] = items[lesser(first + k * threads, count - 1)];
+                low[k] = has_indices ? (a.indices + from)[own[k] & 0xffff] : own[k] & 0xffff;
+            }
+            HIPLET_UNROLL
+            for (int k = 0; k < batch; k++) {
+                const u32 code = own[k] >> 16, i = first + k * threads;
+                const i64 base =
+                    has_high ? i64(a.high_indices[from + (own[k] & 0xffff)]) << 32 : first_index;
+                if (int(i) < count) write(offsets[digit_of(a, code)] + i, code, base + low[k]);
+            }
+        }
+    }
+};
+
+HIPLET_FN void write_tile(const hl_radix_args &a, i64 segment_from, const GroupedTile &tile) {
+    if (a.next_codes)
+        return tile.each(a, [&](i64 at, u32 code, i64 index) {
+            a.next_codes[at] = u16(code);
+            if (a.indices) a.indices[at] = u32(index);
+            if (a.high_indices) a.high_indices[at] = u8(index >> 32);
+        });
+    const i64 origin = origin_of(a.task.segments, segment_from);
+    with_word(a.task.keys.bits / 8, [&](auto word) {
+        using Word = decltype(word);
+        tile.each(a, [&](i64 at, u32 code, i64 index) {
+            emit<Word>(a.task, at, Ordinal<Word>(a.least + code), segment_from + index, origin);
+        });
+    });
+}
+
+// Groups each tile by digit in shared memory, so that it is written in runs.
+HL_KERNEL(scatter_digits, hl_radix_args, HL_BLOCK, 4) {
+    HL_SHARED Ranker rankers[waves];
+    HL_SHARED u32 items[HL_RADIX_TILE];
+    HL_SHARED i64 next[most_digits], offsets[most_digits];
+    const Stretch stretch = own_stretch(a);
+    if (!stretch.table) return;
+    Ranker &ranker = rankers[threadIdx.x / wave_size];
+    for (int digit : block_range(most_digits))
+        next[digit] = digit >> a.bits
+                          ? 0
+                          : stretch.segment_from + i64(stretch.entry(digit) - stretch.table[0]);
+
+    for (i64 from = stretch.from; from < stretch.to; from += HL_RADIX_TILE) {
+        const int count = int(lesser(stretch.to - from, HL_RADIX_TILE));
+        u32 own[per_thread]; // a code, and later that above its rank
+        load_codes(a, from, count, own);
+        if (!serial && a.codes && a.indices && int(threadIdx.x) * per_thread < count)
+            native::prefetch(a.indices + from + threadIdx.x * per_thread);
+        for (int digit = lane(); digit < most_digits; digit += wave_size)
+            ranker.counts[digit] = 0, ranker.holders[digit] = 0;
+        Lanes::all().sync();
+        const int place = first_place(), left = count - place;
+        const auto rank_all = [&](auto rank) {
+            HIPLET_UNROLL
+            for (int k = 0; k < per_thread; k++)
+                own[k] = own[k] << 16 | rank(digit_of(a, own[k]), k * wave_size < left);
+        };
+        if (a.codes || a.task.order)
+            rank_all([&](u32 digit, bool is_real) { return ranker.rank(digit, is_real); });
+        else // there is no earlier order to keep
+            rank_all(
+                [&](u32 digit, bool is_real) { return ranker.rank_in_any_order(digit, is_real); });
+        __syncthreads();
+
+        u32 carried = 0;
+        for (int digit : block_range(most_digits)) {
+            u32 total = 0;
+            for (const Ranker &of_wave : rankers) total += of_wave.counts[digit];
+            const Prefix<u32> prefix = block_scan(total);
+            u32 start = carried + prefix.before;
+            offsets[digit] = next[digit] - start;
+            next[digit] += total;
+            for (Ranker &of_wave : rankers) {
+                const u32 size = of_wave.counts[digit];
+                of_wave.counts[digit] = start;
+                start += size;
+            }
+            carried += prefix.total;
+        }
+        __syncthreads();
+
+        HIPLET_UNROLL
+        for (int k = 0; k < per_thread; k++) {
+            const u32 at = ranker.counts[digit_of(a, own[k] >> 16)] + (own[k] & 0xffff);
+            if (k * wave_size < left) items[at] = (own[k] & 0xffff0000) + place + k * wave_size;
+        }
+        __syncthreads();
+        const i64 first_index = a.codes ? 0 : from - stretch.segment_from;
+        write_tile(a, stretch.segment_from, {items, offsets, from, first_index, count});
+    }
+}

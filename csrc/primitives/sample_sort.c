@@ -1,0 +1,199 @@
+/* The sample sort. docs/cdf.md has the method, and sort_kernels.hpp each step. */
+#include "primitives/sample_sort.h"
+#include "primitives/sort_args.h"
+
+#include <math.h>
+#include <unistd.h>
+
+/* Room in the two buffers, for each key. The first level's buckets are large and well estimated. */
+static const double ROOM[2] = {1.03, 1.36};
+
+/* The buffers and the buckets' tables together, for each key. The docs promise 2.5, and the other
+ * tables take the rest. Only a chip with small leaves has so many buckets that this binds. */
+static const double MOST_ROOM = 2.47;
+static const size_t BUCKET_BYTES =
+    sizeof(hl_run) + sizeof(hl_bucket) + 2 * sizeof(hl_u64) + HL_CELLS_PER_BUCKET * sizeof(hl_u32);
+
+/* Below this, counting exactly costs less than the room that an estimate wastes. */
+enum { ESTIMATE_FROM = 1 << 21 };
+
+enum { COUNTING_BLOCKS = 8 }; /* for each processor, which evens out the tail */
+
+typedef struct sorter {
+    hl_call *call;
+    const char *file;
+    int capacity, leaf_bytes; /* of a leaf */
+    bool in_place, is_a_step;
+    hl_sort_args a;
+    struct {
+        void *keys, *indices;
+        int64_t room;
+    } buffers[2];
+} sorter;
+
+static void launch(sorter *s, const char *name, int64_t blocks, int shared_bytes) {
+    hl_launch(s->call, hl_builtin(s->call, s->file, name), blocks, HL_SORT_BLOCK, shared_bytes,
+              &s->a);
+}
+
+static int leaf_capacity(const hl_call *call, int item_bytes) {
+    return HL_BLOCK_SORT_CAPACITY(HL_TUNED(&call->device->chip, sort_leaf_kib) << 10, item_bytes);
+}
+
+/* Takes all that the deepest sort could need, so that none fails once it has moved a key. */
+static void take_scratch(sorter *s, int key_bytes, int index_bytes) {
+    hl_call *call = s->call;
+    hl_sort_args *a = &s->a;
+    const int64_t total = a->task.segments.keys, capacity = s->capacity,
+                  tile = HL_TUNED(&call->device->chip, sort_tile_keys), segments = total / capacity;
+    const int64_t buckets = total / (capacity * HL_LEAF_FILL / 100) + HL_RANGE_FAN * segments + 1;
+    s->leaf_bytes = (int)capacity * (key_bytes + index_bytes);
+    a->next = hl_scratch(call, hl_level, 1);
+    a->leaves = hl_scratch(call, hl_run, hl_max(buckets, a->task.segments.count));
+    if (a->task.segments.length <= capacity) return;
+
+    a->segments = hl_scratch(call, hl_segment, segments);
+    a->next_segments = hl_scratch(call, hl_segment, segments);
+    a->tiles = hl_scratch(call, hl_tile, total / tile + segments);
+    a->buckets = hl_scratch(call, hl_bucket, buckets);
+    a->splitters = hl_scratch(call, hl_u64, buckets);
+    a->counts = hl_scratch(call, hl_u64, buckets);
+    a->cells = hl_scratch(call, hl_u32, HL_CELLS_PER_BUCKET * buckets);
+    const double keys = (double)total;
+    const double tables = (double)(buckets * BUCKET_BYTES) / (keys * (key_bytes + index_bytes));
+    const double rooms[2] = {ROOM[0], fmin(ROOM[1], MOST_ROOM - ROOM[0] - tables)};
+    for (int i = 0; i < 2; i++) {
+        const int64_t room = total < ESTIMATE_FROM ? total : (int64_t)(rooms[i] * keys);
+        s->buffers[i].room = room;
+        s->buffers[i].keys = hl_scratch_bytes(call, (room + tile) * key_bytes);
+        if (index_bytes)
+            s->buffers[i].indices = hl_scratch_bytes(call, (room + tile) * index_bytes);
+    }
+}
+
+/* The widest whose estimates fit in the room, with their margins. */
+static int stride_for(const hl_level *level, int64_t room) {
+    const double keys = (double)level->keys, buckets = level->buckets;
+    int stride = level->keys >= ESTIMATE_FROM ? HL_COUNT_STRIDE : 1;
+    while (stride > 1 &&
+           keys + HL_COUNT_SIGMAS * sqrt(stride * keys * buckets) + HL_COUNT_SLACK * buckets >=
+               (double)room)
+        stride /= 2;
+    return stride;
+}
+
+/* A block counts several tiles for each fetch of its classifier, unless processors would idle. */
+static hl_u32 tiles_to_count_at_once(const sorter *s, const hl_level *level) {
+    const int64_t share = level->tiles / (COUNTING_BLOCKS * s->call->device->info.processors);
+    return (hl_u32)hl_min(hl_max(share, s->a.stride), HL_COUNT_STRIDE);
+}
+
+/* Moves a level's keys into buckets, and replaces `level` with what is left to do. */
+static hiplet_status partition(sorter *s, hl_level *level) {
+    const hl_level now = *level;
+    s->a.tile_count = now.tiles;
+    s->a.stride = stride_for(&now, s->a.room);
+    s->a.counted_tiles = tiles_to_count_at_once(s, &now);
+    launch(s, "learn", now.segments, HL_SAMPLE_BYTES);
+    launch(s, "count", hl_divide_up(now.tiles, s->a.counted_tiles), 0);
+    do {
+        hl_fill(s->call, s->a.next, 0, sizeof *level);
+        launch(s, "lay_out", now.segments, 0);
+        launch(s, "scatter", now.tiles, 0);
+        launch(s, "settle", now.segments, 0);
+        HL_TRY(hl_download(s->call, level, s->a.next, sizeof *level));
+        s->a.stride = 1; /* scattering has counted exactly */
+    } while (level->overflowed);
+    return HIPLET_OK;
+}
+
+/* Makes the task's segments the first level's. Of even rows, the host knows what comes of that. */
+static hiplet_status begin(sorter *s, hl_level *level) {
+    const hl_segments rows = s->a.task.segments;
+    const int64_t tile = HL_TUNED(&s->call->device->chip, sort_tile_keys);
+    hl_fill(s->call, s->a.next, 0, sizeof *level);
+    launch(s, "begin", hl_divide_up(rows.count, HL_SORT_BLOCK), 0);
+    if (rows.offsets) return hl_download(s->call, level, s->a.next, sizeof *level);
+    const int fan = hl_fan_for(rows.length, s->capacity, rows.count == 1, s->a.next_by_range);
+    if (rows.length <= s->capacity)
+        *level = (hl_level){.leaves = (hl_u32)rows.count};
+    else
+        *level = (hl_level){.keys = (hl_u64)rows.keys,
+                            .segments = (hl_u32)rows.count,
+                            .tiles = (hl_u32)(rows.count * hl_divide_up(rows.length, tile)),
+                            .buckets = (hl_u32)(rows.count * fan)};
+    return s->call->status;
+}
+
+static void finish(sorter *s, const hl_level *level) {
+    s->call->committed |= s->in_place;
+    launch(s, "finish", level->leaves, s->leaf_bytes);
+}
+
+static hiplet_status sort_in_levels(sorter *s, int learned_levels) {
+    hl_call *call = s->call;
+    hl_sort_args *a = &s->a;
+    hl_level level;
+    a->next_by_range = learned_levels == 0;
+    HL_TRY(begin(s, &level));
+    if (level.leaves) finish(s, &level);
+    for (int depth = 0; level.segments; depth++) {
+        HL_TRY(hl_progress(call, s->is_a_step ? call->done : depth / (depth + 1.0)));
+        hl_segment *spare = a->segments;
+        a->segments = a->next_segments;
+        a->next_segments = spare;
+        a->by_range = depth >= learned_levels;
+        a->next_by_range = depth + 1 >= learned_levels;
+        a->next_keys = s->buffers[depth % 2].keys;
+        a->next_indices = s->buffers[depth % 2].indices;
+        a->room = s->buffers[depth % 2].room;
+        HL_TRY(partition(s, &level));
+
+        a->keys = a->next_keys;
+        a->indices = a->next_indices;
+        a->raw = false;
+        finish(s, &level);
+    }
+    return call->status;
+}
+
+static int index_bytes_for(int64_t count, bool ordered) {
+    return !ordered ? 0 : count <= UINT32_MAX ? 4 : 8;
+}
+
+static const char *file_for(int key_bytes, int index_bytes) {
+    static const char *const files[2][3] = {
+        {"primitives/sort_k32.hip", "primitives/sort_k32_i32.hip", "primitives/sort_k32_i64.hip"},
+        {"primitives/sort_k64.hip", "primitives/sort_k64_i32.hip", "primitives/sort_k64_i64.hip"}};
+    return files[key_bytes / 8][index_bytes / 4];
+}
+
+uint64_t hl_fresh_seed(void) {
+    uint64_t seed;
+    return getentropy(&seed, sizeof seed) ? 0 : seed;
+}
+
+void hl_expect_sample_sort(hl_call *call, int64_t count, int key_bytes, bool ordered) {
+    static const char *const leaf[] = {"finish", "begin"};
+    static const char *const levels[] = {"learn", "count", "lay_out", "scatter", "settle"};
+    const int index_bytes = index_bytes_for(count, ordered);
+    const char *file = file_for(key_bytes, index_bytes);
+    if (count) hl_compile_ahead(call, file, leaf, HL_COUNT(leaf));
+    if (count > leaf_capacity(call, key_bytes + index_bytes))
+        hl_compile_ahead(call, file, levels, HL_COUNT(levels));
+}
+
+hiplet_status hl_sample_sort(hl_call *call, const hl_sort_task *task, int learned_levels,
+                             bool in_place, bool is_a_step) {
+    const int key_bytes = task->keys.bits / 8,
+              index_bytes = index_bytes_for(task->keys.count, task->order);
+    hl_expect_sample_sort(call, task->keys.count, key_bytes, task->order);
+    sorter s = {call,
+                file_for(key_bytes, index_bytes),
+                leaf_capacity(call, key_bytes + index_bytes),
+                .in_place = in_place,
+                .is_a_step = is_a_step,
+                .a = {task->keys.data, .task = *task, .seed = hl_fresh_seed(), .raw = true}};
+    take_scratch(&s, key_bytes, index_bytes);
+    return sort_in_levels(&s, learned_levels);
+}

@@ -1,0 +1,40 @@
+"""Taking elements along an axis."""
+
+from typing import Any
+
+import numpy as np
+
+from .._array import Output, operand
+from .._device import DeviceLike, choose
+from .._native import check, lib
+from ._keys import along, reshaped
+
+_MODES = {
+    "raise": lib.HIPLET_TAKE_RAISE,
+    "wrap": lib.HIPLET_TAKE_WRAP,
+    "clip": lib.HIPLET_TAKE_CLIP,
+}
+
+
+def take(
+    a: Any,
+    indices: Any,
+    axis: int | None = None,
+    out: Any = None,
+    mode: str = "raise",
+    *,
+    device: DeviceLike = None,
+) -> Any:
+    """`numpy.take`, of any dtype but objects. After an `IndexError`, `out` is unspecified."""
+    if mode not in _MODES:
+        raise ValueError(f"mode must be one of {', '.join(_MODES)}, not {mode!r}")
+    source = operand(a, device, "a")
+    source, axis = along(source if source.shape else reshaped(source, (1,)), axis)
+    places, target = operand(indices, device or source.device, "indices"), Output(out, device)
+    if places.device is None and (places.dtype.kind == "b" or not places.size):
+        places = operand(places.numpy().astype(np.int64))  # an empty list has no dtype
+    shape = (*source.shape[:axis], *places.shape, *source.shape[axis + 1 :])
+    home = choose(device, source, places, target, host_bytes=source.nbytes + places.nbytes)
+    view = target.view(shape, source.dtype, home, source, places)
+    check(lib.hiplet_take(home._context, source.view, places.view, axis, _MODES[mode], view))
+    return target.result_or_scalar() if out is None else target.result()

@@ -1,0 +1,78 @@
+"""The distinct keys."""
+
+from typing import Any
+
+import numpy as np
+
+from .._array import Array, Operand, Output, copyto, deliver, empty
+from .._device import Device, DeviceLike, choose
+from .._native import check, ffi, lib
+from ._keys import along, as_keys, as_numbers, axis_of, numbers_view, sort_options
+from ._lexsort import lexsort
+
+
+def _head(room: Any, count: int) -> Any:
+    """A copy, so that the rest of the room is freed."""
+    if not isinstance(room, Array):
+        return room if count == len(room) else room[:count].copy()
+    head = empty(count, room.dtype, device=room.device)
+    copyto(head, room[:count])
+    return head
+
+
+def _unique_keys(
+    source: Operand, wanted: tuple[bool, ...], equal_nan: bool, home: Device
+) -> list[Any]:
+    flat = along(source, None)[0]
+    numbers, settings, count = as_numbers(flat), sort_options(flat), ffi.new("int64_t *")
+    values, firsts, inverse, counts = (Output(None) for _ in range(4))
+    views = [numbers_view(values.view(flat.shape, flat.dtype, home, flat), flat.dtype)]
+    for table, is_wanted in zip((firsts, inverse, counts), wanted, strict=True):
+        shape = source.shape if table is inverse else flat.shape
+        views.append(table.view(shape, np.int64, home, flat) if is_wanted else ffi.NULL)
+    check(lib.hiplet_unique(home._context, numbers.view, settings, equal_nan, *views, count))
+    return [
+        table.result() if table is inverse else _head(table.result(), count[0])
+        for table in (values, firsts, inverse, counts)
+        if table.given
+    ]
+
+
+def _unique_slices(source: Operand, axis: int, wanted: tuple[bool, ...], home: Device) -> list[Any]:
+    """The device finds the slices' order, and the host compares neighbours."""
+    array = source.numpy()
+    slices = np.moveaxis(array, axis, 0)
+    rows = slices.reshape(len(slices), slices[:1].size)
+    order = lexsort(rows.T[::-1], device=home) if rows.size else np.arange(len(rows))
+    begins = np.ones(len(rows), bool)
+    begins[1:] = (rows[order[1:]] != rows[order[:-1]]).any(axis=1)
+    inverse = np.empty_like(order)
+    inverse[order] = np.cumsum(begins) - 1
+    tables = order[begins], inverse, np.diff(np.flatnonzero(begins), append=len(rows))
+    chosen = [table for table, is_wanted in zip(tables, wanted, strict=True) if is_wanted]
+    return [deliver(one, None, home, source) for one in (array.take(tables[0], axis), *chosen)]
+
+
+def unique(
+    ar: Any,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+    device: DeviceLike = None,
+) -> Any:
+    """`numpy.unique`. The values are in order, whatever `sorted` is."""
+    source, wanted = as_keys(ar, device), (return_index, return_inverse, return_counts)
+    home = choose(
+        device, source, host_bytes=2 * source.nbytes + 8 * source.size * sum(map(bool, wanted))
+    )
+    if axis is not None:
+        axis = axis_of(axis, len(source.shape))
+    if axis is None or len(source.shape) == 1:
+        results = _unique_keys(source, wanted, bool(equal_nan), home)
+    else:
+        results = _unique_slices(source, axis, wanted, home)
+    return tuple(results) if any(wanted) else results[0]
