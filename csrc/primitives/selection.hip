@@ -277,7 +277,7 @@ HIPLET_FN void select_in_row(const hl_selection_args &a, i64 row, Histogram &his
         lower = upper, upper = keys.cut_at(rank + end * a.k, histogram);
     u32 taken = 0;
     keys.each([&](bool is_real, Key key, u32 place, Word bits) {
-        const bool is_wanted = is_real & !lower.follows(key, place) & upper.follows(key, place);
+        const bool is_wanted = is_real && !lower.follows(key, place) && upper.follows(key, place);
         const Lanes wanted = Lanes::all().where(is_wanted);
         if (is_wanted) shortlist(a, row, taken + wanted.rank(), place, bits);
         taken += wanted.count();

@@ -73,6 +73,23 @@ def test_the_command(tmp_path, name):
 
 
 @pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--memory-limit", "1Mi", "--indices"], "can't be used with --indices"),
+        (["--memory-limit", "1Mi", "--temp-dir", "/no/such/folder"], "/no/such/folder"),
+        (["--temp-dir", "."], "no use without --memory-limit"),
+    ],
+)
+def test_the_commands_refusals(tmp_path, flags, words):
+    np.save(path := tmp_path / "keys.npy", np.ones(9))
+    done = subprocess.run(
+        [sys.executable, "-m", "hiplet", "sort", path, *flags], capture_output=True, text=True
+    )
+    assert done.returncode
+    assert words in done.stderr
+
+
+@pytest.mark.parametrize(
     ("arguments", "error", "words"),
     [
         ({"memory_limit": 1000}, ValueError, "at least 1 MiB"),
