@@ -29,12 +29,15 @@ enum {
 #define HL_BLOCK_SORT_CAPACITY(bytes, item_bytes) ((bytes) / ((item_bytes) < 8 ? 8 : (item_bytes)))
 
 /* The buckets for a segment. The fan is even over the levels still to come, with a little more now,
- * because buckets that come out too large can't be made up for later. */
+ * because buckets that come out too large can't be made up for later. A sort that one level can
+ * finish takes more still, since one overfull leaf would cost it a second, and the more buckets
+ * share the sample the less even they are. */
 HL_SHARED_FN int hl_fan_for(hl_i64 keys, int leaf_capacity, int is_alone, int by_range) {
     const float leaves = (float)keys / ((float)(leaf_capacity * HL_LEAF_FILL) / 100);
     const int widest = is_alone ? HL_MAX_FAN / 2 : HL_MAX_FAN,
               least = by_range ? HL_RANGE_FAN : HL_LEAST_FAN;
-    const int fan = (int)(leaves <= (float)widest ? leaves : 1.2f * sqrtf(leaves)) + 1;
+    const float last = is_alone ? leaves * (1 + leaves / HL_MAX_FAN) : leaves;
+    const int fan = (int)(leaves <= (float)widest ? last : 1.2f * sqrtf(leaves)) + 1;
     return fan < least ? least : fan > HL_MAX_FAN ? HL_MAX_FAN : fan;
 }
 
