@@ -15,7 +15,18 @@ import hiplet as hl
 from . import harness
 from .harness import CASES, Case, few_cores, measure
 
-MODULES = ("stencil", "cdf", "graph", "fs", "random", "calls", "host", "anywhere", "read")
+MODULES = (
+    "stencil",
+    "stencil_families",
+    "cdf",
+    "graph",
+    "fs",
+    "random",
+    "calls",
+    "host",
+    "anywhere",
+    "read",
+)
 ALIASES = {"graph": ("pagerank",), "cdf": ("cdf", "sort")}
 
 

@@ -2,6 +2,7 @@
 #include "core/context.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 hiplet_view hiplet_view_of(const void *data, int code, int bits, int64_t count) {
@@ -139,6 +140,47 @@ static uintptr_t bound(const hiplet_view *view, bool high) {
 bool hl_overlap(const hiplet_view *a, const hiplet_view *b) {
     return a->device.type == b->device.type && hl_count(a) && hl_count(b) &&
            bound(a, false) < bound(b, true) && bound(b, false) < bound(a, true);
+}
+
+/* The axes of more than one element, in bytes, from the longest stride down. */
+typedef struct lattice {
+    int64_t lengths[HIPLET_MAX_DIMS], strides[HIPLET_MAX_DIMS];
+} lattice;
+
+static lattice lattice_of(const hiplet_view *view) {
+    lattice axes = {0};
+    for (int axis = 0, count = 0; axis < view->ndim; axis++) {
+        if (view->shape[axis] < 2) continue;
+        const int64_t stride = llabs(view->strides[axis]) * hl_dtype_bytes(view->dtype);
+        int place = count++;
+        for (; place && axes.strides[place - 1] < stride; place--) {
+            axes.lengths[place] = axes.lengths[place - 1];
+            axes.strides[place] = axes.strides[place - 1];
+        }
+        axes.lengths[place] = view->shape[axis];
+        axes.strides[place] = stride;
+    }
+    return axes;
+}
+
+/* Whether moving along the axes from `axis` on can bring `gap` between -`behind` and `ahead`. */
+static bool can_close(const lattice *axes, int axis, int64_t gap, int64_t behind, int64_t ahead) {
+    if (gap > -behind && gap < ahead) return true;
+    if (axis == HIPLET_MAX_DIMS || !axes->strides[axis]) return false;
+    const int64_t stride = axes->strides[axis], near = gap / stride;
+    for (int64_t steps = near - 1; steps <= near + 1; steps++)
+        if (llabs(steps) < axes->lengths[axis] &&
+            can_close(axes, axis + 1, gap - steps * stride, behind, ahead))
+            return true;
+    return false;
+}
+
+bool hl_share_elements(const hiplet_view *a, const hiplet_view *b) {
+    if (!hl_overlap(a, b)) return false;
+    const lattice one = lattice_of(a), other = lattice_of(b);
+    return memcmp(&one, &other, sizeof one) != 0 ||
+           can_close(&one, 0, (int64_t)(bound(b, false) - bound(a, false)),
+                     hl_dtype_bytes(b->dtype), hl_dtype_bytes(a->dtype));
 }
 
 hiplet_status hl_check_part(const hiplet_view *whole, const hiplet_view *part, const char *name) {

@@ -33,6 +33,9 @@ hiplet_status hl_dense_view(hiplet_dtype, int ndim, const int64_t *shape, hiplet
 int64_t hl_count(const hiplet_view *);
 bool hl_is_dense(const hiplet_view *);
 bool hl_overlap(const hiplet_view *, const hiplet_view *);
+
+/* The same, but false for views that interleave with the same strides, as two columns do. */
+bool hl_share_elements(const hiplet_view *, const hiplet_view *);
 bool hl_same_shape(const hiplet_view *, const hiplet_view *);
 
 static inline int64_t hl_dtype_bytes(hiplet_dtype type) {

@@ -90,22 +90,25 @@ HL_ROW(pull_small_row_arcs,                24,         24,         24,       24,
 HL_ROW(push_batch_blocks,                   4,          1,          4,        4,        4)
 
 /* ---- Stencils ---- */
-/* Sub-steps in a launch. Past this the overlap between strips costs more than the traffic saved. */
-HL_ROW(strip_most_levels,                  12,         12,         12,       12,       12)
-/* Blocks that a processor holds: of a 2-D strip, and of a deep 2-D strip or a 3-D one. */
-HL_ROW(strip_blocks,                        3,          3,          3,        4,        3)
-HL_ROW(deep_strip_blocks,                   2,          2,          2,        2,        2)
-/* The share of a thread's registers that a strip's windows take, for those two kinds. */
-HL_ROW(strip_window_percent,               59,         59,         59,       50,       59)
-HL_ROW(deep_strip_window_percent,          50,         50,         50,       50,       50)
-/* The shared tiles of a 3-D strip's block. Two blocks must fit on a processor. */
-HL_ROW(strip_shared_kib,                   46,         46,         31,       31,       46)
-/* On longer columns of the direct kernel, blocks drift apart and share less in L2. */
-HL_ROW(direct_column_planes,               24,         24,         24,       24,       24)
-/* Cells that the direct kernel steps twice while a leapfrog's block does one plane. */
-HL_ROW(leapfrog_cells_per_plane,          950,        950,        950,      950,      950)
+/* These feed the model that ranks a stencil's kernels. A wrong one costs a long run little, since
+ * that times the best few. First, a typical chip again. */
+HL_ROW(processors,                        132,          2,         68,      304,       48)
+HL_ROW(processor_threads,                2048,          1,       1536,     2048,     2048)
+HL_ROW(block_shared_kib,                  227,         64,         99,       64,       64)
+/* What one processor does in a nanosecond, counting each thread's. */
+HL_ROW(instructions_per_ns,               225,         80,        225,      130,      300)
+HL_ROW(shared_words_per_ns,                56,         60,         56,       64,      150)
+HL_ROW(l2_bytes_per_ns,                    42,         40,         36,       50,       60)
+HL_ROW(memory_bytes_per_ns,                22,         10,         10,       14,       16)
+/* How long a wave with a processor to itself takes for ten instructions, a barrier, a load from L2
+ * and one from memory; and how long a GPU idles between two launches. */
+HL_ROW(ten_instructions_ns,                12,          4,         12,       22,       10)
+HL_ROW(barrier_ns,                         30,          0,         30,       50,       30)
+HL_ROW(l2_trip_ns,                        250,          0,        200,      250,      200)
+HL_ROW(memory_trip_ns,                    600,          0,        500,      600,      500)
+HL_ROW(launch_ns,                        1000,       5000,       1500,     4000,     4000)
 /* A CPU tile's scratch, which stays in the core's L2. */
-HL_ROW(cpu_tile_kib,                      400,        400,        400,      400,      400)
+HL_ROW(cpu_tile_kib,                      450,        450,        450,      450,      450)
 /* clang-format on */
 
 #undef HL_ROW

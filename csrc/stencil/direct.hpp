@@ -1,235 +1,265 @@
-// One sub-step straight from memory, for any radius and shape. A thread takes `width` cells of
-// `planes` planes. The rule's reads are plain loads; the compiler merges those that repeat, and
-// the L1 cache serves the rest.
+// One sub-step straight from memory, for any rule on any grid. A thread takes a short column of
+// cells, down the planes. The rule's reads are plain loads: the compiler merges those that repeat
+// within a column, and the L1 cache serves the rest. With a column of one this is the plain kernel.
 #ifndef HL_STENCIL_DIRECT_HPP
 #define HL_STENCIL_DIRECT_HPP
 
+#include "stencil/faces.hpp"
+#include "stencil/points.hpp"
 #include "stencil/rule.hpp"
 
 namespace hiplet::stencil {
 
-// Where a thread's cells and their surroundings lie along one axis, boundary included unless
-// they are known to be `Clear` of it. Offsets are then from the first cell, and the same for all
-// threads.
-template <class Plan, int Axis, int Cells, bool Clear = false> class Lookup {
-    using R = Rules<Plan>;
-    static constexpr int unit = Axis == HL_LANES ? Cells : 1;
-    static constexpr int below = divide_up(R::reach(false, Axis), unit) * unit,
-                         above = R::reach(true, Axis);
-    static constexpr bool tabled = !Clear && below + above <= HL_DIRECT_TABLE;
+// Where a column's reads of one component go along one axis, counted from its first cell. Unless
+// the column is known to be `Clear` of the faces, that takes some work, which is done once for
+// each.
+template <class Plan, int Stage, int C, int Axis, int Cells, bool Clear> class Lookup {
+    using F = Fields<Plan>;
+    using Index = IndexOf<Plan>;
+    using Place = PlaceOf<Plan>;
+    static constexpr int below = Plan::reach(Stage, C).below[Axis],
+                         above = Plan::reach(Stage, C).above[Axis];
+    static constexpr bool is_tabled = !Plan::is_dynamic && below + above <= 32;
 
   public:
     struct Entry {
-        i64 offset; // in elements
-        bool inside;
+        Index offset; // in elements
+        Crossing<Plan, C> crossing;
     };
 
-    HIPLET_FN Lookup(const hl_step_args &a, i64 first) : a(a), first(first) {
-        if (!tabled) return;
-        HIPLET_UNROLL
-        for (int i = 0; i < below + Cells + above; i++) table[i] = find(i - below);
+    HIPLET_FN Lookup(const F &fields, Place first, Place position)
+        : first(first[Axis]), length(Index(fields.extent(Axis))),
+          stride(Index(fields.template stride<C>(Axis))),
+          grid(Span::around(position[Axis], fields.shape(Axis))) {
+        if constexpr (is_tabled && !Clear)
+            HL_FOR (i, -below, Cells + above) table[below + i] = find(i);
     }
 
-    HIPLET_FN static bool is_clear(const hl_step_args &a, i64 first) {
-        const i64 from = first - below, to = first + Cells + above;
-        return lesser(from, from + a.origin[Axis]) >= 0 &&
-               to <= lesser(a.extent[Axis], a.shape[Axis] - a.origin[Axis]);
+    HIPLET_FN Entry operator[](int i) const {
+        if constexpr (Clear) return {i * stride};
+        return is_tabled ? table[below + i] : find(i);
     }
-
-    HIPLET_FN Entry operator[](int i) const { return tabled ? table[i + below] : find(i); }
 
   private:
-    // Measured from the thread's first cell. Its other cells get the same answer, unless the box
-    // holds a seam of the grid between them, and the planner then gives threads one cell each.
+    Index first, length, stride;
+    Span grid;
+    Entry table[is_tabled && !Clear ? below + Cells + above : 1];
+
     HIPLET_FN Entry find(int i) const {
-        const i64 stride = Axis == HL_LANES  ? 1
-                           : Axis == HL_ROWS ? a.extent[2]
-                                             : a.extent[1] * a.extent[2];
-        if (Clear) return {i * stride, true};
-        const bool inside = R::confine(a, Axis, R::in_grid(a, Axis, first), i);
-        return {modulo(first + i, a.extent[Axis]) * stride, inside};
+        Entry entry = {i};
+        if (i >= 0 && i < Cells) return {i * stride};
+        const int at = redirect<Axis>(entry.crossing, grid, i);
+        constexpr bool may_leave_box = Plan::wraps(Axis, 0) || Plan::wraps(Axis, 1) ||
+                                       (Plan::is_slab && Axis == F::first_axis);
+        const Span box = Span::around(first, length);
+        entry.offset = stride * (!may_leave_box  ? at
+                                 : Plan::is_tiny ? modulo(first + at, length) - first
+                                 : i < 0         ? at + (at < box.low ? length : 0)
+                                                 : at - (at >= box.high ? length : 0));
+        return entry;
     }
-
-    const hl_step_args &a;
-    i64 first;
-    Entry table[tabled ? below + Cells + above : 1];
 };
 
-template <class Plan> using Beside = Lookup<Plan, HL_LANES, Plan::width>;
+template <class Plan, int Stage, int Cells, bool Clear> struct Reader {
+    using Place = PlaceOf<Plan>;
 
-// A thread that goes down several planes keeps the cells above and below its own in registers.
-// They would not last in L1, and L2 can't serve each of them many times over.
-template <class Plan, int Stage> struct Column {
-    using R = Rules<Plan>;
-    static constexpr bool kept = Plan::column_planes > 1;
-    static constexpr int below = kept ? R::reach(false, HL_PLANES) : 0,
-                         above = kept ? R::reach(true, HL_PLANES) : 0, prefetched = 1;
+    template <int C> struct Of {
+        template <int Axis> using Along = Lookup<Plan, Stage, C, Axis, Axis ? 1 : Cells, Clear>;
+        const typename Fields<Plan>::template Type<C> *own;
+        Along<HL_PLANES> planes;
+        Along<HL_ROWS> rows;
+        Along<HL_LANES> lanes;
 
-    HIPLET_FN static constexpr bool keeps(int f) {
-        return kept &&
-               Plan::reach(Stage, f).below[HL_PLANES] + Plan::reach(Stage, f).above[HL_PLANES];
-    }
+        HIPLET_FN Of(const Fields<Plan> &fields, Place first, Place position)
+            : own(fields.template input<C>() + fields.template index<C>(first)),
+              planes(fields, first, position), rows(fields, first, position),
+              lanes(fields, first, position) {}
 
-    // A field that is read only in its own cell should not push the column's neighbours out.
-    HIPLET_FN static constexpr bool streams(int f) {
-        const hl_reach r = Plan::reach(Stage, f);
-        return kept && !keeps(f) &&
-               !(r.below[HL_ROWS] + r.above[HL_ROWS] + r.below[HL_LANES] + r.above[HL_LANES]);
-    }
-
-    // Moves down by one plane, and loads the one that lies at offset `plane`.
-    HIPLET_FN void advance(const hl_step_args &a, Place first, i64 plane) {
-        HIPLET_UNROLL
-        for (int i = 0; i < (below + above) * Plan::width; i++) cells[i] = cells[i + Plan::width];
-        HL_EACH(
-            f, Plan::fields, if constexpr (keeps(f)) {
-                using Own = Pack<typename R::template Type<f>, Plan::width>;
-                const auto *from =
-                    R::template input<f>(a) + plane + first[1] * a.extent[2] + first[2];
-                Own own = {};
-                if (Plan::aligned) own = load_pack<Own>(from);
-                HIPLET_UNROLL
-                for (int x = 0; x < Plan::width; x++) {
-                    if (!Plan::aligned && first[2] + x < a.extent[2]) own.at[x] = from[x];
-                    Plan::template of<f>(at(above, x)) = own.at[x];
-                }
-            });
-    }
-
-    HIPLET_FN static void prefetch(const hl_step_args &a, Place first) {
-        const i64 plane = a.extent[1] * a.extent[2], own = flat(a.extent, first);
-        if (first[0] + above + prefetched >= a.extent[0]) return;
-        HL_EACH(f, Plan::fields,
-                native::prefetch(R::template input<f>(a) + own +
-                                 (keeps(f) * above + prefetched) * plane););
-    }
-
-    HIPLET_FN auto &at(int z, int x) { return cells[(below + z) * Plan::width + x]; }
-
-    typename Plan::Cell cells[(below + 1 + above) * Plan::width];
+        HIPLET_FN auto read(const Fields<Plan> &fields, int z, int y, int x) const {
+            const auto plane = planes[z];
+            const auto row = rows[y];
+            const auto lane = lanes[x];
+            const auto *start = own + (plane.offset + row.offset);
+            if constexpr (Clear)
+                return +start[lane.offset];
+            else
+                return plane.crossing.then(row.crossing)
+                    .then(lane.crossing)
+                    .correct(fields, start[lane.offset]);
+        }
+    };
 };
 
-template <class Plan, int Stage, bool Clear>
-HIPLET_FN void update_cells(const hl_step_args &a, Place first, const Beside<Plan> &xs,
-                            Column<Plan, Stage> &column) {
-    using R = Rules<Plan>;
-    constexpr int width = Plan::width, planes = Plan::planes;
-    const Lookup<Plan, HL_PLANES, planes, Clear> zs(a, first[0]);
-    const Lookup<Plan, HL_ROWS, 1, Clear> ys(a, first[1]);
+template <class Plan, int Stage> struct Direct {
+    using F = Fields<Plan>;
+    using Index = IndexOf<Plan>;
+    using Place = PlaceOf<Plan>;
+    static constexpr int column = Plan::cells(HL_PLANES);
 
-    const i64 plane_cells = a.extent[1] * a.extent[2],
-              own_row = flat(a.extent, {{first[0], first[1], 0}});
-    if constexpr (Column<Plan, Stage>::kept) {
-        column.advance(a, first, (Clear ? first[0] * plane_cells : 0) + zs[column.above].offset);
-        column.prefetch(a, first);
+    const F &fields;
+
+    // Whether `count` cells from `at` on read nothing outside the box or across a face.
+    template <int Axis> HIPLET_FN bool is_clear(Index at, int count) const {
+        constexpr int below = Plan::stage_reach(Stage, false, Axis),
+                      above = Plan::stage_reach(Stage, true, Axis);
+        const Index from = at - below, to = at + count + above;
+        return !(below + above || Plan::is_slab) ||
+               (lesser(from, from + fields.origin(Axis)) >= 0 &&
+                to <= lesser(fields.extent(Axis), fields.shape(Axis) - fields.origin(Axis)));
     }
 
-    // Unless a face folds them, the cells beside a thread's are whole packs too.
-    constexpr auto keeps_packs = [](int mode) { return mode == HL_CONSTANT || mode == HL_WRAP; };
-    constexpr bool packs_beside = Plan::ndim > 1 && keeps_packs(Plan::boundary(HL_LANES, 0)) &&
-                                  keeps_packs(Plan::boundary(HL_LANES, 1));
+    // Updates a column, and stores its cells from number `skipped` to number `end`.
+    template <int Cells, bool Clear>
+    HIPLET_FN void update_column(Place first, int skipped = 0, int end = Cells) const {
+        const auto position_of = [&](int axis, Index at) {
+            return Plan::is_slab && !Clear && axis == F::first_axis ? fields.in_grid(axis, at)
+                                                                    : fields.origin(axis) + at;
+        };
+        const Place position = {{position_of(0, first[0]), first[1], position_of(2, first[2])}};
+        const Tuple<Reader<Plan, Stage, Cells, Clear>::template Of, Plan::components> readers(
+            ForEach(), fields, first, position);
 
-    // No store comes between the loads, so the compiler knows that the repeated ones agree.
-    typename Plan::Cell cells[planes][width];
-    HIPLET_UNROLL
-    for (int z = 0; z < planes; z++) {
-        HIPLET_UNROLL
-        for (int x = 0; x < width; x++) {
-            const auto read = [&](auto field, Offset d) __attribute__((always_inline)) {
-                constexpr int f = decltype(field)::value;
-                using T = typename R::template Type<f>;
-                const auto plane = zs[z + d[0]];
-                const auto row = ys[d[1]];
-                const int element = (x + d[2]) & (width - 1), pack = x + d[2] - element;
-                const bool packed = Plan::aligned && (!pack || packs_beside);
-                const auto cell = packed && !pack ? decltype(xs[0]){first[2], true}
-                                                  : xs[packed ? pack : x + d[2]];
-                const T *from = R::template input<f>(a) + ((Clear ? own_row : 0) + cell.offset) +
-                                (plane.offset + row.offset);
-                const bool held = column.keeps(f) && !d[1] && (!d[2] || (packed && !pack));
-                constexpr bool once = Column<Plan, Stage>::streams(f);
-                const T value = held     ? Plan::template of<f>(column.at(d[0], element))
-                                : packed ? load_pack<Pack<T, width>, once>(from).at[element]
-                                         : *from;
-                const bool inside =
-                    (!d[0] || plane.inside) && (!d[1] || row.inside) && (!d[2] || cell.inside);
-                return inside ? value : R::template halo<f>(a);
+        // No store comes between the loads, so the compiler knows that the repeated ones agree.
+        typename Plan::Cell cells[Cells];
+        HL_FOR (z, 0, Cells) {
+            const auto read = [&](auto component, Offset d) HL_INLINE {
+                return get<decltype(component)::value>(readers).read(fields, z + d[0], d[1], d[2]);
             };
-            const Place at = {{first[0] + z, first[1], first[2] + x}};
-            const Place position = {
-                {R::in_grid(a, 0, at[0]), R::in_grid(a, 1, at[1]), R::in_grid(a, 2, at[2])}};
-            cells[z][x] = R::template update<Stage>(
-                a, a.step, position, at[0] < a.extent[0] && at[2] < a.extent[2], read);
+            cells[z] =
+                update<Stage>(fields, 0, {{position_of(0, first[0] + z), position[1], position[2]}},
+                              z >= skipped && z < end, read);
+        }
+
+        HL_EACH(c, Plan::components, {
+            if constexpr (Plan::reach(Stage, c).assigned) {
+                auto *own = fields.template output<c>() + fields.template index<c>(first);
+                const Index stride = fields.template stride<c>(HL_PLANES);
+                HL_FOR (z, 0, Cells)
+                    if (fields.template is_wanted<c>() && z >= skipped && z < end)
+                        own[z * stride] = Plan::template of<c>(cells[z]);
+            }
+        });
+    }
+
+    // A column at the end of the box moves back, and leaves its first cells to the one before.
+    HIPLET_FN void update_on_gpu(Place first, Place limit) const {
+        const bool inside = first[0] < limit[0] && first[1] < limit[1] && first[2] < limit[2];
+        const int skipped = column > 1 ? int(greater(first[0] + column - fields.extent(0), 0)) : 0;
+        first[0] -= skipped;
+        const int end = column > 1 && Plan::has_region(Stage)
+                            ? int(lesser(limit[0] - first[0], column))
+                            : column;
+        const bool clear = is_clear<HL_PLANES>(first[0], column) & is_clear<HL_ROWS>(first[1], 1) &
+                           is_clear<HL_LANES>(first[2], 1);
+        const bool meets_face = Lanes::all().any(inside && !clear);
+        if (!inside) return;
+        if (!meets_face) return update_column<column, true>(first, skipped, end);
+
+        // A second copy of a heavy rule for each cell would take too long to compile.
+        if constexpr (Plan::is_heavy) {
+            HIPLET_ROLLED
+            for (int z = skipped; z < end; z++)
+                update_column<1, false>({{first[0] + z, first[1], first[2]}});
+        } else {
+            update_column<column, false>(first, skipped, end);
         }
     }
 
-    HL_EACH(
-        f, Plan::fields, if constexpr (Plan::reach(Stage, f).assigned) {
-            using T = typename R::template Type<f>;
-            HIPLET_UNROLL
-            for (int z = 0; z < planes; z++) {
-                if (!a.out[f] || (!Clear && first[0] + z >= a.extent[0])) break;
-                T *to =
-                    R::template output<f>(a) + flat(a.extent, {{first[0] + z, first[1], first[2]}});
-                Pack<T, width> own;
-                HIPLET_UNROLL
-                for (int x = 0; x < width; x++) {
-                    own.at[x] = Plan::template of<f>(cells[z][x]);
-                    if (!Plan::aligned && first[2] + x < a.extent[2]) to[x] = own.at[x];
-                }
-                if (Plan::aligned) store_pack<Column<Plan, Stage>::kept>(to, own);
+    // The middle of a row is one loop, which vectorises.
+    HIPLET_FN void update_on_cpu(Place at, Index end) const {
+        constexpr int below = Plan::stage_reach(Stage, false, HL_LANES),
+                      above = Plan::stage_reach(Stage, true, HL_LANES);
+        const Index from = greater(-fields.origin(2), 0) + below,
+                    to = lesser(end, lesser(fields.extent(2), fields.shape(2) - fields.origin(2)) -
+                                         above);
+        const bool clear = is_clear<HL_PLANES>(at[0], 1) && is_clear<HL_ROWS>(at[1], 1);
+        for (; at[2] < end; at[2]++) {
+            if (clear && at[2] >= from && at[2] < to) {
+                HIPLET_INDEPENDENT
+                for (Index x = at[2]; x < to; x++) update_column<1, true>({{at[0], at[1], x}});
+                at[2] = to - 1;
+            } else {
+                update_column<1, false>(at);
             }
+        }
+    }
+};
+
+// Calls visit(fields, first, limit) with each thread's first cell and the end of its box. On the
+// CPU it is called for each row of a block, with the end of that row's part.
+template <class Plan, int Stage, class Visit>
+HIPLET_FN void share_out(const Arguments<Plan> &a, Visit visit) {
+    using Index = IndexOf<Plan>;
+    Fields<Plan> fields = {a};
+    fields.begin();
+    PlaceOf<Plan> first = {}, limit = {{fields.extent(0), fields.extent(1), fields.extent(2)}};
+    Triple<u32> block = {{blockIdx.z, blockIdx.y, blockIdx.x}};
+    Offset bits = {{0, Plan::thread_bits(HL_ROWS), Plan::thread_bits(HL_LANES)}};
+    if constexpr (Plan::has_region(Stage) || Plan::is_flat) {
+        hl_extent part = a.whole;
+        const u32 number = a.first_block + blockIdx.x;
+        for (u32 i = 0; i < a.part_count && a.parts[i].first_block <= number; i++)
+            part = a.parts[i];
+        Digits digits = {number - part.first_block};
+        HL_FOR (i, 0, 3) {
+            block[2 - i] = i < 2 ? digits.next(part.blocks[2 - i]) : digits.rest;
+            first[i] = Index(part.from[i]);
+            limit[i] = Index(part.to[i]);
+        }
+        bits = {{0, part.row_bits, part.lane_bits}};
+        if (Plan::is_batch) fields.member = block[0] / part.blocks[0];
+        if (Plan::is_batch) block[0] %= part.blocks[0];
+    } else if constexpr (Plan::is_batch) {
+        fields.member = block[0] / a.whole.blocks[0];
+        block[0] %= a.whole.blocks[0];
+    }
+    bits[0] = HL_DIRECT_BITS - bits[1] - bits[2];
+
+    const Triple<u32> thread = {{threadIdx.x >> (bits[1] + bits[2]),
+                                 threadIdx.x >> bits[2] & ((1 << bits[1]) - 1),
+                                 threadIdx.x & ((1 << bits[2]) - 1)}};
+    HL_FOR (axis, 0, 3) {
+        if (!fields.exists(axis)) continue;
+        first[axis] +=
+            ((Index(block[axis]) << bits[axis]) + Index(thread[axis])) * Plan::cells(axis);
+        if (serial)
+            limit[axis] = lesser(first[axis] + (Plan::cells(axis) << bits[axis]), limit[axis]);
+    }
+    if constexpr (serial) {
+        for (Index z = first[0]; z < limit[0]; z++)
+            for (Index y = first[1]; y < limit[1]; y++)
+                visit(fields, PlaceOf<Plan>{{z, y, first[2]}}, limit);
+    } else {
+        visit(fields, first, limit);
+    }
+}
+
+template <class Plan, int Stage> HIPLET_FN void direct(const Arguments<Plan> &a) {
+    share_out<Plan, Stage>(
+        a, [](const Fields<Plan> &fields, PlaceOf<Plan> first, PlaceOf<Plan> limit) HL_INLINE {
+            if constexpr (serial)
+                Direct<Plan, Stage>{fields}.update_on_cpu(first, limit[2]);
+            else
+                Direct<Plan, Stage>{fields}.update_on_gpu(first, limit);
         });
 }
 
-template <class Plan, int Stage>
-HIPLET_FN void update_anywhere(const hl_step_args &a, Place first, const Beside<Plan> &xs,
-                               Column<Plan, Stage> &column) {
-    constexpr bool worth_two_bodies =
-        Plan::width > 1 && Plan::ndim > 1 && Plan::radius * Plan::ndim > 2;
-    if constexpr (worth_two_bodies)
-        if (Lookup<Plan, HL_PLANES, Plan::planes>::is_clear(a, first[0]) &&
-            Lookup<Plan, HL_ROWS, 1>::is_clear(a, first[1]))
-            return update_cells<Plan, Stage, true>(a, first, xs, column);
-    update_cells<Plan, Stage, false>(a, first, xs, column);
-}
-
-// A block takes `rows` rows, and as many lanes as that leaves it threads for. A thread with one
-// plane at a time may go down a column of them.
-template <class Plan, int Stage> HIPLET_FN void direct(const hl_step_args &a) {
-    constexpr int lanes = HL_DIRECT_BLOCK / Plan::rows;
-    const u32 across = u32(a.units[2]), bands = u32(a.units[1]);
-    for (u32 unit = blockIdx.x; unit < a.units[0] * bands * across; unit += gridDim.x)
-        for (int thread : block_range<int>(HL_DIRECT_BLOCK)) {
-            Place first = {{i64(unit / across / bands) * Plan::planes * Plan::column_planes,
-                            i64(unit / across % bands) * Plan::rows + thread / lanes,
-                            (i64(unit % across) * lanes + thread % lanes) * Plan::width}};
-            if (first[1] >= a.extent[1] || first[2] >= a.extent[2]) continue;
-            Column<Plan, Stage> column = {};
-            const Beside<Plan> xs(a, first[2]);
-            const Lookup<Plan, HL_PLANES, 1> zs(a, first[0]);
-            HIPLET_UNROLL
-            for (int z = -column.below; z < column.above; z++)
-                column.advance(a, first, zs[z].offset);
-            HIPLET_ROLLED
-            for (int done = 0; done < Plan::column_planes && first[0] < a.extent[0];
-                 done++, first[0] += Plan::planes)
-                update_anywhere<Plan, Stage>(a, first, xs, column);
-        }
-}
-
-// One block: the sources and probes of a step that has been written to `out`.
-template <class Plan> HIPLET_FN void points(const hl_step_args &a) {
-    using R = Rules<Plan>;
-    const auto cell = [&](auto field, Place at) {
-        using T = typename R::template Type<decltype(field)::value>;
-        const bool inside = u64(at[0]) < u64(a.extent[0]) && u64(at[1]) < u64(a.extent[1]) &&
-                            u64(at[2]) < u64(a.extent[2]);
-        return inside ? static_cast<T *>(a.out[field.value]) + flat(a.extent, at) : nullptr;
-    };
-    R::inject(a, a.step, cell);
-    __syncthreads();
-    R::record(a, a.step, cell);
+// After a region's sub-step, brings the cells that could not be updated in place from `in` to
+// `out`.
+template <class Plan, int Stage> HIPLET_FN void copy_back(const Arguments<Plan> &a) {
+    share_out<Plan, Stage>(a, [](const Fields<Plan> &fields, PlaceOf<Plan> first,
+                                 PlaceOf<Plan> limit) {
+        limit[0] = lesser(first[0] + Plan::cells(HL_PLANES), limit[0]);
+        if (!serial) limit[2] = first[1] < limit[1] ? lesser(first[2] + 1, limit[2]) : 0;
+        HL_EACH(c, Plan::components, {
+            if constexpr (Plan::reach(Stage, c).assigned && Fields<Plan>::looks_around(Stage, c))
+                for (auto z = first[0]; z < limit[0]; z++)
+                    for (auto x = first[2]; x < limit[2]; x++) {
+                        const auto at = fields.template index<c>({{z, first[1], x}});
+                        fields.template output<c>()[at] = fields.template input<c>()[at];
+                    }
+        });
+    });
 }
 
 } // namespace hiplet::stencil

@@ -1,93 +1,119 @@
-// Boundaries, for a thread of a strip that comes near a face of the grid.
-//
-// Loads wrap round the box, which is all that a wrapping face needs. Beyond a constant face, each
-// level overwrites its results with the halo value. A read across any other face chooses among
-// registers: one for each distance that the cell could be from it.
+// What a cell beyond a face of the grid stands for. Every kernel's boundaries come from here.
 #ifndef HL_STENCIL_FACES_HPP
 #define HL_STENCIL_FACES_HPP
 
-#include "stencil/rule.hpp"
+#include "stencil/fields.hpp"
 
 namespace hiplet::stencil {
 
-// How a cell lies along one axis. Bit n is set if there are n cells between it and that face.
-struct FaceDistance {
-    u32 below, above;
-    bool in_halo;
+// Where the grid begins and ends along an axis, counted from some cell of it or near it.
+struct Span {
+    int low, high;
+
+    HIPLET_FN static Span around(int position, int length) {
+        return {-position, length - position};
+    }
+    HIPLET_FN static Span around(i64 position, i64 length) {
+        constexpr i64 far = 1 << 29;
+        return {int(clamp(-position, -far, far)), int(clamp(length - position, -far, far))};
+    }
+    HIPLET_FN bool holds(int at) const { return at >= low && at < high; }
 };
 
-template <class Plan> class Faces {
-    using R = Rules<Plan>;
+template <class Plan> HIPLET_FN constexpr bool has_face(int c, int mode) {
+    const hl_component about = Plan::component(c);
+    bool any = false;
+    for (int i = 0; i < 6; i++)
+        any |= Fields<Plan>::exists(i / 2) && about.boundary[i / 2][i % 2] == mode;
+    return any;
+}
 
-  public:
-    // Walks along an axis, and remembers in three words where among its last 32 cells the faces
-    // were.
-    template <int Axis> class FaceTracker {
-      public:
-        HIPLET_FN FaceTracker(const hl_step_args &a, i64 first)
-            : at(a.origin[Axis] + first - 1), position(R::in_grid(a, Axis, first - 1)) {}
+// Follows a read across the faces that it meets, axis by axis, and then corrects the value that it
+// finds. The last constant face gives the value, and each odd one changes its sign.
+template <class Plan, int C> struct Crossing {
+    using F = Fields<Plan>;
+    using Type = typename F::template Type<C>;
+    using Value = typename F::template Value<C>;
+    static constexpr int bits = 4;
+    static constexpr bool has_odd = has_face<Plan>(C, HL_ODD),
+                          has_constant = has_face<Plan>(C, HL_CONSTANT);
 
-        HIPLET_FN void advance(const hl_step_args &a) {
-            at++;
-            position = position + 1 == a.shape[Axis] ? 0 : position + 1;
-            lows = lows << 1 | (position == 0);
-            highs = highs >> 1 | u32(position == a.shape[Axis] - 1) << 31;
-            halos = halos << 1 | ((overwrites(Axis, 0) && at < 0) ||
-                                  (overwrites(Axis, 1) && at >= a.shape[Axis]));
-        }
+    // The sign in bit 0, and above it which constant face there was, counted from 1.
+    int state = 0;
 
-        HIPLET_FN FaceDistance distance(int behind) const {
-            return {lows >> behind, highs >> (31 - behind), bool(halos >> behind & 1)};
-        }
+    // The cell inside the span that stands for `at`, or past a wrapping face `at` itself. That is
+    // never farther from a cell of the span than `at` is.
+    template <int Axis> HIPLET_FN int cross(Span span, int at) {
+        return cross<Axis, 1>(span, at, cross<Axis, 0>(span, at, at));
+    }
 
-        i64 at, position; // of the last cell: as it is, and brought into the grid
+    // The same, for a caller who knows which face `at` could be past.
+    template <int Axis, int Side> HIPLET_FN int cross(Span span, int at, int otherwise) {
+        constexpr int mode = Plan::component(C).boundary[Axis][Side];
+        if constexpr (mode == HL_WRAP || !F::exists(Axis)) return otherwise;
+        const bool is_past = Side ? at >= span.high : at < span.low;
+        const int past = Side ? at - span.high : span.low - 1 - at;
+        int inward = mode == HL_MIRROR ? past + 1 : mode == HL_REFLECT || mode == HL_ODD ? past : 0;
+        bool turned = true;
+        if constexpr (Plan::is_tiny) bounce(mode, span.high - span.low, inward, turned);
 
-      private:
-        u32 lows = 0, highs = 0, halos = 0;
-    };
+        if constexpr (mode == HL_ODD) state ^= is_past && turned;
+        if constexpr (mode == HL_CONSTANT)
+            state = is_past ? (has_odd ? state & 1 : 0) | face(Axis, Side) : state;
+        return !is_past ? otherwise : Side ? span.high - 1 - inward : span.low + inward;
+    }
 
-    // The grid is longer than the radius, so one fold is enough.
-    template <int F, int Axis = 0, class Read>
-    HIPLET_FN static auto read(const hl_step_args &a, const Triple<FaceDistance> &distances,
-                               Offset d, const Read &plain) {
-        if constexpr (Axis == 3) {
-            return plain(d);
-        } else if constexpr (!chooses(Axis, 0) && !chooses(Axis, 1)) {
-            return read<F, Axis + 1>(a, distances, d, plain);
-        } else {
-            auto value = read<F, Axis + 1>(a, distances, d, plain);
-            const bool up = d[Axis] > 0;
-            const int mode = Plan::boundary(Axis, up), length = up ? d[Axis] : -d[Axis];
-            HIPLET_UNROLL
-            for (int cells = 0; cells < Plan::radius; cells++) {
-                if (cells >= length || !chooses(Axis, up)) continue;
-                const int folded =
-                    mode == HL_NEAREST ? cells : 2 * cells - length + (mode == HL_REFLECT);
-                d[Axis] = up ? folded : -folded;
-                const auto instead = mode == HL_CONSTANT
-                                         ? R::template halo<F>(a)
-                                         : read<F, Axis + 1>(a, distances, d, plain);
-                value = (up ? distances[Axis].above : distances[Axis].below) >> cells & 1 ? instead
-                                                                                          : value;
-            }
-            return value;
-        }
+    // This crossing, and then one along later axes.
+    HIPLET_FN Crossing then(Crossing later) const {
+        if constexpr (!Plan::has_face_values && !has_odd) return {state | later.state};
+        return {((later.state > 1 ? later.state : state) & ~1) | ((state ^ later.state) & 1)};
+    }
+
+    HIPLET_FN Value correct(const F &fields, Value found) const {
+        constexpr int field = Plan::component(C).field;
+        const auto &halo = fields.a.halo[field];
+        if constexpr (has_constant && !Plan::has_face_values)
+            found = (has_odd ? state > 1 : state != 0) ? unpack<Type>(halo[HL_LANES][0]) : found;
+        if constexpr (has_constant && Plan::has_face_values)
+            HL_FOR (i, 0, 6)
+                found =
+                    (state & ~1) == face(i / 2, i % 2) ? unpack<Type>(halo[i / 2][i % 2]) : found;
+        if constexpr (!has_odd)
+            return found;
+        else if constexpr (Type(0.5) == 0)
+            return state & 1 ? Value(Type(0 - u64(found))) : found;
+        else
+            return state & 1 ? -found : found;
     }
 
   private:
-    HIPLET_FN static constexpr bool exists(int axis) {
-        return axis == HL_LANES || axis < Plan::ndim - 1;
+    HIPLET_FN static constexpr int face(int axis, int side) {
+        return Plan::has_face_values ? 2 * (2 * axis + side + 1) : 2;
     }
 
-    // Opposite a wrapping face, the cells beyond this one are images that the other side needs.
-    HIPLET_FN static constexpr bool overwrites(int axis, int side) {
-        return exists(axis) && Plan::boundary(axis, side) == HL_CONSTANT &&
-               Plan::boundary(axis, !side) != HL_WRAP;
-    }
-    HIPLET_FN static constexpr bool chooses(int axis, int side) {
-        return exists(axis) && Plan::boundary(axis, side) != HL_WRAP && !overwrites(axis, side);
+    // On an axis that is shorter than the rule's reach, a reflection meets the other face too.
+    HIPLET_FN static void bounce(int mode, int length, int &inward, bool &turned) {
+        const int period = greater(2 * length - 2 * (mode == HL_MIRROR), 1);
+        inward = greater(inward, 0) % period;
+        turned = inward < length;
+        if (!turned) inward = period - inward - (mode != HL_MIRROR);
     }
 };
+
+// Whether either face of an axis gives a component the values of cells inside the grid.
+template <class Plan> HIPLET_FN constexpr bool folds(int c, int axis) {
+    const hl_component about = Plan::component(c);
+    const int low = about.boundary[axis][0], high = about.boundary[axis][1];
+    return (low != HL_CONSTANT && low != HL_WRAP) || (high != HL_CONSTANT && high != HL_WRAP);
+}
+
+// The offset, along one axis, at which a read from cell 0 of the span finds its value.
+template <int Axis, class Plan, int C>
+HIPLET_FN int redirect(Crossing<Plan, C> &crossing, Span span, int offset) {
+    return offset < 0   ? crossing.template cross<Axis, 0>(span, offset, offset)
+           : offset > 0 ? crossing.template cross<Axis, 1>(span, offset, offset)
+                        : 0;
+}
 
 } // namespace hiplet::stencil
 

@@ -1,275 +1,207 @@
-/* Chooses a kernel and its dimensions. */
-#include "stencil/stencil.h"
+#include "stencil/plan.h"
 
-#include <string.h>
+#include "stencil/kernels.h"
+
+static const hl_method *const methods[] = {&hl_plain_method, &hl_direct_method, &hl_tile_method,
+                                           &hl_march_method, &hl_scratch_method};
 
 enum {
-    DEEP_STEPS = 8, /* a 2-D strip that can reach this depth is worth fewer resident blocks */
-    BAND_THREAD_ROWS = 8,
-    MOST_THREAD_REGISTERS = 256,
-    MOST_STRIP_READS = 160, /* in all levels: bounds the code's size and the time to compile it */
-    LARGEST_STRIP_RADIUS = 4,
-    LIGHT_READS = 64, /* a heavier rule gets one cell a thread */
-    LEAP_REACH = 4,   /* the deepest that fits, and the only one that has been timed */
-    MOST_LEAP_SEGMENTS = 16,
-    MOST_LEAP_SOURCES = 256, /* every block looks at each one in its planes */
-    MOST_LEAP_EXTENT = 1 << 20,
-    MOST_LEAP_TILES = 1 << 17,
-    CACHE_LINE = 64,
-    LARGEST_TILE_REACH = 16
+    KEPT = 256,       /* of all that are proposed, before those that are alike are weeded out */
+    MOST_CODE = 5000, /* instructions, which take about two seconds to compile */
+    LARGEST_NUMBER = 1 << 13
 };
 
-static int span(const hl_analysis *analysis, int axis) {
-    return analysis->below[axis] + analysis->above[axis];
-}
+/* A plan that the model puts this far behind the best is not worth a trial. */
+static const double HOPELESS = 1.8;
 
-/* Registers that a step's windows hold from one plane to the next. */
-static int window_registers(const hl_job *job, const hl_plan *plan) {
-    const hiplet_stencil *stencil = job->stencil;
-    int registers = 0;
-    for (int stage = 0; stage < stencil->stages; stage++) {
-        const hl_reach *reach = job->analysis.reach[stage];
-        int lag = 0;
-        for (int f = 0; f < stencil->field_count; f++)
-            lag = (int)hl_max(lag, reach[f].above[HL_PLANES]);
-        for (int f = 0; f < stencil->field_count; f++) {
-            const hl_reach *r = &reach[f];
-            const int own = plan->rows * plan->width;
-            const int around = (plan->rows + r->below[HL_ROWS] + r->above[HL_ROWS]) *
-                                   (plan->width + r->below[HL_LANES] + r->above[HL_LANES]) -
-                               own;
-            const int cells =
-                (r->below[HL_PLANES] + lag) * own + (r->sideways + r->sideways_below) * around;
-            registers += cells * (stencil->fields[f].dtype.bits > 32 ? 2 : 1);
-        }
-    }
-    return registers;
-}
+/* Compiling is worth it only for a plan that is faster by this much than one that is at hand. */
+static const double WORTH_COMPILING = 1.1, WORTH_COMPILING_NS = 10000;
 
-/* At most what team.hpp takes. */
-static int64_t shared_tile_bytes(const hl_job *job, const hl_plan *plan) {
-    const hiplet_stencil *stencil = job->stencil;
-    int64_t cell_bytes = 0;
-    for (int f = 0; f < stencil->field_count; f++) {
-        int shared = 0;
-        for (int stage = 0; stage < stencil->stages; stage++) {
-            const hl_reach *r = &job->analysis.reach[stage][f];
-            shared |=
-                r->below[HL_ROWS] | r->above[HL_ROWS] | r->below[HL_LANES] | r->above[HL_LANES];
-        }
-        if (shared) cell_bytes += hl_dtype_bytes(stencil->fields[f].dtype);
-    }
-    return cell_bytes * plan->width * (HL_BAND_LANES + 1) *
-           (2 * plan->thread_rows * plan->rows + 3 * stencil->radius);
-}
+typedef struct chooser {
+    hl_job job; /* for the steps in question */
+    hl_candidate best[KEPT];
+    int count;
+} chooser;
 
-/* The registers that a thread has for its windows, if its processor is to hold a strip's usual
- * number of blocks, or with `deep` the smaller number. */
-static int64_t window_budget(const hl_job *job, const hl_plan *plan, bool deep) {
-    const hl_chip *chip = &job->chip;
-    const int blocks = deep ? HL_TUNED(chip, deep_strip_blocks) : HL_TUNED(chip, strip_blocks);
-    return hl_percent_of(
-        hl_min(chip->registers / (blocks * hl_strip_threads(plan)), MOST_THREAD_REGISTERS),
-        deep ? HL_TUNED(chip, deep_strip_window_percent) : HL_TUNED(chip, strip_window_percent));
-}
-
-/* Where float64 is slow, a few levels already make a strip wait for arithmetic, not for memory. */
-static int most_levels(const hl_job *job) {
-    const int most = HL_TUNED(&job->chip, strip_most_levels);
-    for (int f = 0; f < job->stencil->field_count; f++)
-        if (hl_same_dtype(job->stencil->fields[f].dtype, HL_DTYPE(FLOAT, 64)))
-            return (int)hl_min(most, hl_max(8 * most / job->chip.float64_ratio, 2));
-    return most;
-}
-
-static bool strip_pays(const hl_job *job, const hl_plan *plan) {
-    const hl_analysis *analysis = &job->analysis;
-    const int64_t steps = plan->steps;
-    const int64_t overlap = hl_round_up(steps * analysis->below[HL_LANES], plan->width) +
-                            hl_round_up(steps * analysis->above[HL_LANES], plan->width);
-    if (steps * analysis->reads > MOST_STRIP_READS || overlap > 32 * plan->width / 4 ||
-        steps * analysis->above[HL_PLANES] >
-            hl_min(job->a.shape[HL_PLANES], 31 - job->stencil->radius))
-        return false;
-    if (plan->ndim < 3)
-        return steps * window_registers(job, plan) <= window_budget(job, plan, steps == DEEP_STEPS);
-    return steps * window_registers(job, plan) <= window_budget(job, plan, true) &&
-           steps * span(analysis, HL_ROWS) <= plan->thread_rows * plan->rows / 5 &&
-           shared_tile_bytes(job, plan) <= HL_TUNED(&job->chip, strip_shared_kib) << 10;
-}
-
-static int capped(const hl_job *job, int steps) {
-    return job->most_fused ? (int)hl_min(steps, job->most_fused) : steps;
-}
-
-/* Each number of steps is a kernel to compile. One that divides the run is worth being a little
- * shallower; a remainder goes in powers of two. */
-static int within(int steps, int64_t left) {
-    if (left % steps && steps >= 10 && left % (steps - 2) == 0) return steps - 2;
-    return left >= steps ? steps : 1 << (63 - __builtin_clzll((uint64_t)left));
-}
-
-static bool plan_strip(const hl_job *job, hl_plan *plan, int64_t left) {
-    const hiplet_stencil *stencil = job->stencil;
-    if (stencil->radius > LARGEST_STRIP_RADIUS || job->most_fused == 1) return false;
+bool hl_applies(const hl_job *job, const hl_plan *plan) {
     for (int axis = 0; axis < 3; axis++)
-        if (span(&job->analysis, axis) && job->a.shape[axis] <= stencil->radius) return false;
+        if (plan->cells[axis] < 1 || plan->threads[axis] < 1) return false;
+    if (plan->resident * hl_product(plan->threads) >
+        HL_TUNED(&job->machine.chip, processor_threads))
+        return false;
+    return plan->steps > 0 && (!job->most_fused || plan->steps <= job->most_fused) &&
+           plan->method->applies(job, plan);
+}
 
-    plan->method = HL_STRIP;
-    plan->width = plan->ndim == 3 ? 2 : 4;
-    plan->thread_rows = plan->ndim == 3 ? BAND_THREAD_ROWS : 1;
-    plan->planes = 1;
-    plan->prefetch_planes = (int[]){1, 3, 2}[plan->ndim - 1];
-    for (plan->rows = plan->ndim == 3 ? 4 : 1; plan->rows; plan->rows /= 2)
-        for (plan->steps = (int)hl_max(most_levels(job) / stencil->stages, 1);
-             plan->steps * stencil->stages > 1; plan->steps--)
-            if (strip_pays(job, plan) && (plan->steps < 4 || plan->steps % 2 == 0)) {
-                plan->steps = within(capped(job, plan->steps), left);
-                plan->resident = plan->ndim == 3 || plan->steps * window_registers(job, plan) >
-                                                        window_budget(job, plan, false)
-                                     ? HL_TUNED(&job->chip, deep_strip_blocks)
-                                     : HL_TUNED(&job->chip, strip_blocks);
-                return plan->steps * stencil->stages > 1;
-            }
+/* What is left over takes most of a launch, and perhaps another kernel. */
+static double run_ns(const hl_plan *plan, double launch_ns, int64_t steps) {
+    const int64_t whole = steps / plan->steps;
+    const double left = (double)(steps % plan->steps) / plan->steps;
+    const double rest = left == 0                         ? 0
+                        : plan->method->takes_fewer_steps ? 0.4 + 0.6 * left
+                                                          : 0.8 + 0.5 * left;
+    return launch_ns * ((double)whole + rest);
+}
+
+hl_candidate hl_weigh(const hl_job *job, const hl_plan *plan, int64_t steps) {
+    const double launch_ns = plan->method->estimate(job, plan).launch_ns;
+    return (hl_candidate){*plan, launch_ns, run_ns(plan, launch_ns, steps)};
+}
+
+static void insert(hl_candidate *list, int *count, int most, hl_candidate one) {
+    if (*count == most && one.run_ns >= list[most - 1].run_ns) return;
+    int place = *count < most ? (*count)++ : most - 1;
+    for (; place && list[place - 1].run_ns > one.run_ns; place--) list[place] = list[place - 1];
+    list[place] = one;
+}
+
+/* An offset that is computed can't index registers, so such a rule reads from memory. */
+static void consider(void *argument, hl_plan plan) {
+    chooser *self = argument;
+    const hl_job *job = &self->job;
+    if (plan.method->takes_fewer_steps && job->most_fused)
+        plan.steps = (int)hl_min(plan.steps, job->most_fused);
+    if (!hl_applies(job, &plan)) return;
+    const hl_estimate estimate = plan.method->estimate(job, &plan);
+    const bool needs_constants = !plan.method->by_stage && !hl_is_serial(job);
+    const bool is_unwise =
+        plan.method != &hl_plain_method &&
+        (estimate.code > MOST_CODE || (needs_constants && job->analysis->is_dynamic));
+    const double ns = run_ns(&plan, estimate.launch_ns, job->steps);
+    insert(self->best, &self->count, KEPT,
+           (hl_candidate){plan, estimate.launch_ns, is_unwise ? 100 * ns + estimate.code : ns});
+}
+
+/* Plans that differ in only one small way tend to be right or wrong together. */
+static bool are_alike(const hl_plan *one, const hl_plan *other) {
+    const bool same_cells = !memcmp(one->cells, other->cells, sizeof one->cells);
+    const bool same_threads = !memcmp(one->threads, other->threads, sizeof one->threads);
+    const bool near_steps =
+        4 * hl_max(one->steps, other->steps) <= 5 * hl_min(one->steps, other->steps);
+    return one->method == other->method && same_cells && near_steps &&
+           (same_threads || one->method->by_stage);
+}
+
+static bool is_like_any(const hl_plan *plan, const hl_candidate *list, int count) {
+    for (int i = 0; i < count; i++)
+        if (are_alike(plan, &list[i].plan)) return true;
     return false;
 }
 
-/* Short segments even out the processors' shares, but each begins with 2 * reach idle planes. */
-hl_leaps hl_plan_leaps(const hl_job *job, int reach) {
-    const hl_i64 *extent = job->a.extent;
-    const int64_t processors = job->call->device->info.processors;
-    hl_leaps best = {hl_divide_up(extent[1], HL_LEAP_ROWS - 2 * reach),
-                     hl_divide_up(extent[2], (HL_LEAP_LANES - 2) * HL_LEAP_WIDTH), 0, INT64_MAX};
-    for (int segments = 1; segments <= MOST_LEAP_SEGMENTS; segments++) {
-        const int64_t segment = hl_divide_up(extent[0], segments),
-                      planes = hl_divide_up(segments * best.down * best.across, processors) *
-                               (segment + 2 * reach);
-        if (planes < best.planes) best.segment = segment, best.planes = planes;
+/* Puts first a plan whose code is at hand, if that costs the run next to nothing. */
+static void prefer_compiled(const hl_job *job, const chooser *all, hl_candidate *first) {
+    for (const hl_candidate *one = all->best; job->variant->kernels && one < all->best + all->count;
+         one++) {
+        if (one->run_ns > all->best->run_ns * WORTH_COMPILING + WORTH_COMPILING_NS) return;
+        if (hl_readiness_of(job, &one->plan) != HL_COMPILED) continue;
+        *first = *one;
+        return;
     }
-    return best;
 }
 
-static bool leaps_pay(const hl_job *job, int reach) {
-    const hl_step_args *a = &job->a;
-    for (int axis = 0; axis < 3; axis++)
-        if (a->origin[axis] || a->extent[axis] != a->shape[axis] ||
-            a->shape[axis] > MOST_LEAP_EXTENT)
-            return false;
-    if (!job->call) return true; /* there is no grid yet */
-    const hl_leaps leaps = hl_plan_leaps(job, reach);
-    return job->call->device->shared_bytes >= HL_LEAP_BYTES &&
-           leaps.down * leaps.across <= MOST_LEAP_TILES &&
-           a->extent[0] * a->extent[1] * a->extent[2] >=
-               HL_TUNED(&job->chip, leapfrog_cells_per_plane) * leaps.planes *
-                   job->call->device->info.processors;
-}
-
-static bool all_on(const hl_point *points, int64_t count, int field) {
-    for (int64_t i = 0; i < count; i++)
-        if (points[i].field != field) return false;
-    return true;
-}
-
-/* What leapfrog.hpp can do. Its shared memory has room for one field besides the two. */
-static bool is_leapfrog(const hl_job *job) {
-    const hiplet_stencil *stencil = job->stencil;
-    const hl_analysis *analysis = &job->analysis;
-    if (job->base.ndim != 3 || analysis->follower < 0 || stencil->field_count > 3 ||
-        analysis->reads > LIGHT_READS || job->source_count > MOST_LEAP_SOURCES)
-        return false;
-    for (int axis = 0; axis < 3; axis++)
-        if (job->base.boundary[axis][0] != HL_CONSTANT ||
-            job->base.boundary[axis][1] != HL_CONSTANT)
-            return false;
-    for (int f = 0; f < stencil->field_count; f++) {
-        const hl_reach *r = &analysis->reach[0][f], own_cell = {.assigned = r->assigned};
-        if (stencil->fields[f].dtype.bits != 32 || r->sideways || r->sideways_below ||
-            (f != analysis->leader && memcmp(r, &own_cell, sizeof *r) != 0))
-            return false;
+/* Each method's best gets a place, since the model errs more between methods than within one. */
+int hl_shortlist(const hl_job *job, int64_t steps, const hl_method *only,
+                 hl_candidate list[HL_MOST_CANDIDATES]) {
+    chooser all = {*job}, own;
+    hl_candidate champions[HL_COUNT(methods)];
+    int champion_count = 0, count = 1;
+    all.job.steps = hl_max(steps, 1);
+    for (int i = 0; i < HL_COUNT(methods); i++) {
+        own.job = all.job;
+        own.count = 0;
+        if (!only || only == methods[i]) methods[i]->propose(&own.job, consider, &own);
+        if (own.count) champions[champion_count++] = own.best[0];
+        for (int k = 0; k < own.count; k++) insert(all.best, &all.count, KEPT, own.best[k]);
     }
-    return all_on(job->sources, job->source_count, analysis->leader) &&
-           all_on(job->probes, job->probe_count, analysis->leader);
+    if (!all.count) return 0;
+    if (getenv("HL_SURVEY"))
+        for (int k = 0; k < all.count; k++) {
+            hiplet_plan t;
+            hl_describe_plan(job, &all.best[k].plan, &t);
+            printf("P %s|%g\n", t.text, all.best[k].run_ns);
+            fflush(stdout);
+        }
+
+    list[0] = all.best[0];
+    if (job->tuning != HIPLET_TUNING_NOW) prefer_compiled(job, &all, list);
+    const double limit = all.best->run_ns * HOPELESS;
+    for (const hl_candidate *one = champions; one < champions + champion_count; one++)
+        if ((one->run_ns < limit || one->plan.method == &hl_plain_method) &&
+            !is_like_any(&one->plan, list, count))
+            list[count++] = *one;
+    for (const hl_candidate *one = all.best;
+         one < all.best + all.count && count < HL_MOST_CANDIDATES; one++)
+        if (one->run_ns < limit && !is_like_any(&one->plan, list, count)) list[count++] = *one;
+    return count;
 }
 
-static bool plan_leapfrog(const hl_job *job, hl_plan *plan, int64_t left, uintptr_t addresses) {
-    int reach = 0;
-    for (int axis = 0; axis < 3; axis++)
-        reach = (int)hl_max(reach, hl_max(job->analysis.below[axis], job->analysis.above[axis]));
-    if (left < 2 || job->most_fused == 1 || reach != LEAP_REACH || addresses % 16 ||
-        job->a.extent[HL_LANES] % HL_LEAP_WIDTH || !is_leapfrog(job) || !leaps_pay(job, reach))
-        return false;
-    *plan = job->base;
-    plan->method = HL_LEAPFROG;
-    plan->steps = 2;
-    plan->leap_reach = reach;
-    plan->width = HL_LEAP_WIDTH;
-    return true;
+static int write_sizes(char *text, size_t size, const hl_job *job, const char *name,
+                       const int of[3]) {
+    const int ndim = job->setting->ndim;
+    int length = snprintf(text, size, " %s", name);
+    for (int i = 0; i < ndim; i++)
+        length += snprintf(text + length, size - (size_t)length, "%c%d", i ? 'x' : '=',
+                           of[hl_kernel_axis(ndim, i)]);
+    return length;
 }
 
-/* A tile's kernel takes any number of steps up to its plan's. */
-static bool plan_tile(const hl_job *job, hl_plan *plan) {
-    static const int deepest[] = {64, 16, 3}, widest[] = {2048, 512, 256};
-    const hl_analysis *analysis = &job->analysis;
-    const int64_t reach = hl_max(hl_max(span(analysis, 0), span(analysis, 1)), span(analysis, 2));
-    if (reach > (int64_t)2 * LARGEST_TILE_REACH) return false;
-    int64_t cell_bytes = 0, narrowest = INT64_MAX;
-    for (int f = 0; f < job->stencil->field_count; f++) {
-        const int64_t bytes = hl_dtype_bytes(job->stencil->fields[f].dtype);
-        cell_bytes += bytes * (1 + analysis->changes[f]);
-        narrowest = hl_min(narrowest, bytes);
+void hl_describe_plan(const hl_job *job, const hl_plan *plan, hiplet_plan *about) {
+    *about = (hiplet_plan){.fused_steps = plan->steps};
+    snprintf(about->method, sizeof about->method, "%s", plan->method->name);
+    char *text = about->text, *end = text + sizeof about->text;
+    text += snprintf(text, sizeof about->text, "%s steps=%d", plan->method->name, plan->steps);
+    text += write_sizes(text, (size_t)(end - text), job, "cells", plan->cells);
+    if (hl_product(plan->threads) > 1)
+        text += write_sizes(text, (size_t)(end - text), job, "threads", plan->threads);
+    if (plan->ahead) text += snprintf(text, (size_t)(end - text), " ahead=%d", plan->ahead);
+    if (plan->resident) snprintf(text, (size_t)(end - text), " resident=%d", plan->resident);
+}
+
+/* Moves past " name=1x2x3" with `count` numbers, if that comes next. */
+static void take(const char **text, const char *name, int count, int *numbers) {
+    const char *at = *text;
+    if (strncmp(at, name, strlen(name)) != 0) return;
+    at += strlen(name);
+    for (int i = 0; i < count; i++) {
+        char *end;
+        const long number = *at == (i ? 'x' : '=') ? strtol(at + 1, &end, 10) : 0;
+        if (number < 1 || number > LARGEST_NUMBER) return;
+        numbers[count > 1 ? hl_kernel_axis(count, i) : 0] = (int)number;
+        at = end;
     }
-
-    plan->method = HL_TILE;
-    plan->steps = capped(job, (int)hl_max((int64_t)2 * deepest[plan->ndim - 1] /
-                                              hl_max(reach, (int64_t)2 * job->stencil->stages),
-                                          1));
-    plan->width = widest[plan->ndim - 1];
-    plan->line_cells = (int)(CACHE_LINE / narrowest);
-    plan->rows = plan->ndim == 3 ? 16 : 1;
-    const int64_t planes =
-        (HL_TUNED(&job->chip, cpu_tile_kib) << 10) / cell_bytes / plan->width / plan->rows -
-        (int64_t)deepest[plan->ndim - 1] * 2;
-    plan->planes =
-        plan->ndim == 1 ? 1 : (int)hl_min(hl_max(planes, plan->ndim == 3 ? 16 : 48), 128);
-    return true;
+    *text = at;
 }
 
-static void plan_direct(const hl_job *job, hl_plan *plan) {
-    const int first_axis = hl_kernel_axis(plan->ndim, 0);
-    const int64_t origin = job->a.origin[first_axis];
-    const bool seam = origin < 0 || origin + job->a.extent[first_axis] > job->a.shape[first_axis];
-    const bool light = job->analysis.reads <= LIGHT_READS * job->stencil->stages && !seam;
-    plan->method = HL_DIRECT;
-    plan->steps = 1;
-    plan->width = light ? 4 : 1;
-    const int depth = span(&job->analysis, HL_PLANES);
-    const bool column = light && plan->ndim == 3 && depth > 2 && depth <= 2 * LARGEST_STRIP_RADIUS;
-    /* Past the table, each read repeats the boundary's code, which is slow to compile. */
-    plan->planes = light && plan->ndim > 1 && !column && depth <= HL_DIRECT_TABLE ? 4 : 1;
-    plan->rows = plan->ndim == 3 ? 8 : 1;
-    plan->column_planes = column ? HL_TUNED(&job->chip, direct_column_planes) : 1;
-    plan->resident = 2;
+hiplet_status hl_parse_plan(const hl_job *job, const char *text, hl_plan *plan) {
+    const size_t length = strcspn(text, " ");
+    const int ndim = job->setting->ndim, last = ndim == 1 ? HL_LANES : 0;
+    *plan = (hl_plan){.cells = {1, 1, 1}, .threads = {1, 1, 1}};
+    for (int i = 0; i < HL_COUNT(methods); i++)
+        if (strlen(methods[i]->name) == length && !strncmp(text, methods[i]->name, length))
+            plan->method = methods[i];
+    HL_CHECK(plan->method,
+             "unknown plan \"%s\": the methods are plain, direct, tile, march and scratch", text);
+
+    const char *rest = text + length;
+    take(&rest, " steps", 1, &plan->steps);
+    take(&rest, " cells", ndim, plan->cells + last);
+    take(&rest, " threads", ndim, plan->threads + last);
+    take(&rest, " ahead", 1, &plan->ahead);
+    take(&rest, " resident", 1, &plan->resident);
+    int64_t cells = 1, threads = 1;
+    for (int axis = 0; axis < 3; axis++) cells *= plan->cells[axis], threads *= plan->threads[axis];
+    HL_CHECK(!*rest && (plan->steps || !text[length]) && cells * threads <= 1 << 24,
+             "\"%s\" is not a plan for a grid of %d dimensions", text, ndim);
+    return HIPLET_OK;
 }
 
-hl_plan hl_plan_steps(const hl_job *job, int64_t steps, uintptr_t addresses) {
-    hl_plan plan = job->base;
-    if (!(job->chip.family == HL_CPU
-              ? plan_tile(job, &plan)
-              : plan_strip(job, &plan, steps) || plan_leapfrog(job, &plan, steps, addresses)))
-        plan_direct(job, &plan);
-    plan.aligned =
-        plan.method != HL_TILE && addresses % 16 == 0 && job->a.extent[HL_LANES] % plan.width == 0;
-    return plan;
-}
-
-hl_plan hl_plan_patches(const hl_job *job, int steps) {
-    static const int sizes[][3] = {{1, 1, 256}, {16, 1, 32}, {8, 8, 16}};
-    hl_plan plan = job->base;
-    plan.method = HL_TILE;
-    plan.steps = steps;
-    plan.planes = sizes[plan.ndim - 1][0];
-    plan.rows = sizes[plan.ndim - 1][1];
-    plan.width = sizes[plan.ndim - 1][2];
-    plan.line_cells = 1;
-    return plan;
+hiplet_status hl_take_pinned(const hl_job *job, int64_t steps, hl_candidate *chosen) {
+    hl_plan plan;
+    hl_candidate list[HL_MOST_CANDIDATES];
+    HL_TRY(hl_parse_plan(job, job->pinned, &plan));
+    if (!plan.method->takes_fewer_steps) plan.steps = (int)hl_min(plan.steps, steps);
+    HL_CHECK(plan.steps ? hl_applies(job, &plan) : hl_shortlist(job, steps, plan.method, list),
+             "the plan \"%s\" doesn't apply to this rule, grid and device", job->pinned);
+    *chosen = plan.steps ? hl_weigh(job, &plan, steps) : *list;
+    return HIPLET_OK;
 }

@@ -1,212 +1,144 @@
-// What a rule sees, and what the stencil kernels share. They are templates over a Plan, a struct
-// that source.c writes: the user's fields and rules, the boundaries, and the kernel's dimensions.
+// What a rule sees. A kernel supplies only read(Number<C>, Offset), a component near the cell.
 #ifndef HL_STENCIL_RULE_HPP
 #define HL_STENCIL_RULE_HPP
 
-#include "core/builtin.hpp"
-#include "stencil/step_args.h"
+#include "stencil/fields.hpp"
+
+// Goes before a rule's loops over offsets or components, which have to become constants.
+#if !defined(HIPLET_CPU_WAVE)
+#define HL_UNROLL_RULE _Pragma("unroll")
+#elif HIPLET_CPU_WAVE == 1
+#define HL_UNROLL_RULE _Pragma("GCC unroll 256")
+#else
+#define HL_UNROLL_RULE
+#endif
+
+// A rule may have hundreds of reads. A GPU's compiler expands a function that must be inlined
+// before it simplifies anything, which then takes ten times as long. Left to choose, it inlines
+// them later.
+#ifdef HIPLET_CPU_WAVE
+#define HL_READ_FN HIPLET_FN
+#else
+#define HL_READ_FN __device__ inline
+#endif
 
 namespace hiplet::stencil {
 
-template <int N> struct Number { static constexpr int value = N; };
-
-// Calls visit(Number<0>()) ... visit(Number<Count - 1>()).
-template <int Count, int From = 0, class Visit> HIPLET_FN void each(Visit visit) {
-    if constexpr (From < Count) {
-        visit(Number<From>());
-        each<Count, From + 1>(visit);
-    }
-}
-#define HL_EACH(name, count, ...) \
-    each<count>([&](auto name##_number) __attribute__((always_inline)) { \
-        constexpr int name = decltype(name##_number)::value; \
-        __VA_ARGS__ \
-    })
-
-template <class T> struct Triple {
-    T at[3];
-    HIPLET_FN constexpr T &operator[](int axis) { return at[axis]; }
-    HIPLET_FN constexpr const T &operator[](int axis) const { return at[axis]; }
-};
-using Offset = Triple<int>;
-using Place = Triple<i64>;
-
 template <class T> constexpr bool is_whole = T(0.5) == 0;
 
-HIPLET_FN i64 flat(const i64 (&extent)[3], Place at) {
-    return (at[0] * extent[1] + at[1]) * extent[2] + at[2];
-}
+template <class Plan, int Stage, class Read> struct Surroundings {
+    using F = Fields<Plan>;
+    using Place = Triple<i64>; // as the rule sees one
+    template <int C> using Value = typename F::template Value<C>;
 
-HIPLET_COLD static i64 far_modulo(i64 i, i64 n) { return (i % n + n) % n; }
-HIPLET_FN i64 modulo(i64 i, i64 n) {
-    const i64 near = i < 0 ? i + n : i < n ? i : i - n;
-    return u64(near) < u64(n) ? near : far_modulo(i, n);
-}
+    const F &fields;
+    const Read &read;
+    i64 step;
+    PlaceOf<Plan> position;
+    bool counts; // false for a cell whose value will be thrown away
 
-// The cell inside 0 .. n - 1 that stands for i, which is outside.
-HIPLET_FN i64 fold(int mode, i64 i, i64 n) {
-    if (mode == HL_NEAREST || n == 1) return i < 0 ? 0 : n - 1;
-    const i64 period = mode == HL_REFLECT ? 2 * n : 2 * n - 2, phase = modulo(i, period);
-    return phase < n ? phase : period - phase - (mode == HL_REFLECT);
-}
-
-template <class Plan> struct Rules {
-    using Cell = typename Plan::Cell;
-    template <int F> using Type = decltype(Plan::template type<F>());
-    // Rules read narrow integers as the int that C would make of them, which is also how they stay
-    // in registers: narrowing them in between costs as much as a light rule does.
-    template <int F> using Value = decltype(+Type<F>());
-    static constexpr int levels = Plan::steps * Plan::stages;
-
-    // The farthest that any field is read in levels first .. last - 1, added up.
-    HIPLET_FN static constexpr int reach(bool above, int axis, int first = 0, int last = levels) {
-        int sum = 0;
-        for (int level = first; level < last; level++) {
-            int most = 0;
-            for (int field = 0; field < Plan::fields; field++) {
-                const hl_reach one = Plan::reach(level % Plan::stages, field);
-                most = greater(most, above ? one.above[axis] : one.below[axis]);
-            }
-            sum += most;
-        }
-        return sum;
-    }
-
-    // How many of the levels before `last` assign a field.
-    HIPLET_FN static constexpr int assignments(int field, int last = Plan::stages) {
-        int count = 0;
-        for (int level = 0; level < last; level++)
-            count += Plan::reach(level % Plan::stages, field).assigned;
-        return count;
-    }
-
-    template <int F> HIPLET_FN static const Type<F> *input(const hl_step_args &a) {
-        return static_cast<const Type<F> *>(a.in[F]);
-    }
-    template <int F> HIPLET_FN static Type<F> *output(const hl_step_args &a) {
-        return static_cast<Type<F> *>(a.out[F]);
-    }
-
-    template <class T> HIPLET_FN static T unpack(u64 bits) {
-        return bit_cast<Pack<T, 8 / sizeof(T)>>(bits).at[0];
-    }
-    template <int F> HIPLET_FN static Value<F> halo(const hl_step_args &a) {
-        return unpack<Type<F>>(a.halo[F]);
-    }
-
-    // A cell of the box, or of the box's periodic images, as a cell of the grid.
-    template <bool Anywhere = true>
-    HIPLET_FN static i64 in_grid(const hl_step_args &a, int axis, i64 at) {
-        return Anywhere ? modulo(a.origin[axis] + at, a.shape[axis]) : a.origin[axis] + at;
-    }
-
-    // Turns an offset from a cell of the grid into one that stays inside it, or that crosses a
-    // wrapping face. That never makes it longer. False if it leads into a constant halo.
-    HIPLET_FN static bool confine(const hl_step_args &a, int axis, i64 position, int &offset) {
-        const i64 target = position + offset;
-        if (u64(target) < u64(a.shape[axis])) return true;
-        const int mode = target < 0 ? Plan::boundary(axis, 0) : Plan::boundary(axis, 1);
-        if (mode != HL_WRAP)
-            offset = mode == HL_CONSTANT ? 0 : int(fold(mode, target, a.shape[axis]) - position);
-        return mode != HL_CONSTANT;
-    }
-
-    // A field as the rule sees it. read(Number<F>, offset) supplies the values. With constant
-    // offsets, the check on them vanishes.
-    template <int Stage, int F, class Read> struct Field {
-        const Read &read;
-        hl_bad_read *bad_read; // null for a cell whose value will be thrown away
-
-        template <class... Offsets> HIPLET_FN Value<F> operator()(Offsets... offsets) const {
-            static_assert(sizeof...(offsets) == Plan::ndim,
-                          "a field takes one offset for each axis of the grid");
-            static_assert((is_whole<decltype(+offsets)> && ...),
-                          "a field's offsets must be integers");
-            const i64 given[] = {i64(offsets)...};
-            const Place d = {{Plan::ndim > 1 ? given[0] : 0,
-                              Plan::ndim > 2 ? given[Plan::ndim / 2] : 0, given[Plan::ndim - 1]}};
-            constexpr hl_reach r = Plan::reach(Stage, F);
-            if (d[0] >= -r.below[0] && d[0] <= r.above[0] && d[1] >= -r.below[1] &&
+    // With constant offsets, the check on them vanishes.
+    template <int C> HIPLET_FN Value<C> at(Place d, bool is_used = true) const {
+        constexpr hl_reach r = Plan::reach(Stage, C);
+        if constexpr (Plan::component(C).is_scratch && !F::assignments(C, Stage)) {
+            return 0;
+        } else {
+            const bool expected =
+                d[0] >= -r.below[0] && d[0] <= r.above[0] && d[1] >= -r.below[1] &&
                 d[1] <= r.above[1] && d[2] >= -r.below[2] && d[2] <= r.above[2] &&
-                ((!d[1] && !d[2]) || (d[0] <= r.sideways && d[0] >= -r.sideways_below)))
-                return read(Number<F>(), Offset{{int(d[0]), int(d[1]), int(d[2])}});
-            if (bad_read && !atomicExch(&bad_read->happened, 1))
-                *bad_read = {1, F, {d[0], d[1], d[2]}};
-            return *this;
+                ((!d[1] && !d[2]) || (d[0] <= r.sideways && d[0] >= -r.sideways_below));
+            if (!expected && is_used) report(C, d);
+            return read(Number<C>(),
+                        expected ? Offset{{int(d[0]), int(d[1]), int(d[2])}} : Offset{});
         }
-        HIPLET_FN operator Value<F>() const { return read(Number<F>(), Offset{}); }
+    }
+
+    HIPLET_FN void report(int component, Place d) const {
+        hl_bad_read *bad_read = fields.a.bad_read;
+        if (counts && atomicExch(&bad_read->fault, 0ull))
+            *bad_read = {0, component, {d[0], d[1], d[2]}};
+    }
+
+    template <class... Offsets> HIPLET_FN static Place place_of(Offsets... offsets) {
+        static_assert(sizeof...(offsets) == Plan::ndim,
+                      "a field takes one offset for each axis of the grid");
+        static_assert((is_whole<decltype(+offsets)> && ...), "a field's offsets must be integers");
+        const i64 given[] = {i64(offsets)...};
+        return {{Plan::ndim > 1 ? given[0] : 0, Plan::ndim > 2 ? given[Plan::ndim / 2] : 0,
+                 given[Plan::ndim - 1]}};
+    }
+
+    template <int C> struct Scalar {
+        const Surroundings &cell;
+
+        template <class... Offsets> HL_READ_FN Value<C> operator()(Offsets... offsets) const {
+            return cell.template at<C>(place_of(offsets...));
+        }
+        // For a loop that gathers what the rule will read, and perhaps more. See rewrite.c.
+        template <class... Offsets> HIPLET_FN Value<C> gather(Offsets... offsets) const {
+            return cell.template at<C>(place_of(offsets...), false);
+        }
+        HL_READ_FN operator Value<C>() const { return cell.template at<C>({}); }
     };
 
-    template <int Stage, class Read> struct Surroundings {
-        const hl_step_args &a;
-        const Read &read;
-        i64 step;
-        Place position;
-        bool counts;
+    // A negative component in a report is a wrong index into the vector that begins at ~component.
+    template <int First, int Count> struct Vector {
+        const Surroundings &cell;
+        Place offset;
 
-        template <int F> HIPLET_FN Field<Stage, F, Read> field() const {
-            return {read, counts ? a.bad_read : nullptr};
+        template <class... Offsets> HIPLET_FN Vector operator()(Offsets... offsets) const {
+            return {cell, place_of(offsets...)};
+        }
+        HL_READ_FN Value<First> operator[](i64 q) const {
+            if (u64(q) >= Count) cell.report(~First, {{q}});
+            return pick<First, Count>(First + q);
         }
 
-        template <class T, int P, bool EachStep> HIPLET_FN T param() const {
-            return EachStep ? reinterpret_cast<const T *>(a.params[P])[step - a.first_step]
-                            : unpack<T>(a.params[P]);
+        template <int C, int Choices> HIPLET_FN Value<First> pick(i64 c) const {
+            if constexpr (Choices == 1)
+                return cell.template at<C>(offset);
+            else
+                return c < C + Choices / 2 ? pick<C, Choices / 2>(c)
+                                           : pick<C + Choices / 2, Choices - Choices / 2>(c);
         }
-
-        HIPLET_FN static Place in_axis_order(i64 z, i64 y, i64 x) {
-            return Plan::ndim == 3   ? Place{{z, y, x}}
-                   : Plan::ndim == 2 ? Place{{z, x, 0}}
-                                     : Place{{x, 0, 0}};
-        }
-        HIPLET_FN Place pos() const { return in_axis_order(position[0], position[1], position[2]); }
-        HIPLET_FN Place shape() const { return in_axis_order(a.shape[0], a.shape[1], a.shape[2]); }
-        HIPLET_FN u64 item() const { return flat(a.shape, position); }
     };
 
-    // A cell after one sub-step.
-    template <int Stage, class Read>
-    HIPLET_FN static Cell update(const hl_step_args &a, i64 step, Place position, bool counts,
-                                 const Read &read) {
-        Cell next;
-        HL_EACH(f, Plan::fields, Plan::template of<f>(next) = read(Number<f>(), Offset{}););
-        if (counts || !on_host) // where dividing rubbish by zero would trap
-            Plan::template apply<Stage>(Surroundings<Stage, Read>{a, read, step, position, counts},
-                                        next);
-        return next;
+    template <int C> HIPLET_FN Scalar<C> scalar() const { return {*this}; }
+    template <int C, int Count> HIPLET_FN Vector<C, Count> vector() const { return {*this, {}}; }
+
+    template <class T, int P> HIPLET_FN T param() const { return unpack<T>(fields.a.params[P]); }
+    template <class T, int P> HIPLET_FN const T *table() const {
+        return reinterpret_cast<const T *>(fields.a.params[P]);
+    }
+    template <class T, int P, bool ByMember, bool ByStep> HIPLET_FN T listed_param() const {
+        const i64 row = ByMember ? fields.member : 0;
+        return table<T, P>()[ByStep ? row * fields.a.run_steps + step - fields.a.first_step : row];
     }
 
-    // `cell(Number<F>, place)` gives the address of a field's value, or null if it is not here.
-    // Sources on one cell are added by one thread, in their order.
-    template <class Locate>
-    HIPLET_FN static void inject(const hl_step_args &a, i64 step, Locate cell) {
-        const auto shares_cell = [&](i64 i) {
-            const i64 *here = a.sources[i].at, *before = a.sources[i - 1].at;
-            return here[0] == before[0] && here[1] == before[1] && here[2] == before[2];
-        };
-        for (i64 first : block_range(a.source_count))
-            for (i64 i = first; i < a.source_count && (i && shares_cell(i)) == (i > first); i++)
-                visit(a, a.sources[i], step, cell,
-                      [](auto &value, auto &given) { value = value + given; });
+    HIPLET_FN static Place in_axis_order(i64 z, i64 y, i64 x) {
+        return Plan::ndim == 3   ? Place{{z, y, x}}
+               : Plan::ndim == 2 ? Place{{z, x, 0}}
+                                 : Place{{x, 0, 0}};
     }
-
-    template <class Locate>
-    HIPLET_FN static void record(const hl_step_args &a, i64 step, Locate cell) {
-        for (i64 i : block_range(a.probe_count))
-            visit(a, a.probes[i], step, cell, [](auto &value, auto &trace) { trace = value; });
+    HIPLET_FN Place pos() const { return in_axis_order(position[0], position[1], position[2]); }
+    HIPLET_FN Place shape() const {
+        return in_axis_order(fields.shape(0), fields.shape(1), fields.shape(2));
     }
-
-    template <class Locate, class Act>
-    HIPLET_FN static void visit(const hl_step_args &a, const hl_point &point, i64 step, Locate cell,
-                                Act act) {
-        HL_EACH(f, Plan::fields,
-                Type<f> *value =
-                    point.field == f
-                        ? cell(Number<f>(), Place{{point.at[0], point.at[1], point.at[2]}})
-                        : nullptr;
-                if (value) act(*value, static_cast<Type<f> *>(
-                                           point.values)[(step - a.first_step) * point.stride]););
-    }
+    HIPLET_FN u64 item() const { return fields.number_of(position); }
 };
+
+// A cell after one sub-step of the launch's step number `step`. Plan::of<C> takes it apart.
+template <int Stage, class Plan, class Read>
+HIPLET_FN typename Plan::Cell update(const Fields<Plan> &fields, int step, PlaceOf<Plan> position,
+                                     bool counts, const Read &read) {
+    const Surroundings<Plan, Stage, Read> cell = {fields, read, fields.step + step, position,
+                                                  counts};
+    typename Plan::Cell next;
+    HL_EACH(c, Plan::components, Plan::template of<c>(next) = cell.template at<c>({}););
+    if (counts || !on_host) // where dividing rubbish by zero would trap
+        Plan::template apply<Stage>(cell, next);
+    return next;
+}
 
 } // namespace hiplet::stencil
 

@@ -1,11 +1,12 @@
 /* Making a stencil from its rules and variables. */
-#include "stencil/stencil.h"
+#include "stencil/text.h"
+#include "stencil/variant.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_RADIUS = 1 << 16 };
+enum { MAX_RADIUS = 1 << 16, MAX_REGIONS = 32 };
 
 static const hiplet_stencil_options defaults = {sizeof defaults, .radius = 1};
 
@@ -35,36 +36,99 @@ static hiplet_status check_name(const hiplet_stencil *stencil, const char *name)
 static hiplet_status add(hiplet_stencil *stencil, const hiplet_variable *given, hl_variable *list,
                          int *count) {
     HL_TRY(check_name(stencil, given->name));
-    const hiplet_dtype type = given->dtype;
-    const bool sized = type.lanes == 1 &&
-                       (type.bits == 8 || type.bits == 16 || type.bits == 32 || type.bits == 64);
+    const hiplet_dtype type = {given->dtype.code, given->dtype.bits, 1};
+    const bool sized = type.bits == 8 || type.bits == 16 || type.bits == 32 || type.bits == 64;
     HL_CHECK_TYPE(sized &&
                       (type.code <= HIPLET_UINT || (type.code == HIPLET_FLOAT && type.bits >= 32) ||
                        (type.code == HIPLET_BOOL && type.bits == 8)),
                   "%s must be bool, an integer type, float32 or float64, not %s", given->name,
-                  hl_dtype_name(type).text);
+                  hl_dtype_name(given->dtype).text);
     hl_variable *variable = &list[(*count)++];
-    *variable = (hl_variable){.dtype = type, .read_only = given->read_only != 0};
+    *variable =
+        (hl_variable){.dtype = type, .count = given->dtype.lanes, .read_only = given->read_only};
     memcpy(variable->name, given->name, strlen(given->name));
+    return HIPLET_OK;
+}
+
+static hiplet_status add_field(hiplet_stencil *stencil, const hiplet_variable *given,
+                               bool is_scratch) {
+    hl_variable *field = &stencil->fields[stencil->field_count];
+    HL_TRY(add(stencil, given, stencil->fields, &stencil->field_count));
+    HL_CHECK_TYPE(field->count, "the field %s has no components", field->name);
+    HL_CHECK(stencil->components + field->count <= HL_COMPONENTS,
+             "a stencil's fields have at most %d components in all", HL_COMPONENTS);
+    HL_CHECK(!is_scratch || !field->read_only, "%s can't be both scratch and read-only",
+             field->name);
+    field->is_scratch = is_scratch;
+    field->first = stencil->components;
+    memset(stencil->field_of + field->first, stencil->field_count - 1, (size_t)field->count);
+    stencil->components += field->count;
+    return HIPLET_OK;
+}
+
+static hiplet_status add_variables(hiplet_stencil *stencil, const hiplet_variable *fields,
+                                   int field_count, const hiplet_stencil_options *options) {
+    int passed_in = 0;
+    for (int f = 0; f < field_count; f++) {
+        HL_TRY(add_field(stencil, &fields[f], hl_has_bit(options->scratch, f)));
+        passed_in += !stencil->fields[f].is_scratch;
+    }
+    HL_CHECK(passed_in, "a stencil needs a field that is not scratch");
+    for (int i = 0; i < options->param_count; i++) {
+        HL_TRY(add(stencil, &options->params[i], stencil->params, &stencil->param_count));
+        HL_CHECK_TYPE(stencil->params[i].count <= 1,
+                      "the parameter %s must be one value or a table, not a vector",
+                      stencil->params[i].name);
+    }
+    HL_CHECK(hl_argument_bytes(stencil) <= sizeof(hl_arguments),
+             "%d fields of %d components and %d parameters are too many for one launch: join some "
+             "fields into vectors, or some parameters into a table",
+             stencil->field_count, stencil->components, stencil->param_count);
+    return HIPLET_OK;
+}
+
+static hiplet_status add_regions(hiplet_stencil *stencil, const hiplet_region *regions, int count) {
+    HL_CHECK(count >= 0 && count <= MAX_REGIONS && (regions || !count),
+             "options.regions must hold 0 to %d boxes", MAX_REGIONS);
+    if (!count) return HIPLET_OK;
+    if (!(stencil->regions = malloc((size_t)count * sizeof *regions))) return HL_NO_MEMORY();
+    for (int i = 0; i < count; i++) {
+        HL_CHECK(regions[i].rule >= 0 && regions[i].rule < stencil->stages,
+                 "a region is for rule %d, which does not exist", regions[i].rule);
+        hiplet_region *box = &stencil->regions[stencil->region_count++];
+        *box = regions[i];
+        for (int axis = 0; axis < 3; axis++) {
+            box->first[axis] = hl_min(hl_max(box->first[axis], -HL_MAX_BYTES), HL_MAX_BYTES);
+            box->end[axis] = hl_min(hl_max(box->end[axis], -HL_MAX_BYTES), HL_MAX_BYTES);
+        }
+        stencil->rules[box->rule].has_region = true;
+    }
     return HIPLET_OK;
 }
 
 static hiplet_status build(hiplet_stencil *stencil, const char *const *rules,
                            const hiplet_variable *fields, int field_count,
                            const hiplet_stencil_options *options) {
-    for (int i = 0; i < field_count; i++)
-        HL_TRY(add(stencil, &fields[i], stencil->fields, &stencil->field_count));
-    for (int i = 0; i < options->param_count; i++)
-        HL_TRY(add(stencil, &options->params[i], stencil->params, &stencil->param_count));
+    HL_TRY(add_variables(stencil, fields, field_count, options));
+    HL_TRY(add_regions(stencil, options->regions, options->region_count));
     for (int i = 0; i < stencil->stages; i++) {
+        hl_rule *rule = &stencil->rules[i];
         HL_CHECK(rules[i], "rule %d is null", i + 1);
-        if (!(stencil->rules[i] = strdup(rules[i]))) return HL_NO_MEMORY();
+        rule->text = strdup(rules[i]);
+        rule->footprints = calloc((size_t)stencil->components, sizeof *rule->footprints);
+        if (!rule->text || !rule->footprints) return HL_NO_MEMORY();
     }
     if (!(stencil->helpers = strdup(options->helpers ? options->helpers : "")))
         return HL_NO_MEMORY();
+    HL_CHECK(options->access_count >= 0 && (options->accesses || !options->access_count),
+             "options.accesses is null");
+
+    hl_names names;
+    hl_find_names(stencil, &names);
+    HL_TRY(hl_scan_rules(stencil, &names, options->accesses, options->access_count));
+    hl_find_followers(stencil, &names);
     hl_find_promotion(stencil);
-    hl_analysis analysis;
-    return hl_analyse(stencil, &(hl_plan){0}, &analysis);
+    return HIPLET_OK;
 }
 
 hiplet_status hiplet_stencil_create(hiplet_context *context, const char *const *rules,
@@ -98,12 +162,12 @@ hiplet_status hiplet_stencil_create(hiplet_context *context, const char *const *
 
 void hiplet_stencil_destroy(hiplet_stencil *stencil) {
     if (!stencil) return;
-    for (hl_compiled *next; stencil->compiled; stencil->compiled = next) {
-        next = stencil->compiled->next;
-        hl_module_retire(stencil->context, stencil->compiled->module);
-        free(stencil->compiled);
+    hl_forget_variants(stencil->context, &stencil->variants);
+    for (int i = 0; i < stencil->stages; i++) {
+        free(stencil->rules[i].text);
+        free(stencil->rules[i].footprints);
     }
-    for (int i = 0; i < stencil->stages; i++) free(stencil->rules[i]);
+    free(stencil->regions);
     free(stencil->helpers);
     hiplet_context_destroy(stencil->context);
     free(stencil);

@@ -1,131 +1,108 @@
-/* What the files of this part share. */
+/* A stencil: its variables, its rules, and what is known of those before there is any grid. */
 #ifndef HL_STENCIL_STENCIL_H
 #define HL_STENCIL_STENCIL_H
 
 #include <hiplet/stencil.h>
 
 #include "core/driver.h"
+#include "dialect/tokens.h"
 #include "stencil/step_args.h"
 
-enum { HL_MAX_NAME = 63 };
+enum {
+    HL_MAX_NAME = 63,
+    HL_FIELDS = HIPLET_FIELD_LIMIT,
+    HL_COMPONENTS = HIPLET_MAX_COMPONENTS,
+    HL_PARAMS = HIPLET_MAX_PARAMS,
+    HL_STAGES = HIPLET_MAX_SUB_STEPS
+};
 
 typedef struct hl_variable {
     char name[HL_MAX_NAME + 1];
-    hiplet_dtype dtype;
-    bool read_only;
+    hiplet_dtype dtype; /* of one component */
+    int first, count;   /* a field's components; a parameter's count is 0 if it is a table */
+    bool read_only, is_scratch;
 } hl_variable;
 
-typedef enum hl_method { HL_DIRECT, HL_STRIP, HL_TILE, HL_LEAPFROG } hl_method;
+/* What a rule may do with one component. Offsets are in the order of the grid's axes. */
+typedef struct hl_footprint {
+    int least[3], most[3];
+    int sideways_least, sideways_most; /* first offsets of the reads that have another too */
+    int reads;                         /* for the model; INT32_MAX stands for every cell in reach */
+    int leader;                        /* see hl_reach */
+    bool is_diagonal, assigned;
+} hl_footprint;
 
-/* All that a compiled kernel depends on, besides the stencil. Compared as bytes. */
-typedef struct hl_plan {
-    uint64_t varying; /* a bit for each parameter that has a value for each step */
-    int32_t ndim, boundary[3][2];
-    int32_t method, steps;
-    int32_t planes, rows, width; /* cells that a thread updates at once; of a tile, the block */
-    int32_t thread_rows;         /* of a strip's team */
-    int32_t prefetch_planes;     /* that a strip loads ahead */
-    int32_t column_planes;       /* that a thread of the direct kernel goes down */
-    int32_t line_cells;          /* that a tile's rows are aligned to */
-    int32_t leap_reach;          /* of a leapfrog rule, along any axis */
-    int32_t aligned;             /* whether `width` cells can move as one */
-    int32_t resident;            /* blocks that a multiprocessor should hold */
-    int32_t zero;                /* in place of padding, whose bytes would be anything */
-} hl_plan;
-
-typedef struct hl_compiled {
-    struct hl_compiled *next;
-    hl_plan plan;
-    hl_module *module;
-} hl_compiled;
+typedef struct hl_rule {
+    char *text;
+    hl_footprint *footprints; /* for each component */
+    hl_lexeme reads[4];       /* a read with each number of offsets, if there is one */
+    hl_lexeme positions[3];   /* a use of `pos` or `shape` along each axis, likewise */
+    int operations;           /* roughly how many instructions its arithmetic takes */
+    bool has_loops;           /* over offsets, so that each read comes with more arithmetic */
+    bool is_dynamic;          /* some offset is known only when the kernel runs */
+    bool has_region;
+    bool replaces_next; /* it may assign all of `next` at once, read-only fields included */
+} hl_rule;
 
 struct hiplet_stencil {
     hiplet_context *context;
-    char *rules[HIPLET_MAX_SUB_STEPS], *helpers;
+    hl_rule rules[HL_STAGES];
+    char *helpers;
     hl_variable fields[HL_FIELDS], params[HL_PARAMS];
-    int stages, field_count, param_count, radius;
-    bool fma;
+    uint8_t field_of[HL_COMPONENTS];
+    int stages, field_count, components, param_count, radius;
+    hiplet_region *regions;
+    int region_count;
+    bool fma, draws, names_step;
+    bool is_declared;   /* the footprints are the user's word */
+    bool may_misread;   /* they are that, or a guess at offsets that are computed */
+    bool passes_fields; /* a rule hands a field to a helper */
     char warning[256];
-    hl_compiled *compiled;
+    struct hl_variant *variants;
 };
 
-/* What can be read off the rules' text. */
-typedef struct hl_analysis {
-    hl_reach reach[HIPLET_MAX_SUB_STEPS][HL_FIELDS];
-    int below[3], above[3]; /* of a whole step */
-    int reads;              /* in a step: a measure of its weight */
-    bool changes[HL_FIELDS], draws;
+/* A launch has 4 KiB for its arguments, of which HIP keeps some for itself. */
+enum { HL_ARGUMENT_BYTES = 3840 };
 
-    /* A field that each step only overwrites with what `leader` was, and that is read only in its
-     * own cell, as in leapfrog schemes; or -1. Swapping their buffers saves writing it. */
-    int follower, leader;
-} hl_analysis;
+/* Arguments<Plan> in fields.hpp has the same layout. */
+typedef struct hl_arguments {
+    hl_step_args head;
+    union {
+        const void *in;
+        void *out;
+        hl_u64 bits;
+    } words[(HL_ARGUMENT_BYTES - sizeof(hl_step_args)) / sizeof(hl_u64)];
+} hl_arguments;
 
-/* For `plan`'s dimensions and boundaries. With no dimensions, only checks the rules. */
-hiplet_status hl_analyse(const hiplet_stencil *, const hl_plan *, hl_analysis *);
-void hl_find_promotion(hiplet_stencil *);
+static inline int hl_out_word(const hiplet_stencil *stencil, int component) {
+    return stencil->components + component;
+}
+static inline int hl_halo_word(const hiplet_stencil *stencil, int field, int axis, int side) {
+    return 2 * stencil->components + (field * 3 + axis) * 2 + side;
+}
+static inline int hl_param_word(const hiplet_stencil *stencil, int param) {
+    return hl_halo_word(stencil, stencil->field_count, 0, 0) + param;
+}
+static inline size_t hl_argument_bytes(const hiplet_stencil *stencil) {
+    return sizeof(hl_step_args) +
+           sizeof(hl_u64) * (size_t)hl_param_word(stencil, (int)hl_max(stencil->param_count, 1));
+}
 
-static inline int hl_strip_threads(const hl_plan *plan) {
-    return plan->ndim == 3 ? plan->thread_rows * HL_BAND_LANES : HL_STRIP_BLOCK;
+static inline const hl_variable *hl_field_of(const hiplet_stencil *stencil, int component) {
+    return &stencil->fields[stencil->field_of[component]];
+}
+
+/* Whether any rule may assign any of a field's components. */
+static inline bool hl_is_assigned(const hiplet_stencil *stencil, const hl_variable *field) {
+    for (int stage = 0; stage < stencil->stages; stage++)
+        for (int c = field->first; c < field->first + field->count; c++)
+            if (stencil->rules[stage].footprints[c].assigned) return true;
+    return false;
 }
 
 /* A grid's axis as the kernels number it. */
 static inline int hl_kernel_axis(int ndim, int axis) { return axis == ndim - 1 ? HL_LANES : axis; }
 
-/* The caller frees the text. */
-hiplet_status hl_stencil_source(const hiplet_stencil *, const hl_plan *, const hl_analysis *,
-                                char **text);
-
-/* Passes `status` on. If a rule failed to compile for an unknown name, its message now says so. */
-hiplet_status hl_explain_unknown_name(const hiplet_stencil *, hiplet_status status);
-
-/* A run, once its arguments are checked and its small inputs are on the device. */
-typedef struct hl_job {
-    hl_call *call;
-    hiplet_stencil *stencil;
-    hl_chip chip;
-    hl_plan base; /* up to `method` */
-    hl_analysis analysis;
-    hl_step_args a;
-    int most_fused;
-    int64_t steps;
-    hl_point *sources, *probes; /* on the host, in the grid's coordinates */
-    int64_t source_count, probe_count;
-} hl_job;
-
-/* Plans for a box. `steps` is how many are left; a plan takes as many of them as pay. */
-hl_plan hl_plan_steps(const hl_job *, int64_t steps, uintptr_t addresses);
-hl_plan hl_plan_patches(const hl_job *, int steps);
-
-/* How a leapfrog's blocks share out the box, and how many planes the busiest processor goes down.
- */
-typedef struct hl_leaps {
-    int64_t down, across, segment, planes;
-} hl_leaps;
-
-hl_leaps hl_plan_leaps(const hl_job *, int reach);
-
-/* Dense device memory for a box, whose `extent` and `origin` are in the job's arguments. */
-typedef struct hl_box {
-    const void *in[HL_FIELDS];
-    void *out[HL_FIELDS],
-        *spare[HL_FIELDS]; /* `out` may be `in`; a null `spare` is taken if needed */
-    int64_t owned[2];      /* the range of the first axis whose probes to record */
-} hl_box;
-
-/* Queues `steps` steps from job->a.step. With `report`, also waits now and then to report progress.
- */
-void hl_step_box(hl_job *, hl_box *, int64_t steps, bool report);
-
-/* Puts the box's points in the job's arguments, with their images out to `steps` steps' reach. */
-void hl_place_points(hl_job *, const hl_box *, int steps, hl_point **on_host);
-
-/* The sorted tiles of `plan` that the placed points affect, on the device. */
-void hl_find_patches(hl_job *, const hl_plan *, const hl_point *on_host);
-
-hiplet_status hl_take_points(hl_job *, const hiplet_run_options *, const hiplet_view *grid);
-
-/* Steps grids in host memory slab by slab, within `limit` bytes of device memory. */
-hiplet_status hl_stream(hl_job *, const hiplet_view *in, const hiplet_view *out, int64_t limit);
+static inline bool hl_has_bit(uint64_t bits, int bit) { return bits >> bit & 1; }
 
 #endif

@@ -1,69 +1,80 @@
-/* Kernels see every grid as planes, rows and lanes: (z, y, x), or (y, 1, x), or (1, 1, x). */
+/* What the drivers and the stencil kernels agree on.
+ *
+ * Kernels see every grid as planes, rows and lanes: (z, y, x), or (y, 1, x), or (1, 1, x). They see
+ * every field as components: a scalar field has one. A member is one grid of a batch. */
 #ifndef HL_STENCIL_STEP_ARGS_H
 #define HL_STENCIL_STEP_ARGS_H
 
 #include <hiplet/device/types.h>
 
-enum { HL_PLANES, HL_ROWS, HL_LANES };
-enum { HL_CONSTANT, HL_NEAREST, HL_WRAP, HL_REFLECT, HL_MIRROR };
-enum {
-    HL_FIELDS = 16,
-    HL_PARAMS = 64,
-    HL_STRIP_BLOCK = 128,
-    HL_BAND_LANES = 32,
-    HL_DIRECT_BLOCK = 256,
-    HL_DIRECT_TABLE = 16, /* the widest span of an axis whose boundary is worked out ahead */
-    HL_TILE_BLOCK = 512
-};
+enum { HL_PLANES, HL_ROWS, HL_LANES, HL_MEMBERS };
+enum { HL_CONSTANT, HL_NEAREST, HL_WRAP, HL_REFLECT, HL_MIRROR, HL_ODD };
+enum { HL_DIRECT_BITS = 8, HL_DIRECT_BLOCK = 1 << HL_DIRECT_BITS, HL_POINT_BUCKETS = 4096 };
 
-/* A leapfrog's block, the cells of each thread, and its shared memory. */
-enum { HL_LEAP_LANES = 16, HL_LEAP_ROWS = 32, HL_LEAP_WIDTH = 4, HL_LEAP_BYTES = 60 << 10 };
+/* The columns of a marching kernel that may meet a face: the first, and the last two. */
+enum { HL_OUTER_COLUMNS = 3 };
 
-/* The strips of a row that may need boundary logic: the first, and the last two. */
-enum { HL_OUTER_STRIPS = 3 };
-
-/* How far a sub-step reads a field below and above a cell. */
+/* What a sub-step does with a component. */
 typedef struct hl_reach {
-    int below[3], above[3];
+    int below[3], above[3];       /* how far from a cell it reads */
     int sideways, sideways_below; /* how far up and down the planes it reads other rows or lanes */
     int assigned;
+    int leader; /* the component whose own cell it only copies to this one, or -1 */
 } hl_reach;
 
+typedef struct hl_component {
+    int field, siblings; /* its field, and how many components that has */
+    int lacks;           /* a bit for each axis that it is broadcast along */
+    int is_scratch, has_points;
+    int boundary[3][2];
+} hl_component;
+
+/* A source or a probe. They are sorted by cell, and on one cell the sources come first. */
 typedef struct hl_point {
-    hl_i64 at[3];
+    hl_i64 cell;  /* counted through the whole grids of all the members */
     void *values; /* a column of a (steps, stride) array */
     hl_i64 stride;
-    int field, order;
+    double weight; /* of a source of floats */
+    int component, is_probe;
 } hl_point;
 
 typedef struct hl_bad_read {
-    int happened, field;
-    hl_i64 offset[3];
+    hl_u64 fault; /* all ones until there has been one */
+    hl_i64 component, offset[3];
 } hl_bad_read;
 
-typedef struct hl_step_args {
-    const void *in[HL_FIELDS];
-    void *out[HL_FIELDS];
-    hl_u64 halo[HL_FIELDS];
-    hl_u64 params[HL_PARAMS]; /* a value, or the address of one for each step */
+/* Cells that a launch updates, and the blocks that share them out. */
+typedef struct hl_extent {
+    hl_i64 from[3], to[3];
+    hl_u32 blocks[3], first_block;
+    int lane_bits, row_bits; /* of a thread's number in a block of the direct kernel */
+} hl_extent;
 
+/* A kernel's argument is this, followed by the words that fields.hpp describes. */
+typedef struct hl_step_args {
     /* The arrays hold a box of the grid, which as a rule is all of it. */
     hl_i64 extent[3], origin[3], shape[3];
-    hl_i64 step, first_step;
+    hl_i64 first_step, run_steps;
     hl_u64 seed;
     hl_bad_read *bad_read;
 
-    hl_i64 units[3];        /* of work along each axis */
-    hl_u32 first_unit;      /* of this launch of strips */
-    hl_i64 segment, margin; /* planes in a strip's inner segments, and in its first and last */
+    /* The number of this launch's first step. A graph replays a launch with the same argument, so
+     * there the number is in clock[tick], and the launch leaves the next one's in the other word.
+     */
+    hl_i64 step, *clock;
+    int tick, steps; /* which this launch completes */
 
-    const hl_point *sources, *probes; /* sources are sorted by cell */
-    hl_i64 source_count, probe_count;
-    const hl_i64 *tiles; /* null: all of them */
-    hl_i64 tile_count;
-    int tile_steps; /* at most the plan's */
-    char *tile_memory;
-    hl_i64 tile_bytes; /* for each block */
+    const hl_point *points;
+    const int *buckets; /* the first point of each run of 2^bucket_bits cells */
+    int bucket_bits, point_count;
+    hl_i64 owned[2]; /* the range of the grid's first axis, in the box, whose probes to record */
+
+    hl_extent whole;
+    const hl_extent *parts; /* of a region, in place of the whole, or null */
+    hl_u32 part_count, members, first_block;
+    int segment, margin; /* planes that a marching block produces, and that the first and last do */
+    char *scratch;
+    hl_i64 scratch_bytes; /* for each block */
 } hl_step_args;
 
 #endif

@@ -1,157 +1,142 @@
-// Many steps on a tile and its halo, copied to scratch memory of the block's own. Each level
-// covers a little less than the last.
+// Many steps on a tile that a block keeps in its registers. Each sub-step leaves a wider rim of the
+// tile invalid, and tiles overlap by those rims, so blocks never wait for each other.
 //
-// On the CPU this is the main kernel, and the scratch stays in a core's cache. On a GPU it redoes
-// the few tiles that sources and probes touch, so that the strips need know nothing of those.
+// Nothing here has to be primed or drained, which suits grids that are too small to fill a GPU.
+// The steps are a loop, so one short kernel serves any number of them.
 #ifndef HL_STENCIL_TILE_HPP
 #define HL_STENCIL_TILE_HPP
 
-#include "stencil/scratch.hpp"
+#include "stencil/block.hpp"
+#include "stencil/rule.hpp"
 
 namespace hiplet::stencil {
 
-// One sub-step of a tile.
-template <class Plan, int Stage> class Level {
-    using R = Rules<Plan>;
-    using Tile = Scratch<Plan>;
+template <class Plan> class Tile {
+    using F = Fields<Plan>;
+    using Index = IndexOf<Plan>;
+    using Place = PlaceOf<Plan>;
+    using B = Block<Plan>;
+    static constexpr int vector = Plan::vector;
 
   public:
-    HIPLET_FN explicit Level(Tile tile) : a(tile.a), tile(tile) {}
-
-    HIPLET_FN void run() const {
-        HL_EACH(axis, 3, if constexpr (has_ghosts(axis)) this->template fill_ghosts<axis>(););
-        if constexpr (serial)
-            update_apart(tile);
-        else
-            update_all();
-        if (Stage + 1 == Plan::stages && a.source_count + a.probe_count) inject_and_record();
+    // Whole vectors are given up at the sides, so that loads and stores stay aligned.
+    HIPLET_FN static int rim(const hl_step_args &a, bool above, int axis) {
+        return round_up(a.steps * (above ? step_reach<true>(axis) : step_reach<false>(axis)),
+                        axis == HL_LANES ? vector : 1);
     }
 
-  private:
-    static constexpr int line = Tile::line;
-    const hl_step_args &a;
-    const Tile tile;
-
-    HIPLET_FN static constexpr bool has_ghosts(int axis) {
-        return !Tile::wraps(axis, 0) && !Tile::wraps(axis, 1) &&
-               R::reach(false, axis, Stage, Stage + 1) + R::reach(true, axis, Stage, Stage + 1);
+    HIPLET_FN Tile(F &fields, Place corner) : fields(fields), block(fields, corner) {
+        B::clear_shared_memory();
+        HL_FOR (axis, 0, 3)
+            HL_FOR (i, 0, Plan::cells(axis))
+                if (axis != HL_LANES || i % vector == 0) in_box[axis][i] = block.in_box(axis, i);
     }
 
-    // Where only one face wraps, the other's images have real cells past them, and no room for
-    // ghosts. So a read across that face is redirected.
-    HIPLET_FN static constexpr bool redirects(int axis) {
-        return Tile::wraps(axis, 0) != Tile::wraps(axis, 1);
-    }
-
-    template <int Axis> HIPLET_FN void fill_ghosts() const {
-        HL_EACH(f, Plan::fields, tile.template fill_ghosts<f, Stage, Axis, 0>();
-                tile.template fill_ghosts<f, Stage, Axis, 1>(););
+    HIPLET_FN void run() {
+        fields.begin();
+        HL_EACH(c, Plan::components, this->template load<c>(););
+        const bool has_points = Plan::has_points && block.has_points();
         __syncthreads();
-    }
-
-    // Out of line, the row loop has the registers to itself. No store can alias a copy of the
-    // arguments, so what depends on them alone leaves the loop.
-    HIPLET_COLD static void update_apart(const Tile &tile) {
-        const hl_step_args copy = tile.a;
-        Level({copy, tile.memory, tile.first, tile.step}).update_all();
-    }
-
-    HIPLET_FN void update_all() const {
-        tile.template needed<Stage + 1>().each_run([&](Place at, int most) {
-            const Place position = {
-                {R::in_grid(a, 0, at[0]), R::in_grid(a, 1, at[1]), R::in_grid(a, 2, at[2])}};
-            const int count = clear_run<HL_LANES>(position[2], most);
-            constexpr bool plain = !redirects(0) && !redirects(1) && !redirects(2);
-            if (serial && (plain || (count && clear_run<HL_PLANES>(position[0], 1) &&
-                                     clear_run<HL_ROWS>(position[1], 1)))) {
-                update_run(at, position, count);
-                return count;
-            }
-            update<true>(at, position, 0);
-            return 1;
+        HIPLET_ROLLED
+        for (int step = 0; step < fields.a.steps; step++) {
+            HL_EACH(stage, Plan::stages, this->template advance<stage>(step););
+            if (has_points)
+                block.apply_points(cells, 0, step, [&](Offset cell) { return keeps(cell); });
+        }
+        HL_EACH(c, Plan::components, {
+            if constexpr (F::assignments(c) > 0) this->template store<c>();
         });
     }
 
-    // How many of `most` cells from `position` on need no read redirected, and cross at most one
-    // seam.
-    template <int Axis> HIPLET_FN int clear_run(i64 position, int most) const {
-        constexpr int down = Tile::wraps(Axis, 0) ? 0 : R::reach(false, Axis, Stage, Stage + 1),
-                      up = Tile::wraps(Axis, 1) ? 0 : R::reach(true, Axis, Stage, Stage + 1);
-        const i64 left = a.shape[Axis] - position;
-        if (redirects(Axis)) return position < down ? 0 : int(lesser(greater(left - up, 0), most));
-        return Tile::wraps(Axis, 0) ? int(lesser(left + a.shape[Axis], most)) : most;
+  private:
+    static constexpr int longest = greater(greater(Plan::cells(0), Plan::cells(1)), Plan::cells(2));
+
+    F &fields;
+    const B block;
+    Index in_box[3][longest];
+    typename B::Cells cells;
+
+    template <bool Above, int Stages = Plan::stages> HIPLET_FN static int step_reach(int axis) {
+        constexpr int planes = F::reach(Above, HL_PLANES, 0, Stages),
+                      rows = F::reach(Above, HL_ROWS, 0, Stages),
+                      lanes = F::reach(Above, HL_LANES, 0, Stages);
+        return axis == HL_PLANES ? planes : axis == HL_ROWS ? rows : lanes;
     }
 
-    // A vector that straddles two cache lines costs double, and a tail of single cells far more.
-    // So a run goes line by line, and its two ends overlap their neighbours.
-    HIPLET_FN void update_run(Place at, Place position, int count) const {
-        if (count < line) {
-            HIPLET_INDEPENDENT
-            for (int x = 0; x < count; x++) update<false>(at, position, x);
-            return;
+    template <int C> HIPLET_FN Index index(int z, int y, int x) const {
+        return fields.template index<C>({{in_box[0][z], in_box[1][y], in_box[2][x]}});
+    }
+
+    template <int C> HIPLET_FN void load() {
+        HL_OWN_CELLS (z, y, x) {
+            if (x % vector) continue;
+            const auto packed = F::template load<C>(fields.template input<C>() + index<C>(z, y, x));
+            HL_FOR (i, 0, vector) get<C>(cells).at[z][y][x + i] = packed.at[i];
         }
-        const auto update_line = [&](i64 from) __attribute__((always_inline)) {
-            HIPLET_INDEPENDENT
-            HIPLET_ROLLED
-            for (int x = 0; x < line; x++) update<false>(at, position, from + x);
-        };
-        update_line(0);
-        for (i64 x = line - (at[2] & (line - 1)); x < count - line; x += line) update_line(x);
-        update_line(count - line);
     }
 
-    template <bool NearFace> HIPLET_FN void update(Place at, Place position, i64 x) const {
-        position[2] += x;
-        if (Tile::wraps(HL_LANES, 0) && position[2] >= a.shape[2]) position[2] -= a.shape[2];
-        const auto read = [&](auto field, Offset d) __attribute__((always_inline)) {
-            constexpr int f = decltype(field)::value;
-            const auto confine = [&](int axis) __attribute__((always_inline)) {
-                return !redirects(axis) || R::confine(a, axis, position[axis], d[axis]);
-            };
-            if (NearFace && !(confine(0) && confine(1) && confine(2)))
-                return R::template halo<f>(a);
-            return +tile.template cell<f, Stage>(
-                at)[d[0] * Tile::plane + d[1] * Tile::row + d[2] + x];
-        };
-        auto next = R::template update<Stage>(a, a.step + tile.step, position, true, read);
-        HL_EACH(f, Plan::fields,
-                if constexpr (Plan::reach(Stage, f).assigned)
-                    tile.template cell<f, Stage + 1>(at)[x] = Plan::template of<f>(next););
+    HIPLET_FN bool keeps(Offset cell) const {
+        bool all = true;
+        HL_FOR (axis, 0, 3)
+            all &= block.keeps(axis, cell[axis], rim(fields.a, false, axis),
+                               rim(fields.a, true, axis));
+        return all;
     }
 
-    HIPLET_FN void inject_and_record() const {
-        const auto within = [this](Region where) {
-            return [this, where](auto field, Place at) {
-                return where.holds(at) ? tile.template cell<decltype(field)::value, Stage + 1>(at)
-                                       : nullptr;
+    template <int C> HIPLET_FN void store() const {
+        if (!fields.template is_wanted<C>()) return;
+        HL_OWN_CELLS (z, y, x)
+            if (x % vector == 0 && keeps({{z, y, x}}))
+                F::template store<C>(fields.template output<C>() + index<C>(z, y, x),
+                                     &get<C>(cells).at[z][y][x]);
+    }
+
+    template <int Stage> HIPLET_FN void advance(int step) {
+        block.template exchange<Stage>(
+            step, [&](auto component) HL_INLINE -> auto & {
+                return get<decltype(component)::value>(cells);
+            });
+
+        Offset below, above; // the rim that this sub-step leaves invalid
+        HL_FOR (axis, 0, 3) {
+            below[axis] = step * step_reach<false>(axis) + step_reach<false, Stage + 1>(axis);
+            above[axis] = step * step_reach<true>(axis) + step_reach<true, Stage + 1>(axis);
+        }
+
+        const typename B::Cells before = cells;
+        HL_OWN_CELLS (z, y, x) {
+            const auto read = [&](auto component, Offset d) HL_INLINE {
+                constexpr int c = decltype(component)::value;
+                const Offset cell = {{z + d[0], y + d[1], x + d[2]}};
+                if constexpr (B::shares(Stage, c))
+                    if (!B::is_own(cell)) return block.template shared<Stage, c>(step, cell);
+                return get<c>(before).at[cell[0]][cell[1]][cell[2]];
             };
-        };
-        __syncthreads();
-        R::inject(a, a.step + tile.step, within(tile.template needed<Stage + 1>()));
-        __syncthreads();
-        R::record(a, a.step + tile.step, within(tile.own()));
+            const bool counts = block.is_within(0, z, below[0], above[0]) &&
+                                block.is_within(1, y, below[1], above[1]) &&
+                                block.is_within(2, x, below[2], above[2]);
+            const Place position = {
+                {block.in_grid(0, z), block.in_grid(1, y), block.in_grid(2, x)}};
+            const auto next = update<Stage>(fields, step, position, counts, read);
+            HL_EACH(c, Plan::components, {
+                if constexpr (Plan::reach(Stage, c).assigned)
+                    get<c>(cells).at[z][y][x] = Plan::template of<c>(next);
+            });
+        }
     }
 };
 
-template <class Plan> HIPLET_FN void step_tile(const hl_step_args &a, i64 number) {
-    Scratch<Plan> tile = {
-        a,
-        a.tile_memory + blockIdx.x * a.tile_bytes,
-        {{number / a.units[2] / a.units[1] * Plan::planes,
-          number / a.units[2] % a.units[1] * Plan::rows, number % a.units[2] * Plan::width}},
-        0};
-    HL_EACH(f, Plan::fields, tile.template load<f>(););
-    HIPLET_ROLLED
-    for (; tile.step < a.tile_steps; tile.step++)
-        HL_EACH(stage, Plan::stages, __syncthreads(); Level<Plan, stage>(tile).run(););
-    __syncthreads();
-    HL_EACH(f, Plan::fields,
-            if constexpr (Rules<Plan>::assignments(f) > 0) tile.template store<f>(););
-    __syncthreads();
-}
-
-template <class Plan> HIPLET_FN void tiles(const hl_step_args &a) {
-    for (i64 i : each_block(a.tile_count)) step_tile<Plan>(a, a.tiles ? a.tiles[i] : i);
+template <class Plan> HIPLET_FN void tile(const Arguments<Plan> &a) {
+    Digits digits = {a.first_block + blockIdx.x};
+    PlaceOf<Plan> corner = {};
+    HL_FOR (i, 0, 3) {
+        const int axis = 2 - i, below = Tile<Plan>::rim(a, false, axis);
+        const int kept = Block<Plan>::size(axis) - below - Tile<Plan>::rim(a, true, axis);
+        if (Fields<Plan>::exists(axis))
+            corner[axis] = IndexOf<Plan>(digits.next(a.whole.blocks[axis])) * kept - below;
+    }
+    Fields<Plan> fields = {a, Plan::is_batch ? digits.rest : 0};
+    Tile<Plan>(fields, corner).run();
 }
 
 } // namespace hiplet::stencil

@@ -64,6 +64,9 @@ HIPLET_FN void pause(unsigned) { block->pause(block); }
 
 HIPLET_FN void prefetch(const void *at) { __builtin_prefetch(at); }
 HIPLET_FN void follow_previous_launch() {}
+HIPLET_FN int opaque(int value) { return value; }
+HIPLET_FN int kept(int value) { return value; }
+template <class T> HIPLET_FN T *offset_by(T *pointer, int count) { return pointer + count; }
 template <class Words> HIPLET_FN Words load_words(const Words *from) { return *from; }
 template <class Words> HIPLET_FN void store_words(Words *to, Words words) { *to = words; }
 template <class Words> HIPLET_FN Words load_words_once(const Words *from) { return *from; }

@@ -61,6 +61,27 @@ template <class T> HIPLET_FN T load_once(const T *from) { return __ldcs(from); }
 
 HIPLET_FN void prefetch(const void *at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
+// The compiler can't tell where this value came from. So it leaves what is computed from it where
+// it is, rather than take it out of a loop.
+HIPLET_FN int opaque(int value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+// The same for a value that should be computed once and kept. Equal ones share a register.
+HIPLET_FN int kept(int value) {
+    asm("" : "+r"(value));
+    return value;
+}
+
+// `pointer + count` in global memory as one instruction, where the compiler would add up the
+// indices in 64 bits first.
+template <class T> HIPLET_FN T *offset_by(T *pointer, int count) {
+    auto address = __cvta_generic_to_global(pointer);
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(address) : "r"(count), "n"(int(sizeof(T))));
+    return static_cast<T *>(__cvta_global_to_generic(address));
+}
+
 // Waits for the launch before this one to finish, and lets the one after start. See hl_shape.
 HIPLET_FN void follow_previous_launch() {
 #if __CUDA_ARCH__ >= 900

@@ -1,8 +1,24 @@
-"""A rule in C, stepped over a grid with several steps fused in each launch."""
+"""A rule in Python or C, stepped over a grid with several steps fused in each launch."""
 
+from ._arguments import PerBatch
 from ._correlate import correlate
+from ._definition import PromotionWarning, Region
 from ._grid import Grid
 from ._points import Probe, Source
-from ._stencil import PromotionWarning, Stencil
+from ._reduce import Reduce
+from ._settings import Plan
+from ._stencil import RepeatWarning, Stencil
 
-__all__ = ["Grid", "Probe", "PromotionWarning", "Source", "Stencil", "correlate"]
+__all__ = [
+    "Grid",
+    "PerBatch",
+    "Plan",
+    "Probe",
+    "PromotionWarning",
+    "Reduce",
+    "Region",
+    "RepeatWarning",
+    "Source",
+    "Stencil",
+    "correlate",
+]

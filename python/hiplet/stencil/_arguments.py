@@ -1,21 +1,31 @@
 """Arguments that name a stencil's fields and boundaries, for a run on one device or on many."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ._points import Probe, Source
+import numpy as np
 
-Boundary = str | Sequence[str | tuple[str, str]]
+Faces = str | Sequence[str | tuple[str, str]]
+Boundary = Faces | Mapping[str, Faces]
 
-_MODES = ("constant", "nearest", "wrap", "reflect", "mirror")
+_MODES = ("constant", "nearest", "wrap", "reflect", "mirror", "odd")
 
 
 class HasFields(Protocol):
-    fields: dict[str, Any]
+    fields: dict[str, np.dtype[Any]]
     read_only: frozenset[str]
+    scratch: frozenset[str]
 
 
-def boundary_modes(boundary: Boundary, ndim: int) -> list[list[int]]:
+@dataclass
+class PerBatch:
+    """A parameter's value in each grid of a batch: of shape (grids,), or (grids, steps)."""
+
+    values: Any
+
+
+def boundary_modes(boundary: Faces, ndim: int) -> list[list[int]]:
     """The C library's numbers for the modes at the low and high face of each axis."""
     axes = [boundary] * ndim if isinstance(boundary, str) else list(boundary)
     pairs = [(axis, axis) if isinstance(axis, str) else axis for axis in axes]
@@ -25,6 +35,26 @@ def boundary_modes(boundary: Boundary, ndim: int) -> list[list[int]]:
         if mode not in _MODES:
             raise ValueError(f"unknown boundary {mode!r}: the modes are {', '.join(_MODES)}")
     return [[_MODES.index(mode) for mode in pair] for pair in pairs[:3]]
+
+
+def halo_pairs(halo_value: Any, ndim: int, name: str) -> list[tuple[Any, Any]]:
+    """One field's values at the low and high face of each axis."""
+    if not isinstance(halo_value, list | tuple) or (len(halo_value) == 1 and ndim > 1):
+        return [(halo_value, halo_value)] * ndim
+    pairs = [tuple(axis) if isinstance(axis, list | tuple) else (axis, axis) for axis in halo_value]
+    if len(pairs) != ndim or any(len(pair) != 2 for pair in pairs):
+        raise ValueError(
+            f"{name}'s halo_value must be one value, or a value or a pair for each of {ndim} axes"
+        )
+    return pairs
+
+
+def for_each_field(stencil: HasFields, given: Any, default: Any) -> dict[str, Any]:
+    """From one value for all the fields, or a dict with those of some."""
+    if not isinstance(given, Mapping):
+        return dict.fromkeys(stencil.fields, given)
+    check_names(given, stencil.fields, "field", required=False)
+    return {name: given.get(name, default) for name in stencil.fields}
 
 
 def check_names(given: Iterable[str], known: Iterable[str], kind: str, required: bool) -> None:
@@ -38,17 +68,24 @@ def check_names(given: Iterable[str], known: Iterable[str], kind: str, required:
             raise ValueError(f"the {kind} {name!r} is missing")
 
 
+def passed_fields(stencil: HasFields) -> list[str]:
+    return [name for name in stencil.fields if name not in stencil.scratch]
+
+
 def by_field(stencil: HasFields, given: Any, name: str, required: bool) -> Mapping[str, Any]:
     """A value that is not a dict belongs to the only field that it could be for."""
+    passed = passed_fields(stencil)
     if isinstance(given, Mapping):
-        check_names(given, stencil.fields, "field", required)
+        for field in stencil.scratch.intersection(given):
+            raise ValueError(f"{field!r} is a scratch field, and so has no {name}")
+        check_names(given, passed, "field", required)
         return given
-    fields = [field for field in stencil.fields if required or field not in stencil.read_only]
+    fields = [field for field in passed if required or field not in stencil.read_only]
     if len(fields) != 1:
         raise TypeError(f"{name} must be a dict with the fields {', '.join(fields)}")
     return {fields[0]: given}
 
 
-def field_of(stencil: HasFields, points: Source | Probe) -> str:
-    named = None if points.field is None else {points.field: None}
-    return next(iter(by_field(stencil, named, "field", required=False)))
+def field_named(stencil: HasFields, name: str | None) -> str:
+    """`name`, or without one the only field that changes."""
+    return next(iter(by_field(stencil, name and {name: None}, "field", required=False)))

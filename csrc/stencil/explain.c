@@ -1,6 +1,6 @@
 /* A misspelt field is the commonest mistake in a rule, and only a compiler can tell it from a call
  * of some function. Its words for that speak of templates, which the user never wrote. */
-#include "stencil/stencil.h"
+#include "stencil/text.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,0 +1,296 @@
+/* The method "march", whose kernel is in march.hpp. */
+#include <math.h>
+
+#include "stencil/block.h"
+#include "stencil/submit.h"
+
+enum {
+    MOST_LEVELS = 12,
+    MOST_AHEAD = 4,
+    SPARE_REGISTERS = 26,
+    MOST_TEMPORARIES = 24,
+    MOST_ROUNDS = 8
+};
+
+/* The last waves of a launch leave the device idle for about this share of a segment's time. */
+static const double TAIL = 0.5;
+
+static const hl_stage *stage_of(const hl_job *job, int level) {
+    return &job->analysis->stages[level % job->stencil->stages];
+}
+
+/* Planes whose neighbours the first level must have seen before its results count. */
+static int remembered_planes(const hl_job *job) {
+    int64_t most = 0;
+    for (const hl_reach *r = stage_of(job, 0)->reach;
+         r < stage_of(job, 0)->reach + job->stencil->components; r++)
+        most = hl_max(most, r->sideways + r->sideways_below);
+    return (int)most;
+}
+
+/* How far all the levels reach, less the first if it has a frame. As Levels::reach has it. */
+static int reach_of(const hl_job *job, const hl_plan *plan, int axis, bool above,
+                    bool spares_first) {
+    const hl_stage *first = stage_of(job, 0);
+    return above ? plan->steps * job->analysis->above[axis] - spares_first * first->above[axis]
+                 : plan->steps * job->analysis->below[axis] - spares_first * first->below[axis];
+}
+
+static int64_t kept_cells(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
+                          int axis) {
+    const int unit = axis == HL_LANES ? layout->vector : 1;
+    return (int64_t)plan->threads[axis] * plan->cells[axis] -
+           hl_round_up(reach_of(job, plan, axis, false, layout->is_framed), unit) -
+           hl_round_up(reach_of(job, plan, axis, true, layout->is_framed), unit);
+}
+
+/* Turns of the loop that produce nothing. */
+static int idle_planes(const hl_job *job, const hl_plan *plan) {
+    return reach_of(job, plan, HL_PLANES, false, true) +
+           reach_of(job, plan, HL_PLANES, true, true) + remembered_planes(job);
+}
+
+static bool reloads(const hl_job *job, const hl_layout *layout, int c) {
+    for (int stage = 0; stage < job->stencil->stages; stage++)
+        if (hl_looks_around(&job->analysis->stages[stage].reach[c], HL_PLANES)) return false;
+    return layout->is_framed && !job->analysis->changes[c] && job->analysis->above[HL_PLANES] > 1;
+}
+
+static int leader_of(const hl_job *job, int c) {
+    return job->stencil->stages == 1 ? job->analysis->stages->reach[c].leader : -1;
+}
+
+static bool is_leader(const hl_job *job, int c) {
+    for (int other = 0; other < job->stencil->components; other++)
+        if (leader_of(job, other) == c) return true;
+    return false;
+}
+
+/* What a thread carries from one turn to the next, in registers. */
+typedef struct carried {
+    double windows, loads, frames;
+} carried;
+
+static carried count_carried(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
+    const int levels = plan->steps * job->stencil->stages, own = hl_product(plan->cells);
+    const int tile[] = {1, plan->cells[1] * plan->threads[1], plan->cells[2] * plan->threads[2]};
+    carried sum = {0};
+    for (int c = 0; c < job->stencil->components; c++) {
+        const int words = hl_cell_words(job, c);
+        const bool is_reloaded = reloads(job, layout, c), leads = is_leader(job, c);
+        for (int level = 0; level < levels; level++) {
+            const hl_stage *stage = stage_of(job, level);
+            const hl_reach *r = &stage->reach[c];
+            const bool is_near = !level || is_reloaded || leader_of(job, c) >= 0;
+            const int below =
+                (int)hl_max(r->below[0], leads && level + 1 < levels ? stage->above[0] : 0);
+            const int planes = below + (is_near ? r->above[0] : stage->above[0]);
+            sum.windows +=
+                words * (planes * own + (r->sideways + r->sideways_below) *
+                                            hl_neighbours(job, level % job->stencil->stages, c,
+                                                          plan->cells, HL_ROWS));
+            sum.loads += words * own * (is_reloaded ? stage->usage[c].reads > 0 : !level);
+        }
+        if (layout->is_framed)
+            sum.frames +=
+                words * ceil(hl_neighbours(job, 0, c, tile, HL_ROWS) / hl_product(plan->threads));
+    }
+    return sum;
+}
+
+static int resident_for(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
+    const carried sum = count_carried(job, plan, layout);
+    double plane = 0, neighbours = 0;
+    for (int c = 0; c < job->stencil->components; c++) {
+        plane += hl_product(plan->cells) * hl_cell_words(job, c);
+        neighbours += hl_neighbours(job, 0, c, plan->cells, HL_ROWS) * hl_cell_words(job, c);
+    }
+    const double registers =
+        1.12 * sum.windows + (plan->ahead + 0.5) * (sum.loads + sum.frames) + 3 * sum.frames +
+        plane / 2 + (layout->is_framed ? 2.0 * hl_product(plan->cells) / layout->vector : 0) +
+        fmin(neighbours / 2, MOST_TEMPORARIES) + SPARE_REGISTERS;
+    if (getenv("HL_FEATURES"))
+        printf("R %g %g %g %g %g %g %g\n", registers, sum.windows, sum.loads, sum.frames, plane,
+               neighbours, (double)hl_product(plan->cells) / layout->vector),
+            fflush(stdout);
+    return hl_blocks_that_fit(job, hl_product(plan->threads), (int)fmin(registers, 1000),
+                              layout->bytes);
+}
+
+/* A wave's first and last segments are short, because they need boundary logic throughout. The
+ * others balance the planes spent priming each against the launch's tail. */
+static void cut_for_waves(const hl_job *job, const hl_plan *plan, double columns, double resident,
+                          hl_step_args *a) {
+    a->margin = (int)hl_max(reach_of(job, plan, HL_PLANES, false, false) + remembered_planes(job),
+                            hl_max(reach_of(job, plan, HL_PLANES, true, false), 1));
+    const int64_t inner = job->a.head.extent[0] - 2 * a->margin;
+    if (inner <= 0) {
+        a->whole.blocks[0] = 1;
+        return;
+    }
+    const double planes_each = (double)inner * columns / resident;
+    const int64_t segments =
+        hl_divide_up(inner, (int64_t)sqrt(planes_each * 2 * a->margin / TAIL) + 1);
+    a->segment = (int)hl_divide_up(inner, segments);
+    a->whole.blocks[0] = (hl_u32)hl_divide_up(inner, a->segment) + 2;
+}
+
+/* Larger blocks are few, so their number should come close to filling the device some times over.
+ */
+static void cut_for_blocks(const hl_job *job, const hl_plan *plan, double columns, double resident,
+                           hl_step_args *a) {
+    const int64_t planes = job->a.head.extent[0];
+    const int priming =
+        idle_planes(job, plan) + 2 + (stage_of(job, 0)->below[0] + stage_of(job, 0)->above[0]) / 3;
+    double least = INFINITY;
+    for (int tries = 0, rounds = (int)ceil(columns / resident); tries < MOST_ROUNDS;
+         tries++, rounds++) {
+        const int64_t segment =
+            hl_divide_up(planes, hl_min((int64_t)(rounds * resident / columns), planes));
+        const int64_t segments = hl_divide_up(planes, segment);
+        const double turns =
+            (ceil((double)segments * columns / resident) + TAIL / 4) * (double)(segment + priming);
+        if (turns >= least) continue;
+        least = turns;
+        a->segment = (int)segment;
+        a->whole.blocks[0] = (hl_u32)segments;
+    }
+}
+
+static int64_t share_out(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
+                         int resident, hl_step_args *a) {
+    a->whole = (hl_extent){0};
+    a->margin = a->segment = 0;
+    int64_t columns = job->members;
+    for (int axis = HL_ROWS; axis < 3; axis++)
+        columns *= a->whole.blocks[axis] =
+            (hl_u32)hl_divide_up(job->a.head.extent[axis], kept_cells(job, plan, layout, axis));
+    (layout->shuffles ? cut_for_waves : cut_for_blocks)(job, plan, (double)columns, resident, a);
+    return columns * a->whole.blocks[0];
+}
+
+static void propose(const hl_job *job, hl_consider *consider, void *chooser) {
+    static const int cells[2][8][2] = {
+        {{1, 1}, {1, 2}, {1, 4}, {1, 8}},
+        {{1, 1}, {2, 1}, {4, 1}, {1, 2}, {2, 2}, {4, 2}, {1, 4}, {2, 4}}};
+    const int threads[2][8][2] = {
+        {{1, job->machine.wave_size}, {1, 128}, {1, 256}},
+        {{8, 16}, {16, 16}, {32, 16}, {4, 32}, {8, 32}, {12, 32}, {16, 32}, {32, 32}}};
+    const int kind = job->setting->ndim - 2,
+              deepest = (int)hl_min(hl_max(MOST_LEVELS / job->stencil->stages, 1), job->steps);
+    for (int i = 0; kind >= 0 && i < HL_COUNT(*cells) && *cells[kind][i]; i++)
+        for (int j = 0; j < HL_COUNT(*threads) && *threads[kind][j]; j++)
+            for (int steps = 1; steps <= (kind ? hl_min(deepest, 4) : deepest); steps++)
+                for (int ahead = threads[kind][j][1] == job->machine.wave_size && !kind; ahead <= 3;
+                     ahead++)
+                    consider(chooser, (hl_plan){&hl_march_method,
+                                                steps,
+                                                {1, cells[kind][i][0], cells[kind][i][1]},
+                                                {1, threads[kind][j][0], threads[kind][j][1]},
+                                                ahead});
+}
+
+static bool applies(const hl_job *job, const hl_plan *plan) {
+    const hl_i64 *extent = job->a.head.extent;
+    if (job->setting->ndim == 1 || !hl_suits_blocks(job, plan) ||
+        plan->cells[0] * plan->threads[0] != 1 ||
+        plan->steps * job->stencil->stages > hl_max(MOST_LEVELS, job->stencil->stages) ||
+        plan->ahead > MOST_AHEAD)
+        return false;
+
+    /* Planes are numbered with 32 bits, and go round the box at most once. */
+    if (extent[0] > 1 << 28 || extent[1] * extent[2] > INT32_MAX ||
+        extent[0] < hl_max(reach_of(job, plan, HL_PLANES, false, false),
+                           reach_of(job, plan, HL_PLANES, true, false)))
+        return false;
+    const hl_layout layout = hl_lay_out(job, plan, true);
+    return kept_cells(job, plan, &layout, HL_ROWS) > 0 &&
+           kept_cells(job, plan, &layout, HL_LANES) > 0 && resident_for(job, plan, &layout);
+}
+
+/* Sliding a window moves its registers, unless the loop is unrolled as often as it has planes. */
+static hl_work work_of_a_turn(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
+                              double near_face) {
+    const carried sum = count_carried(job, plan, layout);
+    const int height = plan->cells[1] * plan->threads[1], stages = job->stencil->stages;
+    hl_work turn = {.instructions = 12 + 4 * sum.frames, .shared_words = 3 * sum.frames};
+    int64_t deepest = 0, invalid_rows = 0;
+    for (int level = 0; level < plan->steps * stages; level++) {
+        const hl_stage *stage = stage_of(job, level);
+        if (level) invalid_rows += stage->below[HL_ROWS] + stage->above[HL_ROWS];
+        turn.instructions += hl_product(plan->cells) * hl_stage_instructions(job, level % stages) *
+                                 (1 - 0.7 * (double)invalid_rows / height) +
+                             8 * layout->is_framed;
+        hl_add_exchange(job, plan, layout, level % stages, near_face, &turn);
+        deepest = hl_max(deepest, stage->below[0] + stage->above[0]);
+    }
+    turn.instructions += plan->ahead > deepest ? 0 : sum.windows / (double)hl_max(plan->ahead, 1);
+    return turn;
+}
+
+static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
+    const hl_layout layout = hl_lay_out(job, plan, true);
+    const int resident = resident_for(job, plan, &layout);
+    hl_step_args a;
+    const double blocks =
+        (double)share_out(job, plan, &layout, resident * job->machine.processors, &a);
+    const hl_work turn = work_of_a_turn(job, plan, &layout,
+                                        hl_share_near_faces(job, &layout, a.whole.blocks, blocks));
+    const double planes = (double)job->a.head.extent[0] / a.whole.blocks[0],
+                 turns = planes + idle_planes(job, plan);
+    const double primed = stage_of(job, 0)->below[0] + stage_of(job, 0)->above[0];
+
+    /* A load has `ahead` turns in which to arrive. */
+    const double turn_ns =
+        turn.instructions * HL_TUNED(&job->machine.chip, ten_instructions_ns) / 10;
+    const double waits =
+        plan->ahead
+            ? fmax(1.0 / plan->ahead - turn_ns / HL_TUNED(&job->machine.chip, memory_trip_ns), 0)
+            : 0.4;
+    hl_work work = {blocks,
+                    hl_product(plan->threads),
+                    resident,
+                    150 + turns * turn.instructions,
+                    turns * turn.shared_words,
+                    turns * turn.barriers,
+                    2 + turns * waits};
+    hl_add_transfers(job, plan, &layout, (planes + turns + primed) / 2, &work);
+    double read, written;
+    hl_step_bytes(job, plan->steps, &read, &written);
+    const double loaded =
+        blocks * (turns + primed / 2) * work.threads * hl_product(plan->cells) / hl_all_cells(job);
+    const double again = (turns + primed / 2) / planes; /* which L2 has long forgotten */
+    work.memory_bytes = read * (again + 0.3 * (loaded - again)) + written;
+    return (hl_estimate){hl_launch_ns(job, &work),
+                         turn.instructions *
+                             (double)(hl_max(plan->ahead, 1) + 2 * layout.shuffles)};
+}
+
+static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *bounds) {
+    const hl_layout layout = hl_lay_out(job, plan, true);
+    const int count = job->stencil->components;
+    *bounds =
+        (hl_bounds){hl_product(plan->threads), resident_for(job, plan, &layout), layout.bytes};
+    hl_write_layout(out, job, plan, &layout);
+    fprintf(out, "static constexpr int steps = %d, ahead = %d, remembered_planes = %d;\n",
+            plan->steps, plan->ahead, remembered_planes(job));
+    int64_t reloaded[HL_COMPONENTS], leaders[HL_COMPONENTS], leading[HL_COMPONENTS];
+    for (int c = 0; c < count; c++) {
+        reloaded[c] = reloads(job, &layout, c);
+        leaders[c] = leader_of(job, c);
+        leading[c] = is_leader(job, c);
+    }
+    hl_write_table(out, "reloads", reloaded, count);
+    hl_write_table(out, "leader_of", leaders, count);
+    hl_write_table(out, "is_leader", leading, count);
+}
+
+static void launch(hl_job *job, const hl_plan *plan, const hl_code *code, int stage) {
+    const hl_layout layout = hl_lay_out(job, plan, true);
+    hl_submit(job, code->step[stage],
+              share_out(job, plan, &layout, code->resident_blocks, &job->a.head),
+              hl_product(plan->threads), layout.bytes);
+}
+
+const hl_method hl_march_method = {"march", "march",  false, false, propose,
+                                   applies, estimate, emit,  launch};

@@ -1,0 +1,383 @@
+// Many steps in registers, as a block marches down a column of tiles. Each level, which is one
+// sub-step of one step, keeps the last few planes of its input in a window, and hands each plane
+// that it finishes to the next level. Columns overlap by the rims that the levels leave invalid, so
+// blocks never wait for each other.
+//
+// A block of one wave, on a strip of a 2-D grid, exchanges by shuffles. Any other has a frame.
+#ifndef HL_STENCIL_MARCH_HPP
+#define HL_STENCIL_MARCH_HPP
+
+#include "stencil/frame.hpp"
+#include "stencil/rule.hpp"
+#include "stencil/window.hpp"
+
+namespace hiplet::stencil {
+
+template <class Plan> struct Levels {
+    using F = Fields<Plan>;
+    using Index = IndexOf<Plan>;
+    using Place = PlaceOf<Plan>;
+
+    // How far the levels up to and including one reach. Steps are numbers that unrolling makes
+    // constant, not template arguments, which would have the compiler instantiate the rule for
+    // each.
+    template <bool Above, int Axis, int Stage = Plan::stages - 1>
+    HIPLET_FN static constexpr int reach(int step = Plan::steps - 1) {
+        constexpr int each_step = F::reach(Above, Axis),
+                      so_far = F::reach(Above, Axis, 0, Stage + 1);
+        constexpr int spared =
+            Axis == HL_PLANES || Plan::is_framed ? F::reach(Above, Axis, 0, 1) : 0;
+        return step * each_step + so_far - spared;
+    }
+
+    // Whole vectors are given up at the sides, so that loads and stores stay aligned.
+    template <bool Above, int Axis>
+    static constexpr int rim = round_up(reach<Above, Axis>(), Axis == HL_LANES ? Plan::vector : 1);
+    template <int Axis>
+    static constexpr int kept = Block<Plan>::size(Axis) - rim<false, Axis> - rim<true, Axis>;
+
+    // The first level begins this far before the planes that the block produces, and ends `lag`
+    // after.
+    static constexpr int lead = reach<false, HL_PLANES>() + Plan::remembered_planes,
+                         lag = reach<true, HL_PLANES>();
+};
+
+template <class Plan, bool MayMeetFace> class March {
+    using F = Fields<Plan>;
+    using Index = IndexOf<Plan>;
+    using Place = PlaceOf<Plan>;
+    using B = Block<Plan, MayMeetFace>;
+    using L = Levels<Plan>;
+    using Plane = typename B::Cells;
+    static constexpr int rows = Plan::cells(HL_ROWS), vector = Plan::vector,
+                         packs = Plan::cells(HL_LANES) / vector;
+
+    // With nothing ahead, each level loads its next input, from L2, as soon as it has used the
+    // last.
+    static constexpr int ahead = Plan::shuffles && MayMeetFace ? 1 : greater(Plan::ahead, 1);
+    static constexpr bool has_ghost_planes = MayMeetFace && !Plan::wraps(HL_PLANES, 0);
+
+  public:
+    // Produces planes `first` to `last` - 1 of the box.
+    HIPLET_FN March(F &fields, Place corner, int first, int last)
+        : fields(fields), block(fields, corner), first(first), last(last) {
+        if (!Plan::shuffles) B::clear_shared_memory();
+        HL_FOR (y, 0, rows) ys[y] = int(block.in_box(HL_ROWS, y));
+        HL_FOR (i, 0, packs) xs[i] = int(block.in_box(HL_LANES, i * vector));
+        HL_OWN_CELLS (unused, y, x)
+            if (x % vector == 0 && keeps(y, x)) kept |= B::bit_of(0, y, x);
+        kept = native::kept(kept);
+        HL_EACH(c, Plan::components, get<c>(frames).locate(block););
+    }
+
+    HIPLET_FN void run() {
+        const int begin = first - L::lead, end = last + L::lag;
+        Step steps[Plan::steps];
+        Loads coming[ahead];
+        HL_FOR (k, 0, ahead) load_all(coming[k], lesser(begin + k, end - 1));
+        HL_EACH(c, Plan::components, this->template prime<c>(get<c>(get<0>(steps[0])), begin););
+        if (!Plan::shuffles) __syncthreads();
+
+        HIPLET_ROLLED
+        for (int round = begin; round < end; round += ahead) {
+            HL_FOR (k, 0, ahead) {
+                // The last plane is loaded over and over, which costs less than a branch.
+                const int z = round + k;
+                const Loads loads = coming[k];
+                const int later = lesser(z + ahead, end - 1);
+                if (Plan::ahead) load_all(coming[k], later);
+                if (!Plan::ahead) prefetch(lesser(later + 2, end - 1));
+
+                Plane plane = {};
+                HL_FOR (step, 0, Plan::steps) {
+                    HL_EACH(stage, Plan::stages, {
+                        this->template advance<stage>(steps, step, z, loads, plane);
+                        if (!Plan::ahead) this->template load<stage>(coming[k], step, later);
+                    });
+                    if constexpr (Plan::has_points && MayMeetFace) apply_points(plane, step, z);
+                }
+                if (z - L::lag >= first && z < end)
+                    HL_EACH(c, Plan::components, {
+                        if constexpr (F::assignments(c) > 0)
+                            this->template store<c>(plane, z - L::lag);
+                    });
+            }
+        }
+    }
+
+  private:
+    template <int Stage> struct OfStage { template <int C> using Of = Window<Plan, Stage, C>; };
+    template <int Stage> using Windows = Tuple<OfStage<Stage>::template Of, Plan::components>;
+    using Step = Tuple<Windows, Plan::stages>;
+
+    // A plane as it comes from memory. Nothing is done to it until it is used, which would wait
+    // for the load.
+    template <int C> struct Raw { typename F::template Packed<C> at[rows][packs]; };
+    template <int C> using FrameOf = Frame<Plan, C>;
+
+    // A read-only field that would wait long between two levels is loaded anew for each.
+    template <int C> struct Load {
+        Raw<C> own[Plan::reloads(C) ? Plan::steps : 1][Plan::reloads(C) ? Plan::stages : 1];
+        typename FrameOf<C>::Loaded frame;
+    };
+    using Loads = Tuple<Load, Plan::components>;
+
+    F &fields;
+    const B block;
+    const int first, last;
+    int ys[rows], xs[packs];
+    int kept = 0; // a bit for the first cell of each vector that this thread stores
+    Tuple<FrameOf, Plan::components> frames;
+
+    template <int C> HIPLET_FN Crossing<Plan, C> crossing_of(int z) const {
+        Crossing<Plan, C> crossing;
+        if (has_ghost_planes) crossing.template cross<HL_PLANES>(block.grid[0], z);
+        return crossing;
+    }
+
+    // The first level has no ghost planes to fill, since it can load their images.
+    template <int C> HIPLET_FN auto *input_plane(int z) const {
+        const int planes = int(fields.extent(HL_PLANES));
+        constexpr bool is_folded = has_ghost_planes && folds<Plan>(C, HL_PLANES);
+        if (is_folded) z = Crossing<Plan, C>().template cross<HL_PLANES>(block.grid[0], z);
+        if (MayMeetFace && !has_ghost_planes) z += z < 0 ? planes : z < planes ? 0 : -planes;
+        if (MayMeetFace) z = clamp(z, 0, planes - 1);
+        return fields.template input<C>() + u64(u32(z)) * u32(fields.template stride<C>(HL_PLANES));
+    }
+
+    template <int C> HIPLET_FN int in_plane(int y, int pack) const {
+        return native::kept(ys[y] * int(fields.template stride<C>(HL_ROWS)) +
+                            xs[pack] * int(fields.template stride<C>(HL_LANES)));
+    }
+
+    template <int C> HIPLET_FN Raw<C> load_own(int z) const {
+        const auto *plane = input_plane<C>(z);
+        Raw<C> raw;
+        HL_FOR (y, 0, rows)
+            HL_FOR (i, 0, packs)
+                raw.at[y][i] = F::template load<C>(native::offset_by(plane, in_plane<C>(y, i)));
+        return raw;
+    }
+
+    template <int C> HIPLET_FN Own<Plan, C> unpacked(const Raw<C> &raw, int z) const {
+        Own<Plan, C> own;
+        HL_OWN_CELLS (unused, y, x) own.at[0][y][x] = raw.at[y][x / vector].at[x % vector];
+        using First = Window<Plan, 0, C>;
+        if (has_ghost_planes && First::reads_below + First::reads_above && !block.grid[0].holds(z))
+            HL_OWN_CELLS (unused, y, x)
+                own.at[0][y][x] = crossing_of<C>(z).correct(fields, own.at[0][y][x]);
+        return own;
+    }
+
+    // What one level needs from memory when the first updates plane z.
+    template <int Stage> HIPLET_FN void load(Loads &loads, int step, int z) const {
+        HL_EACH(c, Plan::components, {
+            using First = Window<Plan, 0, c>;
+            auto &one = get<c>(loads);
+            if constexpr (Plan::reloads(c)) {
+                one.own[step][Stage] =
+                    this->template load_own<c>(z - L::template reach<true, HL_PLANES, Stage>(step));
+            } else if (Stage == 0 && step == 0) {
+                one.frame =
+                    get<c>(frames).load(this->template input_plane<c>(z + First::exchanged));
+                one.own[0][0] = this->template load_own<c>(z + First::reads_above);
+            }
+        });
+    }
+
+    HIPLET_FN void load_all(Loads &loads, int z) const {
+        HL_FOR (step, 0, Plan::steps)
+            HL_EACH(stage, Plan::stages, this->template load<stage>(loads, step, z););
+    }
+
+    // Into L2, which costs no registers.
+    HIPLET_FN void prefetch(int z) const {
+        HL_EACH(c, Plan::components, {
+            if constexpr (!Plan::component(c).is_scratch)
+                HL_FOR (y, 0, rows)
+                    native::prefetch(native::offset_by(
+                        this->template input_plane<c>(z + Window<Plan, 0, c>::reads_above),
+                        this->template in_plane<c>(y, 0)));
+        });
+    }
+
+    // Fills the first level's window with all its loads in flight together.
+    template <int C> HIPLET_FN void prime(Window<Plan, 0, C> &window, int begin) const {
+        using First = Window<Plan, 0, C>;
+        Raw<C> raw[First::reads_below + First::reads_above + 1];
+        HL_FOR (z, -First::reads_below, First::reads_above)
+            raw[First::reads_below + z] = load_own<C>(begin + z);
+        HL_FOR (z, -First::reads_below, First::reads_above)
+            window.own(z + 1) = unpacked<C>(raw[First::reads_below + z], begin + z);
+    }
+
+    HIPLET_FN bool keeps(int y, int x) const {
+        return block.keeps(HL_ROWS, y, L::template rim<false, HL_ROWS>,
+                           L::template rim<true, HL_ROWS>) &&
+               block.keeps(HL_LANES, x, L::template rim<false, HL_LANES>,
+                           L::template rim<true, HL_LANES>);
+    }
+
+    template <int C> HIPLET_FN void store(const Plane &plane, int z) const {
+        if (!fields.template is_wanted<C>()) return;
+        auto *to =
+            fields.template output<C>() + u64(u32(z)) * u32(fields.template stride<C>(HL_PLANES));
+        HL_FOR (y, 0, rows)
+            HL_FOR (i, 0, packs)
+                if (kept & B::bit_of(0, y, i * vector))
+                    F::template store<C>(native::offset_by(to, in_plane<C>(y, i)),
+                                         &get<C>(plane).at[0][y][i * vector]);
+    }
+
+    // Moves a level's window on to plane z.
+    template <int Stage, int C>
+    HIPLET_FN void feed(Step (&steps)[Plan::steps], int step, int z, const Load<C> &load,
+                        const Plane &plane) const {
+        using W = Window<Plan, Stage, C>;
+        W &window = get<C>(get<Stage>(steps[step]));
+        if constexpr (Plan::reloads(C)) {
+            window.slide(unpacked<C>(load.own[step][Stage], z), 0);
+        } else if (Stage == 0 && step == 0) {
+            window.slide(unpacked<C>(load.own[0][0], z + W::reads_above), W::reads_above);
+        } else if constexpr (Plan::leader_of(C) >= 0) {
+            // What the step before copied is still in the leader's window there.
+            const auto &copied = get<Plan::leader_of(C)>(get<0>(steps[step - 1])).own(-W::above);
+            HL_OWN_CELLS (unused, y, x) window.own(0).at[0][y][x] = copied.at[0][y][x];
+        } else {
+            window.slide(get<C>(plane), W::above);
+            if constexpr (has_ghost_planes)
+                window.fill_incoming_ghost(fields, {block.grid[0].low - z, block.grid[0].high - z});
+        }
+    }
+
+    // One level's turn, when the first is at plane `front`. Takes a plane, and leaves its own.
+    template <int Stage>
+    HIPLET_FN void advance(Step (&steps)[Plan::steps], int step, int front, const Loads &loads,
+                           Plane &plane) const {
+        Windows<Stage> &windows = get<Stage>(steps[step]);
+        const bool is_first = Stage == 0 && step == 0;
+        const int z = front - L::template reach<true, HL_PLANES, Stage>(step);
+        const int round = (front & 1) * Plan::steps + step;
+
+        HL_EACH(c, Plan::components, {
+            this->template feed<Stage, c>(steps, step, z, get<c>(loads), plane);
+            if (is_first)
+                get<c>(frames).publish(
+                    block, round, get<c>(loads).frame,
+                    this->template crossing_of<c>(z + Window<Plan, 0, c>::exchanged));
+        });
+        block.template exchange<Stage>(
+            round, [&](auto component) HL_INLINE -> auto & {
+                constexpr int c = decltype(component)::value;
+                return get<c>(windows).own(Window<Plan, Stage, c>::exchanged);
+            });
+        if constexpr (Plan::shuffles) HL_EACH(c, Plan::components, get<c>(windows).shuffle(););
+        if (has_ghost_planes && !is_first && z == block.grid[0].low)
+            HL_EACH(c, Plan::components, get<c>(windows).fold_low_ghosts(block, round););
+
+        HL_EACH(c, Plan::components, get<c>(plane) = get<c>(windows).own(0););
+        update_plane<Stage>(windows, step, z, round, front < last + L::lag, plane);
+        HL_EACH(c, Plan::components, get<c>(windows).slide_neighbours(block, round););
+    }
+
+    template <int Stage>
+    HIPLET_FN void update_plane(Windows<Stage> &windows, int step, int z, int round, bool is_needed,
+                                Plane &plane) const {
+        const int later = L::template reach<false, HL_PLANES>() -
+                          L::template reach<false, HL_PLANES, Stage>(step);
+        is_needed &= z >= first - later && (!has_ghost_planes || block.grid[0].holds(z));
+        const auto row_counts = [&](int y) {
+            return is_needed &&
+                   block.is_within(HL_ROWS, y, L::template reach<false, HL_ROWS, Stage>(step),
+                                   L::template reach<true, HL_ROWS, Stage>(step));
+        };
+
+        // A wave's levels are one stretch of code, which the compiler interleaves. A larger block's
+        // have barriers between them anyway, and can skip what will be thrown away.
+        if constexpr (!Plan::shuffles) {
+            bool any = false;
+            HL_FOR (y, 0, rows) any |= row_counts(y);
+            if (!any) return;
+        }
+        HL_OWN_CELLS (unused, y, x) {
+            const auto read = [&](auto component, Offset d) HL_INLINE {
+                return get<decltype(component)::value>(windows).read(block, round, d[0], y + d[1],
+                                                                     x + d[2]);
+            };
+            const bool counts =
+                row_counts(y) &&
+                block.is_within(HL_LANES, x, L::template reach<false, HL_LANES, Stage>(step),
+                                L::template reach<true, HL_LANES, Stage>(step));
+            const Place position = {
+                {block.in_grid(0, z), block.in_grid(1, y), block.in_grid(2, x)}};
+            const auto next = update<Stage>(fields, step, position, counts, read);
+            HL_EACH(c, Plan::components, {
+                if constexpr (Plan::reach(Stage, c).assigned)
+                    get<c>(plane).at[0][y][x] = Plan::template of<c>(next);
+            });
+        }
+    }
+
+    HIPLET_FN void apply_points(Plane &plane, int step, int front) const {
+        const int z = front - L::template reach<true, HL_PLANES>(step);
+        if (Points<Plan>{fields}.may_lie_in(block.in_grid(0, z), 1))
+            block.apply_points(plane, z, step, [&](Offset cell) {
+                return z >= first && z < last &&
+                       kept & B::bit_of(0, cell[1], cell[2] / vector * vector);
+            });
+    }
+};
+
+// A block for each segment of each column. A wave has a second body, with no boundaries and no
+// points, for the many strips that meet none. The others take longest, so they go first.
+template <class Plan> HIPLET_FN void march(const Arguments<Plan> &a) {
+    using L = Levels<Plan>;
+    const u32 segments = a.whole.blocks[0], bands = a.whole.blocks[1], columns = a.whole.blocks[2];
+    Digits digits = {a.first_block + blockIdx.x};
+    u32 segment, band = 0, column;
+    if constexpr (Plan::shuffles) {
+        const u32 number = Plan::is_batch ? digits.next(segments * columns) : digits.rest;
+        const u32 outer = lesser(columns, HL_OUTER_COLUMNS);
+        const bool early = number < outer * segments;
+        Digits order = {early ? number : number - outer * segments};
+        column =
+            (order.next(early ? outer : columns - outer) + (early ? 0 : outer) + 2 * columns - 2) %
+            columns;
+        segment = (order.rest + segments - 1) % segments;
+    } else {
+        column = digits.next(columns);
+        band = digits.next(bands);
+        segment = digits.next(segments);
+    }
+    Fields<Plan> fields = {a, Plan::is_batch ? digits.rest : 0};
+    fields.begin();
+
+    const int planes = int(fields.extent(0));
+    const auto start = [&](u32 s) {
+        if (s == 0 || s == segments) return s ? planes : 0;
+        return a.margin ? lesser(a.margin + int(s - 1) * a.segment, planes - a.margin)
+                        : int(s) * a.segment;
+    };
+    const int first = start(segment), last = start(segment + 1);
+    using Index = IndexOf<Plan>;
+    const PlaceOf<Plan> corner = {
+        {0, Index(band) * L::template kept<HL_ROWS> - L::template rim<false, HL_ROWS>,
+         Index(column) * L::template kept<HL_LANES> - L::template rim<false, HL_LANES>}};
+
+    if constexpr (Plan::shuffles) {
+        const Index from = first - L::lead - Plan::stage_reach(0, false, HL_PLANES),
+                    to = last + L::lag + Plan::stage_reach(0, true, HL_PLANES),
+                    origin = fields.origin(0);
+        const bool is_inside = lesser(from, from + origin) >= 0 && corner[2] >= 0 &&
+                               to <= lesser(fields.extent(0), fields.shape(0) - origin) &&
+                               corner[2] + Block<Plan>::size(HL_LANES) <= fields.extent(HL_LANES);
+        if (is_inside &&
+            !(Plan::has_points && Points<Plan>{fields}.may_lie_in(from + origin, to - from)))
+            return March<Plan, false>(fields, corner, first, last).run();
+    }
+    March<Plan, true>(fields, corner, first, last).run();
+}
+
+} // namespace hiplet::stencil
+
+#endif

@@ -1,0 +1,45 @@
+/* How long a launch takes on a GPU, from what its threads do. It only has to rank a stencil's plans
+ * well enough that the best is among the first few. */
+#ifndef HL_STENCIL_MODEL_H
+#define HL_STENCIL_MODEL_H
+
+#include "stencil/job.h"
+
+typedef struct hl_work {
+    double blocks;
+    int threads, resident; /* in a block; blocks that a processor holds */
+
+    /* Of one thread. Words count what they occupy of shared memory's and L1's bandwidth. */
+    double instructions, shared_words, barriers;
+    double trips; /* to L2 or memory, one after another */
+
+    /* Of all of them: what goes through L2, and what it can't spare the memory. */
+    double l2_bytes, memory_bytes;
+} hl_work;
+
+double hl_launch_ns(const hl_job *, const hl_work *);
+
+/* Blocks that a processor can hold, or 0 if the block is too large to launch. */
+int hl_blocks_that_fit(const hl_job *, int threads, int registers, int shared_bytes);
+
+/* The arithmetic of one cell's sub-step, in the time of an ordinary instruction. */
+double hl_stage_instructions(const hl_job *, int stage);
+
+/* How many cells of a component a thread reads in a sub-step, other than its own box of `cells`.
+ * Axes before `first_axis` are left out. */
+double hl_neighbours(const hl_job *, int stage, int component, const int cells[3], int first_axis);
+
+/* The bytes that a launch of whole steps reads and writes, if it moves each cell once. */
+void hl_step_bytes(const hl_job *, int steps, double *read, double *written);
+
+/* In registers. */
+static inline int hl_cell_words(const hl_job *job, int component) {
+    return hl_cell_bytes(job, component) > 4 ? 2 : 1;
+}
+
+static inline double hl_all_cells(const hl_job *job) {
+    const hl_i64 *extent = job->a.head.extent;
+    return (double)job->members * (double)extent[0] * (double)extent[1] * (double)extent[2];
+}
+
+#endif
