@@ -102,9 +102,7 @@ static int resident_for(const hl_job *job, const hl_plan *plan) {
                          hl_cell_words(job, c);
         most = fmax(most, words);
     }
-    return plan->resident
-               ? plan->resident
-               : hl_blocks_that_fit(job, HL_DIRECT_BLOCK, (int)fmin(26 + most / 2, 128), 0);
+    return hl_resident_for(job, plan, fmin(26 + most / 2, 128), 0);
 }
 
 /* The share of the waves that read across a face. */
@@ -172,7 +170,7 @@ static hl_estimate estimate_stage(const hl_job *job, const hl_plan *plan, int nu
                                      job->machine.processors,
                              code};
     }
-    work.instructions = (1 - near) * clear + near * near_face;
+    work.instructions = 0.8 * ((1 - near) * clear + near * near_face);
     work.shared_words = (1.3 * words + stores) * ((1 - near) + near * near_loads / fmax(loads, 1));
     work.resident = resident_for(job, plan);
     return (hl_estimate){hl_launch_ns(job, &work), code};

@@ -134,9 +134,11 @@ template <class Plan, int Stage> struct Direct {
             if constexpr (Plan::reach(Stage, c).assigned) {
                 auto *own = fields.template output<c>() + fields.template index<c>(first);
                 const Index stride = fields.template stride<c>(HL_PLANES);
-                HL_FOR (z, 0, Cells)
+                HL_FOR (z, 0, Cells) {
+                    const auto value = +Plan::template of<c>(cells[z]);
                     if (fields.template is_wanted<c>() && z >= skipped && z < end)
-                        own[z * stride] = Plan::template of<c>(cells[z]);
+                        F::template store<c>(own + z * stride, &value);
+                }
             }
         });
     }

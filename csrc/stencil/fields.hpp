@@ -123,13 +123,17 @@ template <class Plan> struct Fields {
         return cells;
     }
 
+    // Results that would not last in L2 until the next launch should not push this one's inputs
+    // out.
     template <int C> HIPLET_FN static void store(Type<C> *to, const Value<C> *values) {
         Packed<C> cells;
         HL_FOR (x, 0, Plan::vector) cells.at[x] = Type<C>(values[x]);
-        if constexpr (Plan::vector == 1)
-            *to = cells.at[0];
+        if constexpr (Plan::vector > 1)
+            store_pack<Plan::outgrows_l2>(to, cells);
+        else if constexpr (Plan::outgrows_l2)
+            native::store_once(to, cells.at[0]);
         else
-            store_pack(to, cells);
+            *to = cells.at[0];
     }
 
     // The farthest that any component is read in sub-steps first .. last - 1, added up.

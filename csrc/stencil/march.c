@@ -7,8 +7,7 @@
 enum {
     MOST_LEVELS = 12,
     MOST_AHEAD = 4,
-    SPARE_REGISTERS = 26,
-    MOST_TEMPORARIES = 24,
+
     MOST_ROUNDS = 8
 };
 
@@ -50,10 +49,22 @@ static int idle_planes(const hl_job *job, const hl_plan *plan) {
            reach_of(job, plan, HL_PLANES, true, true) + remembered_planes(job);
 }
 
-static bool reloads(const hl_job *job, const hl_layout *layout, int c) {
+/* The bytes of a component's ring: see March::delay. */
+static int ring_bytes(const hl_job *job, const hl_plan *plan, const hl_layout *layout, int c) {
+    const int lag = reach_of(job, plan, HL_PLANES, true, true);
+    if (!layout->is_framed || job->analysis->changes[c] || job->analysis->above[HL_PLANES] < 2 ||
+        !lag)
+        return 0;
     for (int stage = 0; stage < job->stencil->stages; stage++)
-        if (hl_looks_around(&job->analysis->stages[stage].reach[c], HL_PLANES)) return false;
-    return layout->is_framed && !job->analysis->changes[c] && job->analysis->above[HL_PLANES] > 1;
+        if (hl_looks_around(&job->analysis->stages[stage].reach[c], HL_PLANES)) return 0;
+    return (lag + 1) * hl_product(plan->cells) * hl_product(plan->threads) * hl_cell_bytes(job, c);
+}
+
+static hl_layout lay_out(const hl_job *job, const hl_plan *plan) {
+    hl_layout layout = hl_lay_out(job, plan, true);
+    for (int c = 0; c < job->stencil->components; c++)
+        layout.bytes += ring_bytes(job, plan, &layout, c);
+    return layout;
 }
 
 static int leader_of(const hl_job *job, int c) {
@@ -77,11 +88,11 @@ static carried count_carried(const hl_job *job, const hl_plan *plan, const hl_la
     carried sum = {0};
     for (int c = 0; c < job->stencil->components; c++) {
         const int words = hl_cell_words(job, c);
-        const bool is_reloaded = reloads(job, layout, c), leads = is_leader(job, c);
+        const bool is_delayed = ring_bytes(job, plan, layout, c), leads = is_leader(job, c);
         for (int level = 0; level < levels; level++) {
             const hl_stage *stage = stage_of(job, level);
             const hl_reach *r = &stage->reach[c];
-            const bool is_near = !level || is_reloaded || leader_of(job, c) >= 0;
+            const bool is_near = !level || is_delayed || leader_of(job, c) >= 0;
             const int below =
                 (int)hl_max(r->below[0], leads && level + 1 < levels ? stage->above[0] : 0);
             const int planes = below + (is_near ? r->above[0] : stage->above[0]);
@@ -89,8 +100,8 @@ static carried count_carried(const hl_job *job, const hl_plan *plan, const hl_la
                 words * (planes * own + (r->sideways + r->sideways_below) *
                                             hl_neighbours(job, level % job->stencil->stages, c,
                                                           plan->cells, HL_ROWS));
-            sum.loads += words * own * (is_reloaded ? stage->usage[c].reads > 0 : !level);
         }
+        sum.loads += words * own;
         if (layout->is_framed)
             sum.frames +=
                 words * ceil(hl_neighbours(job, 0, c, tile, HL_ROWS) / hl_product(plan->threads));
@@ -105,16 +116,12 @@ static int resident_for(const hl_job *job, const hl_plan *plan, const hl_layout 
         plane += hl_product(plan->cells) * hl_cell_words(job, c);
         neighbours += hl_neighbours(job, 0, c, plan->cells, HL_ROWS) * hl_cell_words(job, c);
     }
-    const double registers =
-        1.12 * sum.windows + (plan->ahead + 0.5) * (sum.loads + sum.frames) + 3 * sum.frames +
-        plane / 2 + (layout->is_framed ? 2.0 * hl_product(plan->cells) / layout->vector : 0) +
-        fmin(neighbours / 2, MOST_TEMPORARIES) + SPARE_REGISTERS;
-    if (getenv("HL_FEATURES"))
-        printf("R %g %g %g %g %g %g %g\n", registers, sum.windows, sum.loads, sum.frames, plane,
-               neighbours, (double)hl_product(plan->cells) / layout->vector),
-            fflush(stdout);
-    return hl_blocks_that_fit(job, hl_product(plan->threads), (int)fmin(registers, 1000),
-                              layout->bytes);
+    const double accesses = (double)hl_product(plan->cells) / layout->vector;
+    const double registers = 1.12 * sum.windows + plane +
+                             (layout->shuffles ? (plan->ahead + 1) * sum.loads + 2 * accesses + 24
+                                               : 1.5 * plan->ahead * sum.loads + 5 * sum.frames +
+                                                     4 * accesses + fmin(neighbours / 4, 12) + 26);
+    return hl_resident_for(job, plan, registers, layout->bytes);
 }
 
 /* A wave's first and last segments are short, because they need boundary logic throughout. The
@@ -166,7 +173,9 @@ static int64_t share_out(const hl_job *job, const hl_plan *plan, const hl_layout
         columns *= a->whole.blocks[axis] =
             (hl_u32)hl_divide_up(job->a.head.extent[axis], kept_cells(job, plan, layout, axis));
     (layout->shuffles ? cut_for_waves : cut_for_blocks)(job, plan, (double)columns, resident, a);
-    return columns * a->whole.blocks[0];
+    const int64_t outer =
+        layout->shuffles ? hl_min(a->whole.blocks[HL_LANES], HL_OUTER_COLUMNS) : 0;
+    return (columns + job->members * outer * (HL_OUTER_PIECES - 1)) * a->whole.blocks[0];
 }
 
 static void propose(const hl_job *job, hl_consider *consider, void *chooser) {
@@ -203,7 +212,7 @@ static bool applies(const hl_job *job, const hl_plan *plan) {
         extent[0] < hl_max(reach_of(job, plan, HL_PLANES, false, false),
                            reach_of(job, plan, HL_PLANES, true, false)))
         return false;
-    const hl_layout layout = hl_lay_out(job, plan, true);
+    const hl_layout layout = lay_out(job, plan);
     return kept_cells(job, plan, &layout, HL_ROWS) > 0 &&
            kept_cells(job, plan, &layout, HL_LANES) > 0 && resident_for(job, plan, &layout);
 }
@@ -229,7 +238,7 @@ static hl_work work_of_a_turn(const hl_job *job, const hl_plan *plan, const hl_l
 }
 
 static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
-    const hl_layout layout = hl_lay_out(job, plan, true);
+    const hl_layout layout = lay_out(job, plan);
     const int resident = resident_for(job, plan, &layout);
     hl_step_args a;
     const double blocks =
@@ -250,7 +259,10 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     hl_work work = {blocks,
                     hl_product(plan->threads),
                     resident,
-                    150 + turns * turn.instructions,
+                    150 + turns * turn.instructions *
+                              (layout.shuffles ? 0.73
+                               : resident > 1  ? 1.05
+                                               : 1.15),
                     turns * turn.shared_words,
                     turns * turn.barriers,
                     2 + turns * waits};
@@ -260,33 +272,36 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     const double loaded =
         blocks * (turns + primed / 2) * work.threads * hl_product(plan->cells) / hl_all_cells(job);
     const double again = (turns + primed / 2) / planes; /* which L2 has long forgotten */
-    work.memory_bytes = read * (again + 0.3 * (loaded - again)) + written;
-    return (hl_estimate){hl_launch_ns(job, &work),
-                         turn.instructions *
-                             (double)(hl_max(plan->ahead, 1) + 2 * layout.shuffles)};
+    work.memory_bytes = 1.15 * (read * (again + 0.3 * (loaded - again)) + written);
+    return (hl_estimate){
+        hl_launch_ns(job, &work),
+        (turn.instructions + 15.0 * job->stencil->components * job->stencil->stages * plan->steps) *
+            (double)(hl_max(plan->ahead, 1) + layout.shuffles)};
 }
 
 static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *bounds) {
-    const hl_layout layout = hl_lay_out(job, plan, true);
+    const hl_layout layout = lay_out(job, plan);
     const int count = job->stencil->components;
     *bounds =
         (hl_bounds){hl_product(plan->threads), resident_for(job, plan, &layout), layout.bytes};
     hl_write_layout(out, job, plan, &layout);
     fprintf(out, "static constexpr int steps = %d, ahead = %d, remembered_planes = %d;\n",
             plan->steps, plan->ahead, remembered_planes(job));
-    int64_t reloaded[HL_COMPONENTS], leaders[HL_COMPONENTS], leading[HL_COMPONENTS];
+    int64_t end = layout.bytes, rings[HL_COMPONENTS], leaders[HL_COMPONENTS],
+            leading[HL_COMPONENTS];
     for (int c = 0; c < count; c++) {
-        reloaded[c] = reloads(job, &layout, c);
+        const int bytes = ring_bytes(job, plan, &layout, c);
+        rings[c] = bytes ? end -= bytes : -1;
         leaders[c] = leader_of(job, c);
         leading[c] = is_leader(job, c);
     }
-    hl_write_table(out, "reloads", reloaded, count);
+    hl_write_table(out, "ring_start", rings, count);
     hl_write_table(out, "leader_of", leaders, count);
     hl_write_table(out, "is_leader", leading, count);
 }
 
 static void launch(hl_job *job, const hl_plan *plan, const hl_code *code, int stage) {
-    const hl_layout layout = hl_lay_out(job, plan, true);
+    const hl_layout layout = lay_out(job, plan);
     hl_submit(job, code->step[stage],
               share_out(job, plan, &layout, code->resident_blocks, &job->a.head),
               hl_product(plan->threads), layout.bytes);

@@ -52,8 +52,7 @@ template <class Plan, bool MayMeetFace> class March {
     static constexpr int rows = Plan::cells(HL_ROWS), vector = Plan::vector,
                          packs = Plan::cells(HL_LANES) / vector;
 
-    // With nothing ahead, each level loads its next input, from L2, as soon as it has used the
-    // last.
+    // With nothing ahead, the first level loads its next input, from L2, once it has used the last.
     static constexpr int ahead = Plan::shuffles && MayMeetFace ? 1 : greater(Plan::ahead, 1);
     static constexpr bool has_ghost_planes = MayMeetFace && !Plan::wraps(HL_PLANES, 0);
 
@@ -92,7 +91,7 @@ template <class Plan, bool MayMeetFace> class March {
                 HL_FOR (step, 0, Plan::steps) {
                     HL_EACH(stage, Plan::stages, {
                         this->template advance<stage>(steps, step, z, loads, plane);
-                        if (!Plan::ahead) this->template load<stage>(coming[k], step, later);
+                        if (!Plan::ahead && stage == 0 && step == 0) load_all(coming[k], later);
                     });
                     if constexpr (Plan::has_points && MayMeetFace) apply_points(plane, step, z);
                 }
@@ -115,9 +114,8 @@ template <class Plan, bool MayMeetFace> class March {
     template <int C> struct Raw { typename F::template Packed<C> at[rows][packs]; };
     template <int C> using FrameOf = Frame<Plan, C>;
 
-    // A read-only field that would wait long between two levels is loaded anew for each.
     template <int C> struct Load {
-        Raw<C> own[Plan::reloads(C) ? Plan::steps : 1][Plan::reloads(C) ? Plan::stages : 1];
+        Raw<C> own;
         typename FrameOf<C>::Loaded frame;
     };
     using Loads = Tuple<Load, Plan::components>;
@@ -169,25 +167,32 @@ template <class Plan, bool MayMeetFace> class March {
         return own;
     }
 
-    // What one level needs from memory when the first updates plane z.
-    template <int Stage> HIPLET_FN void load(Loads &loads, int step, int z) const {
+    // What the first level needs from memory to update plane z.
+    HIPLET_FN void load_all(Loads &loads, int z) const {
         HL_EACH(c, Plan::components, {
             using First = Window<Plan, 0, c>;
-            auto &one = get<c>(loads);
-            if constexpr (Plan::reloads(c)) {
-                one.own[step][Stage] =
-                    this->template load_own<c>(z - L::template reach<true, HL_PLANES, Stage>(step));
-            } else if (Stage == 0 && step == 0) {
-                one.frame =
-                    get<c>(frames).load(this->template input_plane<c>(z + First::exchanged));
-                one.own[0][0] = this->template load_own<c>(z + First::reads_above);
-            }
+            get<c>(loads).frame =
+                get<c>(frames).load(this->template input_plane<c>(z + First::exchanged));
+            get<c>(loads).own = this->template load_own<c>(z + First::reads_above);
         });
     }
 
-    HIPLET_FN void load_all(Loads &loads, int z) const {
-        HL_FOR (step, 0, Plan::steps)
-            HL_EACH(stage, Plan::stages, this->template load<stage>(loads, step, z););
+    // A read-only field that would wait long in registers between two levels waits in a ring of
+    // shared memory instead. Each thread has its own places there.
+    template <int C> HIPLET_FN Raw<C> delay(const Raw<C> &loaded, bool is_first, int z) const {
+        constexpr int depth = L::lag + 1, start = Plan::ring_start(C);
+        auto *ring =
+            reinterpret_cast<typename F::template Packed<C> *>(dynamic_shared<char>() + start);
+        auto *places = ring +
+                       u32(z - first + depth * (L::lead + L::lag)) % depth *
+                           (rows * packs * Plan::block_threads) +
+                       threadIdx.x;
+        Raw<C> raw = loaded;
+        HL_FOR (i, 0, rows * packs) {
+            if (is_first) places[i * Plan::block_threads] = raw.at[i / packs][i % packs];
+            if (!is_first) raw.at[i / packs][i % packs] = places[i * Plan::block_threads];
+        }
+        return raw;
     }
 
     // Into L2, which costs no registers.
@@ -235,10 +240,10 @@ template <class Plan, bool MayMeetFace> class March {
                         const Plane &plane) const {
         using W = Window<Plan, Stage, C>;
         W &window = get<C>(get<Stage>(steps[step]));
-        if constexpr (Plan::reloads(C)) {
-            window.slide(unpacked<C>(load.own[step][Stage], z), 0);
+        if constexpr (Plan::ring_start(C) >= 0) {
+            window.slide(unpacked<C>(delay<C>(load.own, Stage == 0 && step == 0, z), z), 0);
         } else if (Stage == 0 && step == 0) {
-            window.slide(unpacked<C>(load.own[0][0], z + W::reads_above), W::reads_above);
+            window.slide(unpacked<C>(load.own, z + W::reads_above), W::reads_above);
         } else if constexpr (Plan::leader_of(C) >= 0) {
             // What the step before copied is still in the leader's window there.
             const auto &copied = get<Plan::leader_of(C)>(get<0>(steps[step - 1])).own(-W::above);
@@ -334,15 +339,18 @@ template <class Plan> HIPLET_FN void march(const Arguments<Plan> &a) {
     using L = Levels<Plan>;
     const u32 segments = a.whole.blocks[0], bands = a.whole.blocks[1], columns = a.whole.blocks[2];
     Digits digits = {a.first_block + blockIdx.x};
-    u32 segment, band = 0, column;
+    u32 segment, band = 0, column, piece = 0, pieces = 1;
     if constexpr (Plan::shuffles) {
-        const u32 number = Plan::is_batch ? digits.next(segments * columns) : digits.rest;
-        const u32 outer = lesser(columns, HL_OUTER_COLUMNS);
-        const bool early = number < outer * segments;
-        Digits order = {early ? number : number - outer * segments};
+        const u32 outer = lesser(columns, HL_OUTER_COLUMNS),
+                  in_outer = outer * HL_OUTER_PIECES * segments;
+        const u32 number =
+            Plan::is_batch ? digits.next(in_outer + (columns - outer) * segments) : digits.rest;
+        const bool early = number < in_outer;
+        Digits order = {early ? number : number - in_outer};
         column =
             (order.next(early ? outer : columns - outer) + (early ? 0 : outer) + 2 * columns - 2) %
             columns;
+        if (early) piece = order.next(pieces = HL_OUTER_PIECES);
         segment = (order.rest + segments - 1) % segments;
     } else {
         column = digits.next(columns);
@@ -358,7 +366,10 @@ template <class Plan> HIPLET_FN void march(const Arguments<Plan> &a) {
         return a.margin ? lesser(a.margin + int(s - 1) * a.segment, planes - a.margin)
                         : int(s) * a.segment;
     };
-    const int first = start(segment), last = start(segment + 1);
+    const int length = start(segment + 1) - start(segment);
+    const int first = start(segment) + int(length * piece / pieces),
+              last = start(segment) + int(length * (piece + 1) / pieces);
+    if (first == last) return;
     using Index = IndexOf<Plan>;
     const PlaceOf<Plan> corner = {
         {0, Index(band) * L::template kept<HL_ROWS> - L::template rim<false, HL_ROWS>,

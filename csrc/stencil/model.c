@@ -2,12 +2,17 @@
 
 #include <math.h>
 
-enum { MOST_THREAD_REGISTERS = 255, MOST_RESIDENT_BLOCKS = 32, RESERVED_SHARED_BYTES = 1024 };
+enum {
+    MOST_THREAD_REGISTERS = 255,
+    SQUEEZED_REGISTERS = 12, /* that a compiler can do without, if it must */
+    MOST_RESIDENT_BLOCKS = 32,
+    RESERVED_SHARED_BYTES = 1024
+};
 
 /* Fields that take less than this share of L2 stay there from one launch to the next. */
 static const double L2_SHARE = 0.5;
 
-static double missed_share(const hl_job *job) {
+double hl_missed_share(const hl_job *job) {
     double bytes = 0;
     for (int f = 0; f < job->stencil->field_count; f++)
         bytes += (double)hl_field_bytes(job, f) *
@@ -18,7 +23,7 @@ static double missed_share(const hl_job *job) {
 /* Each resource would take some time if it were the only one. They overlap well but not wholly. */
 double hl_launch_ns(const hl_job *job, const hl_work *work) {
     const hl_chip *chip = &job->machine.chip;
-    const double processors = job->machine.processors, missed = missed_share(job);
+    const double processors = job->machine.processors, missed = hl_missed_share(job);
     const double threads = ceil(work->blocks / processors) * work->threads;
     const double trip_ns =
         missed * HL_TUNED(chip, memory_trip_ns) + (1 - missed) * HL_TUNED(chip, l2_trip_ns);
@@ -35,16 +40,18 @@ double hl_launch_ns(const hl_job *job, const hl_work *work) {
                work->instructions, work->shared_words, work->barriers, work->trips, work->l2_bytes,
                work->memory_bytes, missed),
             fflush(stdout);
-    double cubes = 0;
-    for (int i = 0; i < HL_COUNT(times); i++) cubes += times[i] * times[i] * times[i];
-    return HL_TUNED(chip, launch_ns) + cbrt(cubes);
+    double squares = 0;
+    for (int i = 0; i < HL_COUNT(times); i++) squares += times[i] * times[i];
+    return HL_TUNED(chip, launch_ns) + sqrt(squares);
 }
 
-int hl_blocks_that_fit(const hl_job *job, int threads, int registers, int shared_bytes) {
+int hl_resident_for(const hl_job *job, const hl_plan *plan, double wanted, int shared_bytes) {
     const hl_chip *chip = &job->machine.chip;
-    if (threads > HL_MAX_BLOCK_THREADS || registers > MOST_THREAD_REGISTERS ||
-        shared_bytes > job->machine.block_shared_bytes)
-        return 0;
+    const int threads = hl_product(plan->threads),
+              registers = (int)fmin(wanted, MOST_THREAD_REGISTERS);
+    if (shared_bytes > job->machine.block_shared_bytes) return 0;
+    if (plan->resident || wanted > MOST_THREAD_REGISTERS + SQUEEZED_REGISTERS)
+        return plan->resident;
 
     /* A processor's registers are in four banks, each with its own waves. */
     const int waves = (int)hl_divide_up(threads, job->machine.wave_size);

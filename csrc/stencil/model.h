@@ -1,5 +1,6 @@
 /* How long a launch takes on a GPU, from what its threads do. It only has to rank a stencil's plans
- * well enough that the best is among the first few. */
+ * well enough that the best is among the first few. Its factors, and those in each method's
+ * estimate, were fitted to the times of 700 plans of 47 stencils on an H100. */
 #ifndef HL_STENCIL_MODEL_H
 #define HL_STENCIL_MODEL_H
 
@@ -17,10 +18,14 @@ typedef struct hl_work {
     double l2_bytes, memory_bytes;
 } hl_work;
 
+/* The share of a launch's traffic that L2 doesn't hold from the launch before. */
+double hl_missed_share(const hl_job *);
+
 double hl_launch_ns(const hl_job *, const hl_work *);
 
-/* Blocks that a processor can hold, or 0 if the block is too large to launch. */
-int hl_blocks_that_fit(const hl_job *, int threads, int registers, int shared_bytes);
+/* Blocks that a processor can hold, or 0 if the block is too large to launch. A plan that gives the
+ * number itself is believed, whatever its registers seem to be. */
+int hl_resident_for(const hl_job *, const hl_plan *, double registers, int shared_bytes);
 
 /* The arithmetic of one cell's sub-step, in the time of an ordinary instruction. */
 double hl_stage_instructions(const hl_job *, int stage);

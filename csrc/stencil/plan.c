@@ -1,13 +1,16 @@
 #include "stencil/plan.h"
 
+#include <math.h>
+
 #include "stencil/kernels.h"
 
 static const hl_method *const methods[] = {&hl_plain_method, &hl_direct_method, &hl_tile_method,
                                            &hl_march_method, &hl_scratch_method};
 
 enum {
-    KEPT = 256,       /* of all that are proposed, before those that are alike are weeded out */
-    MOST_CODE = 5000, /* instructions, which take about two seconds to compile */
+    KEPT = 256,        /* of all that are proposed, before those that are alike are weeded out */
+    QUICK_CODE = 2000, /* instructions, which take about two seconds to compile */
+    MOST_CODE = 8000,
     LARGEST_NUMBER = 1 << 13
 };
 
@@ -69,7 +72,8 @@ static void consider(void *argument, hl_plan plan) {
         (estimate.code > MOST_CODE || (needs_constants && job->analysis->is_dynamic));
     const double ns = run_ns(&plan, estimate.launch_ns, job->steps);
     insert(self->best, &self->count, KEPT,
-           (hl_candidate){plan, estimate.launch_ns, is_unwise ? 100 * ns + estimate.code : ns});
+           (hl_candidate){plan, estimate.launch_ns, is_unwise ? 100 * ns + estimate.code : ns,
+                          estimate.code});
 }
 
 /* Plans that differ in only one small way tend to be right or wrong together. */
@@ -78,8 +82,7 @@ static bool are_alike(const hl_plan *one, const hl_plan *other) {
     const bool same_threads = !memcmp(one->threads, other->threads, sizeof one->threads);
     const bool near_steps =
         4 * hl_max(one->steps, other->steps) <= 5 * hl_min(one->steps, other->steps);
-    return one->method == other->method && same_cells && near_steps &&
-           (same_threads || one->method->by_stage);
+    return one->method == other->method && same_cells && near_steps && same_threads;
 }
 
 static bool is_like_any(const hl_plan *plan, const hl_candidate *list, int count) {
@@ -88,15 +91,19 @@ static bool is_like_any(const hl_plan *plan, const hl_candidate *list, int count
     return false;
 }
 
-/* Puts first a plan whose code is at hand, if that costs the run next to nothing. */
-static void prefer_compiled(const hl_job *job, const chooser *all, hl_candidate *first) {
-    for (const hl_candidate *one = all->best; job->variant->kernels && one < all->best + all->count;
-         one++) {
-        if (one->run_ns > all->best->run_ns * WORTH_COMPILING + WORTH_COMPILING_NS) return;
-        if (hl_readiness_of(job, &one->plan) != HL_COMPILED) continue;
-        *first = *one;
-        return;
+/* A run begins with a plan whose code is at hand, if that costs it next to nothing. Otherwise it
+ * gives up a little speed for a plan that is quick to compile. */
+static hl_candidate choose_first(const hl_job *job, const chooser *all) {
+    const hl_candidate *first = NULL;
+    double least = 0;
+    for (const hl_candidate *one = all->best; one < all->best + all->count; one++) {
+        const bool is_close =
+            one->run_ns <= all->best->run_ns * WORTH_COMPILING + WORTH_COMPILING_NS;
+        if (is_close && hl_readiness_of(job, &one->plan) == HL_COMPILED) return *one;
+        const double cost = one->run_ns * (3 + fmax(one->code / QUICK_CODE, 1));
+        if (!first || cost < least) first = one, least = cost;
     }
+    return *first;
 }
 
 /* Each method's best gets a place, since the model errs more between methods than within one. */
@@ -122,8 +129,7 @@ int hl_shortlist(const hl_job *job, int64_t steps, const hl_method *only,
             fflush(stdout);
         }
 
-    list[0] = all.best[0];
-    if (job->tuning != HIPLET_TUNING_NOW) prefer_compiled(job, &all, list);
+    list[0] = choose_first(job, &all);
     const double limit = all.best->run_ns * HOPELESS;
     for (const hl_candidate *one = champions; one < champions + champion_count; one++)
         if ((one->run_ns < limit || one->plan.method == &hl_plain_method) &&

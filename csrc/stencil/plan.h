@@ -8,7 +8,7 @@ enum { HL_MOST_CANDIDATES = 8 };
 
 typedef struct hl_candidate {
     hl_plan plan;
-    double launch_ns, run_ns; /* by the model */
+    double launch_ns, run_ns, code; /* by the model */
 } hl_candidate;
 
 /* The plans that are most worth timing on a run of `steps`, the best first and no two alike. The

@@ -1,5 +1,6 @@
 #include "stencil/source.h"
 
+#include "stencil/model.h"
 #include "stencil/regions.h"
 #include "stencil/text.h"
 
@@ -206,8 +207,10 @@ static void write_plan(FILE *out, const hl_job *job, const hl_plan *plan, hl_bou
     for (int axis = 0; axis < 3; axis++)
         extent[axis] = job->is_fixed ? (int)job->a.head.extent[axis] : !hl_axis_exists(job, axis);
     hl_write_by_axis(out, "fixed_extent", extent);
+    fprintf(out, "static constexpr bool outgrows_l2 = %d;\n",
+            job->is_fixed && hl_missed_share(job) == 1 && !getenv("HL_NO_STREAM"));
     plan->method->emit(out, job, plan, bounds);
-    if (plan->resident) bounds->blocks = plan->resident;
+
     fprintf(out, "// %d blocks\n", bounds->blocks);
 }
 

@@ -45,8 +45,7 @@ static int registers_for(const hl_job *job, const hl_plan *plan) {
 }
 
 static int resident_for(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
-    return hl_blocks_that_fit(job, hl_product(plan->threads), registers_for(job, plan),
-                              layout->bytes);
+    return hl_resident_for(job, plan, registers_for(job, plan), layout->bytes);
 }
 
 static void propose(const hl_job *job, hl_consider *consider, void *chooser) {
@@ -127,14 +126,15 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
         hl_add_exchange(job, plan, &layout, stage, near_face, &work);
     }
     const double code = work.instructions;
-    work.instructions = work.instructions * plan->steps + 120 + 3 * layout.bytes / 16.0 / threads;
+    work.instructions =
+        1.15 * (work.instructions * plan->steps + 120 + 3 * layout.bytes / 16.0 / threads);
     work.shared_words = work.shared_words * plan->steps + layout.bytes / 4.0 / threads;
     work.barriers = work.barriers * plan->steps + 1;
     work.trips = 1.5;
     hl_add_transfers(job, plan, &layout, 1, &work);
     double read, written;
     hl_step_bytes(job, plan->steps, &read, &written);
-    work.memory_bytes = read + written;
+    work.memory_bytes = 1.6 * (read + written); /* the memory rests while a block computes */
     return (hl_estimate){hl_launch_ns(job, &work), code};
 }
 

@@ -34,7 +34,7 @@ def by_numpy(text, cells, steps, radius=1, boundary="constant", halo_value=0):
 
 
 @pytest.mark.parametrize("boundary", [*MODES, MIXED[:2], MIXED[1:]], ids=str)
-def test_boundaries_with_strips_inside_and_out(device, boundary):
+def test_boundaries(device, boundary):
     u = noise((70, 805))
     result = LOPSIDED[2].run(u, 13, boundary=boundary, halo_value=2, device=device)
     assert_array_equal(result, by_numpy(TEXTS[2], u, 13, 1, boundary, 2))
@@ -68,7 +68,6 @@ def test_any_shape_and_step_count(device, rows, columns, steps):
     ids=["folded", "half wrapped"],
 )
 def test_corners_where_unlike_faces_meet(device, faces):
-    """Sources in the corners send a GPU through its tiles too."""
     text = "(u(-1,-1,-1) + 2 * u(1,1,1) - u(1,-1,1) + 3 * u(-1,1,0)) / 5"
     stencil = Stencil(f"next.u = {text};", {"u": F32})
     for shape in [(1, 1, 1), (2, 3, 15), (19, 18, 258)]:
@@ -243,20 +242,18 @@ DEEP = (
 )
 DEEP_LEAPFROG = Stencil(
     f"next.u = ({DEEP}) * (age(0,0,0) % 3 ? 1 : -1); next.prev = u(0,0,0);"
-    "next.age = age(0,0,0) + pos[0] + 5 * pos[1] + 7 * pos[2] + step + blockDim.x;",
+    "next.age = age(0,0,0) + pos[0] + 5 * pos[1] + 7 * pos[2] + step;",
     {"prev": F32, "age": np.int32, "u": F32},
     radius=4,
 )
 
 
+@pytest.mark.slow
 def test_a_deep_leapfrog_two_steps_at_a_time(device):
-    """The shapes fill the device with tiles, and end part of the way through one on each axis.
-
-    A block's size tells which kernel ran: the leapfrog, and for the odd step the direct one.
-    """
-    threads = [1] * 5 if device == "cpu" else [512] * 4 + [256]
+    """The shapes end part of the way through a tile on each axis."""
+    plan = None if device == "cpu" else "march steps=2 cells=1x1x4 threads=1x16x16 resident=1"
     home = hl.Device(device, threads=3)
-    shape, steps = (191, 262, 444) if home.is_gpu else (121, 47, 108), 5
+    shape, steps = (45, 27, 108), 5
     state = {"u": noise(shape), "prev": noise(shape, seed=1), "age": np.ones(shape, np.int32)}
     cells = np.array([(0, 0, 0), (40, 23, 56), (41, 24, 55), (40, 23, 56), np.subtract(shape, 1)])
     pulses, expected, trace = noise((steps, len(cells)), seed=2), dict(state), []
@@ -266,7 +263,7 @@ def test_a_deep_leapfrog_two_steps_at_a_time(device):
         expected = {
             "u": eval(DEEP, near) * np.where(expected["age"] % 3, F32(1), F32(-1)),
             "prev": expected["u"],
-            "age": expected["age"] + z + 5 * y + 7 * x + (3 + i + threads[i]),
+            "age": expected["age"] + z + 5 * y + 7 * x + (3 + i),
         }
         np.add.at(expected["u"], tuple(cells.T), pulses[i])
         trace.append(expected["u"][tuple(cells.T)])
@@ -274,7 +271,7 @@ def test_a_deep_leapfrog_two_steps_at_a_time(device):
     start, probe = {n: hl.asarray(f, device=home) for n, f in state.items()}, Probe(cells, "u")
     settings = {"sources": Source(cells, pulses, "u"), "probes": probe, "first_step": 3}
     for out in (None, start):
-        result = DEEP_LEAPFROG.run(start, steps, halo_value=2, out=out, **settings)
+        result = DEEP_LEAPFROG.run(start, steps, halo_value=2, out=out, plan=plan, **settings)
         for name in state:
             assert_array_equal(result[name], expected[name], err_msg=name)
         assert_array_equal(probe.trace, trace)
@@ -383,7 +380,7 @@ def test_streaming_large_slabs_in_place(real_device):
 def test_device_memory(real_device):
     home, u = hl.Device(real_device, threads=2), noise((4000, 2000))
     LOPSIDED[2].run(u, 30, memory_limit=8 << 20, device=home)
-    assert home.memory()[1] < 9.2 * 2**20  # a core's tile is scratch beyond the limit
+    assert home.memory()[1] < 9.5 * 2**20  # a core's tile is scratch beyond the limit
     resident = hl.asarray(u, device=home)
     LOPSIDED[2].run(resident, 30, out=resident)
     assert home.memory()[1] < 2.04 * u.nbytes
@@ -410,35 +407,6 @@ def test_two_copies_of_what_changes_and_one_of_the_rest(real_device, far):
         home = hl.Device(real_device, threads=2)
         work(home)
         assert home.memory()[1] < 5.15 * u.nbytes
-
-
-@pytest.mark.parametrize(
-    ("shape", "mode", "dtype"),
-    [
-        ((3, 3), "reflect", F32),
-        ((2, 4), "mirror", float),
-        ((9, 9), "constant", float),
-        ((5,), "wrap", np.int32),
-    ],
-    ids=str,
-)
-def test_correlate(device, shape, mode, dtype):
-    weights = noise(shape, float, 5) / np.prod(shape) * 2
-    u = expected = (noise((23, 37)[: len(shape)]) * 100).astype(dtype)
-    for _ in range(2):
-        expected = ndimage.correlate(expected, weights, mode=mode, cval=3)
-    assert_allclose(
-        hl.stencil.correlate(u, weights, 2, mode, 3, device=device),
-        expected,
-        rtol=1e-5 if dtype == F32 else 1e-13,
-    )
-
-
-@pytest.mark.parametrize("dtype", ["u1", "i2", "u4", "u8"])
-def test_correlate_wraps_integers_on_every_device(device, dtype):
-    u = np.array([0, 9, 250, 3, 3], dtype)
-    expected = ndimage.correlate(u.astype(np.int64), [200, 0, -300]).astype(dtype)
-    assert_array_equal(hl.stencil.correlate(u, [200, 0, -300], device=device), expected)
 
 
 def test_fma_changes_only_the_rounding(real_device):

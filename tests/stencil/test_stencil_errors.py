@@ -20,7 +20,7 @@ ONES = np.ones((4, 5), np.float32)
         (("", {"u; evil": float}), {}, "not a C identifier"),
         (("", {"step": float}), {}, "meaning of its own"),
         (("", U, U), {}, "u is given twice"),
-        (("", {}), {}, "1 to 16 fields"),
+        (("", {}), {}, "1 to 64 fields"),
         (("\0", U), {}, "null character"),
     ],
 )

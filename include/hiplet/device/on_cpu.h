@@ -72,6 +72,7 @@ template <class Words> HIPLET_FN void store_words(Words *to, Words words) { *to 
 template <class Words> HIPLET_FN Words load_words_once(const Words *from) { return *from; }
 template <class Words> HIPLET_FN void store_words_once(Words *to, Words words) { *to = words; }
 
+template <class T> HIPLET_FN void store_once(T *to, T value) { *to = value; }
 template <class T> HIPLET_FN T load_once(const T *from) { return *from; }
 // Constant for as long as a kernel runs. Saying so keeps the lookup out of inner loops.
 HIPLET_COLD __attribute__((const)) static void *dynamic_shared() { return block->shared; }

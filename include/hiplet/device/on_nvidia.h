@@ -127,9 +127,16 @@ template <class Words> HIPLET_FN Words load_words_once(const Words *from) {
 template <class Words> HIPLET_FN void store_words_once(Words *to, Words words) {
     const hl_u32 *w = words.at;
     if constexpr (sizeof words == 8)
-        store_words(to, words);
+        __stcs(reinterpret_cast<uint2 *>(to), {w[0], w[1]});
     else
         __stcs(reinterpret_cast<uint4 *>(to), {w[0], w[1], w[2], w[3]});
+}
+
+template <class T> HIPLET_FN void store_once(T *to, T value) {
+    if constexpr (sizeof(T) < 4)
+        *to = value;
+    else
+        __stcs(to, value);
 }
 
 HIPLET_FN void *dynamic_shared() {

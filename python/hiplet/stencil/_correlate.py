@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._array import operand
-from .._device import DeviceLike
+from .._array import empty, operand
+from .._device import DeviceLike, choose
 from .._native import integer, lib
 from .._view import Shape, exactly
 from ._arguments import Boundary
 from ._stencil import Stencil
 
 Offsets = tuple[tuple[int, ...], ...]
+Dtypes = tuple[np.dtype[Any], np.dtype[Any]]  # of the cells, and of the result
 
 # More weights than this are walked by loops, of which only the innermost is unrolled.
 _MOST_UNROLLED, _LONGEST_UNROLLED_ROW = 320, 64
@@ -22,22 +23,27 @@ _MOST_UNROLLED, _LONGEST_UNROLLED_ROW = 320, 64
 _SCIPY_MODES = {"grid-mirror": "reflect", "grid-constant": "constant", "grid-wrap": "wrap"}
 
 
-def _sum_type(dtype: np.dtype[Any]) -> tuple[type, str, str]:
-    return (np.float32, "float", "fmaf") if dtype == np.float32 else (np.float64, "double", "fma")
+def _sum_type(dtypes: Dtypes) -> tuple[type, str, str]:
+    is_single = all(dtype == np.float32 for dtype in dtypes)
+    return (np.float32, "float", "fmaf") if is_single else (np.float64, "double", "fma")
 
 
-def _assignment(dtype: np.dtype[Any]) -> str:
-    """Devices differ on what a double becomes in an integer type that can't hold it."""
-    if dtype.kind == "f":
-        return "next.u = sum;"
+def _stencil(dtypes: Dtypes, lines: list[str], params: dict[str, Any], radius: int) -> Stencil:
+    """The lines add up `sum`. Devices differ on what a double becomes in an integer type that
+    can't hold it, so it goes by way of one that can."""
+    source, target = dtypes
     whole = "(sum < 0 ? (unsigned long long)(long long)sum : (unsigned long long)sum)"
-    return f"next.u = (unsigned char){whole};" if dtype.kind == "b" else f"next.u = {whole};"
+    value = {"f": "sum", "b": f"(unsigned char){whole}"}.get(target.kind, whole)
+    rule = "\n".join([*lines, f"next.{'u' if source == target else 'v'} = {value};"])
+    if source == target:
+        return Stencil(rule, {"u": source}, params, radius)
+    return Stencil(rule, {"u": source, "v": target}, params, radius, read_only="u")
 
 
 @functools.lru_cache(maxsize=32)
-def _unrolled(dtype: np.dtype[Any], offsets: Offsets) -> Stencil:
+def _unrolled(dtypes: Dtypes, offsets: Offsets) -> Stencil:
     """A few weights are parameters, which the kernels read as constants. More are a table."""
-    real, c_type, fma = _sum_type(dtype)
+    real, c_type, fma = _sum_type(dtypes)
     few = len(offsets) <= lib.HIPLET_MAX_PARAMS
     weights = [f"w{i}" if few else f"w[{i}]" for i in range(len(offsets))]
     terms = [
@@ -46,14 +52,13 @@ def _unrolled(dtype: np.dtype[Any], offsets: Offsets) -> Stencil:
     ]
     params = dict.fromkeys(weights, real) if few else {"w": (real, len(offsets))}
     radius = max((abs(step) for at in offsets for step in at), default=0)
-    rule = "\n".join([f"{c_type} sum = 0;", *terms, _assignment(dtype)])
-    return Stencil(rule, {"u": dtype}, params, radius)
+    return _stencil(dtypes, [f"{c_type} sum = 0;", *terms], params, radius)
 
 
 @functools.lru_cache(maxsize=32)
-def _looped(dtype: np.dtype[Any], shape: Shape, first: Shape, has_zeros: bool) -> Stencil:
+def _looped(dtypes: Dtypes, shape: Shape, first: Shape, has_zeros: bool) -> Stencil:
     """A weight of zero leaves its cell out, even if that is not finite."""
-    real, c_type, fma = _sum_type(dtype)
+    real, c_type, fma = _sum_type(dtypes)
     names = "zyx"[-len(shape) :]
     lines = [f"{c_type} sum = 0; const {c_type} *weight = w;"]
     for name, start, length in zip(names, first, shape, strict=True):
@@ -68,8 +73,7 @@ def _looped(dtype: np.dtype[Any], shape: Shape, first: Shape, has_zeros: bool) -
     radius = max(
         max(-start, start + length - 1) for start, length in zip(first, shape, strict=True)
     )
-    rule = "\n".join([*lines, _assignment(dtype)])
-    return Stencil(rule, {"u": dtype}, {"w": (real, math.prod(shape))}, radius)
+    return _stencil(dtypes, lines, {"w": (real, math.prod(shape))}, radius)
 
 
 def _first_offsets(shape: Shape, origin: Any) -> Shape:
@@ -116,25 +120,48 @@ def correlate(
     if isinstance(mode, str):
         mode = _SCIPY_MODES.get(mode, mode)
 
+    is_dtype = isinstance(output, type | str | np.dtype)
+    out = out if output is None or is_dtype else output
+    target = (
+        np.dtype(output)
+        if is_dtype
+        else source.dtype
+        if output is None
+        else operand(output, device).dtype
+    )
+    dtypes = source.dtype, target
+    if target != source.dtype:
+        if steps != 1:
+            raise ValueError(f"an output of {target} takes one step of {source.dtype}, not {steps}")
+        home = choose(device, source)
+        if out is None:
+            out = (
+                empty(source.shape, target, device=home)
+                if source.device
+                else np.empty(source.shape, target)
+            )
+        cells = {"u": cells, "v": out}
+
     first, is_kept = _first_offsets(kernel.shape, origin), kernel != 0
     if is_kept.sum() <= _MOST_UNROLLED:
         offsets = tuple(map(tuple, (np.argwhere(is_kept) + first).tolist()))
-        stencil, values = _unrolled(source.dtype, offsets), kernel[is_kept]
+        stencil, values = _unrolled(dtypes, offsets), kernel[is_kept]
     else:
-        stencil = _looped(source.dtype, kernel.shape, first, not is_kept.all())
+        stencil = _looped(dtypes, kernel.shape, first, not is_kept.all())
         values = kernel.ravel()
     params = (
         {"w": values}
         if "w" in stencil.params
         else dict(zip(stencil.params, values.tolist(), strict=True))
     )
-    return stencil.run(
+    result = stencil.run(
         cells,
         steps,
         params,
         boundary if mode is None else mode,
-        halo_value if cval is None else cval,
-        out=out if output is None else output,
+        {"u": halo_value if cval is None else cval},
+        out=out,
         memory_limit=memory_limit,
         device=device,
     )
+    return result if target == source.dtype else out
