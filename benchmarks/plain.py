@@ -43,7 +43,8 @@ __device__ void fill_ghosts(T *cells, int z, int y, int x, T value) {{
     for (int k = zs.x - 1; k < max(zs.y, zs.x); k++)
         for (int j = ys.x - 1; j < max(ys.y, ys.x); j++)
             for (int i = xs.x - 1; i < max(xs.y, xs.x); i++)
-                cells[(k < zs.x ? z : k) * SZ + (j < ys.x ? y : j) * SY + (i < xs.x ? x : i)] = value;
+                cells[(k < zs.x ? z : k) * SZ + (j < ys.x ? y : j) * SY + (i < xs.x ? x : i)] =
+                    value;
 }}
 """
 

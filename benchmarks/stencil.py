@@ -1,6 +1,7 @@
 """Stencils, against torch.compile, hand-written kernels and Numba."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -250,6 +251,25 @@ def acoustic3d(device: hl.Device) -> Contest:
             agree(*pair, tolerance=1e-3)
 
     return Contest(ours, peer, check)
+
+
+@case(
+    "stencil.correlate",
+    "float32, 8192², one step; the worst of 3, 7, 15 and 41 weights a side",
+    "cupyx.scipy.ndimage.correlate",
+    2,
+)
+def correlate(device: hl.Device) -> Iterator[tuple[str, Contest]]:
+    import cupy
+    from cupyx.scipy import ndimage
+
+    u = noise((8192, 8192))
+    out, theirs = u.copy(), u.copy()
+    for side in 3, 7, 15, 41:
+        weights = np.random.default_rng(side).random((side, side), F32)
+        ours = partial(hl.stencil.correlate, u, weights, out=out)
+        peer = partial(ndimage.correlate, u, cupy.asarray(weights), theirs)
+        yield f"{side} by {side}", Contest(ours, peer, agree)
 
 
 @case("stencil.cpu", "5-point float32, 4096², 48 steps", "Numba parallel loop", 1.5, on_gpu=False)

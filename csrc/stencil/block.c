@@ -13,14 +13,15 @@ static bool is_folded(const hl_job *job, const hl_layout *layout, int stage, int
     return false;
 }
 
-/* Of both buffers. */
+/* Of all its buffers. */
 static int shared_bytes_of(const hl_job *job, const hl_layout *layout, int c) {
     for (int stage = 0; stage < job->stencil->stages; stage++)
         if (layout->shuffles
                 ? is_folded(job, layout, stage, c)
                 : hl_looks_around(&job->analysis->stages[stage].reach[c], layout->first_axis))
-            return (int)hl_round_up(
-                (int64_t)2 * layout->buffer_packs * layout->pack * 4 * hl_cell_words(job, c), 16);
+            return (int)hl_round_up((int64_t)2 * layout->together * layout->buffer_packs *
+                                        layout->pack * 4 * hl_cell_words(job, c),
+                                    16);
     return 0;
 }
 
@@ -43,8 +44,8 @@ static int pack_for(const hl_job *job, const hl_plan *plan, const hl_layout *lay
     return pack;
 }
 
-hl_layout hl_lay_out(const hl_job *job, const hl_plan *plan, bool marches) {
-    hl_layout layout = {marches ? HL_ROWS : HL_PLANES};
+hl_layout hl_lay_out(const hl_job *job, const hl_plan *plan, bool marches, int together) {
+    hl_layout layout = {marches ? HL_ROWS : HL_PLANES, .together = together};
     layout.shuffles =
         marches && job->setting->ndim == 2 && hl_product(plan->threads) == job->machine.wave_size;
     layout.is_framed = marches && !layout.shuffles;
@@ -140,10 +141,11 @@ void hl_write_layout(FILE *out, const hl_job *job, const hl_plan *plan, const hl
         out,
         "static constexpr int marches = %d, shuffles = %d, is_framed = %d, block_threads = %d;\n"
         "static constexpr int vector = %d, shared_pack = %d, shared_bytes = %d;\n"
-        "static constexpr int slice_packs = %d, first_pack = %d, buffer_packs = %d;\n",
+        "static constexpr int slice_packs = %d, first_pack = %d, buffer_packs = %d, together = "
+        "%d;\n",
         layout->first_axis == HL_ROWS, layout->shuffles, layout->is_framed,
         hl_product(plan->threads), layout->vector, layout->pack, layout->bytes, layout->slice_packs,
-        layout->first_pack, layout->buffer_packs);
+        layout->first_pack, layout->buffer_packs, layout->together);
     hl_write_by_axis(out, "cells", plan->cells);
     hl_write_by_axis(out, "threads", plan->threads);
     hl_write_by_axis(out, "pitch", layout->pitch);

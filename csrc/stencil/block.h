@@ -10,10 +10,11 @@ typedef struct hl_layout {
     int vector; /* cells that move to and from global memory at once */
     int pack;   /* and to and from shared memory */
     int pitch[3], slice_packs, first_pack, buffer_packs;
+    int together; /* steps that exchange at one barrier, each with two buffers of its own */
     int bytes;
 } hl_layout;
 
-hl_layout hl_lay_out(const hl_job *, const hl_plan *, bool marches);
+hl_layout hl_lay_out(const hl_job *, const hl_plan *, bool marches, int together);
 
 /* Whether a block can step this grid at all, with a configuration of sensible sizes. */
 bool hl_suits_blocks(const hl_job *, const hl_plan *);

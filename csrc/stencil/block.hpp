@@ -97,28 +97,32 @@ template <class Plan, bool MayMeetFace = true> class Block {
         return F::looks_around(stage, c, first_axis);
     }
 
-    // own(Number<C>()) gives the Own cells that others will read. `round` counts the block's steps.
+    // Exchanges for Plan::together of the block's steps, from number `round`. own(Number<C>(), k)
+    // gives the Own cells that others will read in the kth of them.
     template <int Stage, class GetOwn> HIPLET_FN void exchange(int round, GetOwn own) const {
         if (sticks_out)
-            HL_EACH(c, Plan::components, {
-                if constexpr (shares(Stage, c))
-                    this->template prepare_ghosts<Stage, c>(round, own(Number<c>()));
-            });
+            HL_FOR (k, 0, Plan::together)
+                HL_EACH(c, Plan::components, {
+                    if constexpr (shares(Stage, c))
+                        this->template prepare_ghosts<Stage, c>(round + k, own(Number<c>(), k));
+                });
         if constexpr (!Plan::shuffles) {
-            HL_EACH(c, Plan::components, {
-                if constexpr (shares(Stage, c))
-                    this->template publish<Stage, c, true>(round, own(Number<c>()));
-            });
+            HL_FOR (k, 0, Plan::together)
+                HL_EACH(c, Plan::components, {
+                    if constexpr (shares(Stage, c))
+                        this->template publish<Stage, c, true>(round + k, own(Number<c>(), k));
+                });
             if constexpr (any_shared(Stage, false)) __syncthreads();
         }
         if constexpr (any_shared(Stage, true)) {
             if (!sticks_out) return;
             if (Plan::shuffles) __syncthreads();
             if (ghosts)
-                HL_EACH(c, Plan::components, {
-                    if constexpr (is_folded(Stage, c))
-                        this->template fold_ghosts<Stage, c>(round, own(Number<c>()));
-                });
+                HL_FOR (k, 0, Plan::together)
+                    HL_EACH(c, Plan::components, {
+                        if constexpr (is_folded(Stage, c))
+                            this->template fold_ghosts<Stage, c>(round + k, own(Number<c>(), k));
+                    });
             if (!Plan::shuffles) __syncthreads();
         }
     }
@@ -145,7 +149,7 @@ template <class Plan, bool MayMeetFace = true> class Block {
         }
         constexpr int each_round = exchanges(C, Plan::stages), so_far = exchanges(C, Stage);
         constexpr int start = Plan::shared_start(C);
-        const int buffer = (round * each_round + so_far) & 1;
+        const int buffer = Plan::together > 1 ? round : (round * each_round + so_far) & 1;
         auto *packs = reinterpret_cast<Shared<C> *>(dynamic_shared<char>() + start) + own +
                       buffer * Plan::buffer_packs;
         return packs[Plan::first_pack + int(u32(slice) / Plan::shared_pack) * Plan::slice_packs +

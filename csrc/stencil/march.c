@@ -4,12 +4,7 @@
 #include "stencil/block.h"
 #include "stencil/submit.h"
 
-enum {
-    MOST_LEVELS = 12,
-    MOST_AHEAD = 4,
-
-    MOST_ROUNDS = 8
-};
+enum { MOST_LEVELS = 12, MOST_AHEAD = 4, MOST_ROUNDS = 8 };
 
 /* The last waves of a launch leave the device idle for about this share of a segment's time. */
 static const double TAIL = 0.5;
@@ -60,13 +55,6 @@ static int ring_bytes(const hl_job *job, const hl_plan *plan, const hl_layout *l
     return (lag + 1) * hl_product(plan->cells) * hl_product(plan->threads) * hl_cell_bytes(job, c);
 }
 
-static hl_layout lay_out(const hl_job *job, const hl_plan *plan) {
-    hl_layout layout = hl_lay_out(job, plan, true);
-    for (int c = 0; c < job->stencil->components; c++)
-        layout.bytes += ring_bytes(job, plan, &layout, c);
-    return layout;
-}
-
 static int leader_of(const hl_job *job, int c) {
     return job->stencil->stages == 1 ? job->analysis->stages->reach[c].leader : -1;
 }
@@ -75,6 +63,31 @@ static bool is_leader(const hl_job *job, int c) {
     for (int other = 0; other < job->stencil->components; other++)
         if (leader_of(job, other) == c) return true;
     return false;
+}
+
+/* Whether each level shows its neighbours only planes that it was given on an earlier turn. */
+static bool exchanges_old_planes(const hl_job *job) {
+    const hl_stage *stage = stage_of(job, 0);
+    for (int c = 0; c < job->stencil->components; c++)
+        if (hl_looks_around(&stage->reach[c], HL_ROWS) &&
+            (stage->reach[c].sideways >= stage->above[HL_PLANES] || leader_of(job, c) >= 0))
+            return false;
+    return job->stencil->stages == 1;
+}
+
+static hl_layout lay_out_with(const hl_job *job, const hl_plan *plan, int together) {
+    hl_layout layout = hl_lay_out(job, plan, true, together);
+    for (int c = 0; c < job->stencil->components; c++)
+        layout.bytes += ring_bytes(job, plan, &layout, c);
+    return layout;
+}
+
+/* Such levels share one barrier, if there is room for all their buffers. */
+static hl_layout lay_out(const hl_job *job, const hl_plan *plan) {
+    const hl_layout apart = lay_out_with(job, plan, 1);
+    if (!apart.is_framed || !exchanges_old_planes(job) || getenv("HL_NO_STREAM")) return apart;
+    const hl_layout together = lay_out_with(job, plan, plan->steps);
+    return together.bytes <= job->machine.block_shared_bytes ? together : apart;
 }
 
 /* What a thread carries from one turn to the next, in registers. */
@@ -118,7 +131,8 @@ static int resident_for(const hl_job *job, const hl_plan *plan, const hl_layout 
     }
     const double accesses = (double)hl_product(plan->cells) / layout->vector;
     const double registers = 1.12 * sum.windows + plane +
-                             (layout->shuffles ? (plan->ahead + 1) * sum.loads + 2 * accesses + 24
+                             (layout->shuffles ? (plan->ahead + 1) * (sum.loads + accesses) +
+                                                     accesses + 0.02 * sum.windows + 22
                                                : 1.5 * plan->ahead * sum.loads + 5 * sum.frames +
                                                      4 * accesses + fmin(neighbours / 4, 12) + 26);
     return hl_resident_for(job, plan, registers, layout->bytes);
@@ -217,7 +231,8 @@ static bool applies(const hl_job *job, const hl_plan *plan) {
            kept_cells(job, plan, &layout, HL_LANES) > 0 && resident_for(job, plan, &layout);
 }
 
-/* Sliding a window moves its registers, unless the loop is unrolled as often as it has planes. */
+/* Sliding a window moves its registers, unless the loop is unrolled as often as it carries planes.
+ */
 static hl_work work_of_a_turn(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
                               double near_face) {
     const carried sum = count_carried(job, plan, layout);
@@ -233,7 +248,7 @@ static hl_work work_of_a_turn(const hl_job *job, const hl_plan *plan, const hl_l
         hl_add_exchange(job, plan, layout, level % stages, near_face, &turn);
         deepest = hl_max(deepest, stage->below[0] + stage->above[0]);
     }
-    turn.instructions += plan->ahead > deepest ? 0 : sum.windows / (double)hl_max(plan->ahead, 1);
+    turn.instructions += plan->ahead >= deepest ? 0 : sum.windows / (double)hl_max(plan->ahead, 1);
     return turn;
 }
 
@@ -264,7 +279,7 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
                                : resident > 1  ? 1.05
                                                : 1.15),
                     turns * turn.shared_words,
-                    turns * turn.barriers,
+                    turns * turn.barriers / layout.together,
                     2 + turns * waits};
     hl_add_transfers(job, plan, &layout, (planes + turns + primed) / 2, &work);
     double read, written;

@@ -271,11 +271,15 @@ template <class Plan, bool MayMeetFace> class March {
                     block, round, get<c>(loads).frame,
                     this->template crossing_of<c>(z + Window<Plan, 0, c>::exchanged));
         });
-        block.template exchange<Stage>(
-            round, [&](auto component) HL_INLINE -> auto & {
-                constexpr int c = decltype(component)::value;
-                return get<c>(windows).own(Window<Plan, Stage, c>::exchanged);
-            });
+
+        // Later levels that exchange together with this one have yet to slide their windows.
+        if (step % Plan::together == 0)
+            block.template exchange<Stage>(
+                round, [&](auto component, int later) HL_INLINE -> auto & {
+                    constexpr int c = decltype(component)::value;
+                    return get<c>(get<Stage>(steps[step + later]))
+                        .own(Window<Plan, Stage, c>::exchanged + (later > 0));
+                });
         if constexpr (Plan::shuffles) HL_EACH(c, Plan::components, get<c>(windows).shuffle(););
         if (has_ghost_planes && !is_first && z == block.grid[0].low)
             HL_EACH(c, Plan::components, get<c>(windows).fold_low_ghosts(block, round););

@@ -35,11 +35,6 @@ double hl_launch_ns(const hl_job *job, const hl_work *work) {
                             missed * work->memory_bytes / processors /
                                 HL_TUNED(chip, memory_bytes_per_ns),
                             ceil(work->blocks / processors / work->resident) * block_ns};
-    if (getenv("HL_FEATURES"))
-        printf("F %g %d %d %g %g %g %g %g %g %g\n", work->blocks, work->threads, work->resident,
-               work->instructions, work->shared_words, work->barriers, work->trips, work->l2_bytes,
-               work->memory_bytes, missed),
-            fflush(stdout);
     double squares = 0;
     for (int i = 0; i < HL_COUNT(times); i++) squares += times[i] * times[i];
     return HL_TUNED(chip, launch_ns) + sqrt(squares);

@@ -121,15 +121,15 @@ int hl_shortlist(const hl_job *job, int64_t steps, const hl_method *only,
         for (int k = 0; k < own.count; k++) insert(all.best, &all.count, KEPT, own.best[k]);
     }
     if (!all.count) return 0;
-    if (getenv("HL_SURVEY"))
-        for (int k = 0; k < all.count; k++) {
-            hiplet_plan t;
-            hl_describe_plan(job, &all.best[k].plan, &t);
-            printf("P %s|%g\n", t.text, all.best[k].run_ns);
-            fflush(stdout);
-        }
 
     list[0] = choose_first(job, &all);
+
+    /* How far to load ahead turns on a few registers, which the model can't count so closely. */
+    hl_plan sibling = list->plan;
+    sibling.ahead += sibling.ahead > 2 ? -1 : 1;
+    if (list->plan.ahead && hl_applies(job, &sibling))
+        list[count++] = hl_weigh(job, &sibling, all.job.steps);
+
     const double limit = all.best->run_ns * HOPELESS;
     for (const hl_candidate *one = champions; one < champions + champion_count; one++)
         if ((one->run_ns < limit || one->plan.method == &hl_plain_method) &&

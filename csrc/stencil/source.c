@@ -208,7 +208,7 @@ static void write_plan(FILE *out, const hl_job *job, const hl_plan *plan, hl_bou
         extent[axis] = job->is_fixed ? (int)job->a.head.extent[axis] : !hl_axis_exists(job, axis);
     hl_write_by_axis(out, "fixed_extent", extent);
     fprintf(out, "static constexpr bool outgrows_l2 = %d;\n",
-            job->is_fixed && hl_missed_share(job) == 1 && !getenv("HL_NO_STREAM"));
+            job->is_fixed && hl_missed_share(job) == 1);
     plan->method->emit(out, job, plan, bounds);
 
     fprintf(out, "// %d blocks\n", bounds->blocks);

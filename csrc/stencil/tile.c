@@ -108,14 +108,14 @@ static void propose(const hl_job *job, hl_consider *consider, void *chooser) {
 
 static bool applies(const hl_job *job, const hl_plan *plan) {
     if (!hl_suits_blocks(job, plan) || plan->steps > MOST_STEPS) return false;
-    const hl_layout layout = hl_lay_out(job, plan, false);
+    const hl_layout layout = hl_lay_out(job, plan, false, 1);
     for (int axis = 0; axis < 3; axis++)
         if (kept_cells(job, plan, &layout, plan->steps, axis) <= 0) return false;
     return resident_for(job, plan, &layout);
 }
 
 static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
-    const hl_layout layout = hl_lay_out(job, plan, false);
+    const hl_layout layout = hl_lay_out(job, plan, false, 1);
     const int threads = hl_product(plan->threads);
     hl_extent box;
     const double blocks = (double)share_out(job, plan, &layout, plan->steps, &box);
@@ -139,14 +139,14 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
 }
 
 static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *bounds) {
-    const hl_layout layout = hl_lay_out(job, plan, false);
+    const hl_layout layout = hl_lay_out(job, plan, false, 1);
     *bounds =
         (hl_bounds){hl_product(plan->threads), resident_for(job, plan, &layout), layout.bytes};
     hl_write_layout(out, job, plan, &layout);
 }
 
 static void launch(hl_job *job, const hl_plan *plan, const hl_code *code, int stage) {
-    const hl_layout layout = hl_lay_out(job, plan, false);
+    const hl_layout layout = hl_lay_out(job, plan, false, 1);
     hl_step_args *a = &job->a.head;
     a->whole = (hl_extent){0};
     hl_submit(job, code->step[stage], share_out(job, plan, &layout, a->steps, &a->whole),

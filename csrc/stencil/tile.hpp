@@ -93,7 +93,7 @@ template <class Plan> class Tile {
 
     template <int Stage> HIPLET_FN void advance(int step) {
         block.template exchange<Stage>(
-            step, [&](auto component) HL_INLINE -> auto & {
+            step, [&](auto component, int) HL_INLINE -> auto & {
                 return get<decltype(component)::value>(cells);
             });
 

@@ -165,8 +165,8 @@ typedef struct hiplet_run_options {
     int32_t batch;
     uint64_t per_batch;
 
-    const hiplet_faces
-        *faces; /* for each field, in place of `boundary` and `halo_values`; or null */
+    /* For each field, in place of `boundary` and `halo_values`; or null. */
+    const hiplet_faces *faces;
 
     /* A hiplet_interpolation for each set of points, or null if all are on cells. */
     const int32_t *source_interpolation, *probe_interpolation;

@@ -493,12 +493,15 @@ static hiplet_status use_stencil(const objects *o) {
     enum { STEPS = 2 };
     TRY(hiplet_stencil_describe(NEEDED(o->stencil), VALUE(2, 0, 4), NULL,
                                 NEEDED(KEPT(hiplet_stencil_info)), sizeof(hiplet_stencil_info)));
+    const int64_t shape[] = {VALUE(SIDE, 0, -1, INT64_MAX), SIDE};
+    TRY(hiplet_stencil_plan(NEEDED(o->stencil), VALUE(2, 0, 4), NEEDED(shape), VALUE(STEPS, -1),
+                            NULL, NEEDED(KEPT(hiplet_plan)), sizeof(hiplet_plan)));
     const hiplet_points source = {(int32_t)VALUE(0, -1, 1), input(matrix(integers(counting, 4), 2)),
                                   input(matrix(reals(2 * STEPS), STEPS))};
     const hiplet_points probe = {0, source.cells, result(matrix(real_room(2 * STEPS), STEPS))};
     hiplet_run_options options;
     hiplet_run_defaults(&options, sizeof options);
-    options.boundary[1][1] = (int32_t)VALUE(HIPLET_CONSTANT, -1, 5);
+    options.boundary[1][1] = (int32_t)VALUE(HIPLET_CONSTANT, -1, 6);
     options.params = input(reals(STEPS));
     options.first_step = VALUE(0, -1, INT64_MAX);
     options.sources = NEEDED(&source);

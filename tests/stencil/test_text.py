@@ -133,5 +133,5 @@ def test_declared_accesses_are_held_to(real_device):
     assert_array_equal(result["u"], SHIFTED)
     with pytest.raises(ValueError, match=r"v at offset \(2,\), which is not among its accesses"):
         Declared("next.u = AT(v, 2);", (writes_u, reads_back)).run(cells, device=real_device)
-    with pytest.raises(hl.CompileError, match="rule[:(]1"):
+    with pytest.raises(hl.CompileError, match=r"rule[:(]1"):
         Declared("next.v = 1;", (writes_u,)).run(cells, device=real_device)

@@ -154,12 +154,13 @@ def correlate(
         if "w" in stencil.params
         else dict(zip(stencil.params, values.tolist(), strict=True))
     )
+    halo = halo_value if cval is None else cval
     result = stencil.run(
         cells,
         steps,
         params,
         boundary if mode is None else mode,
-        {"u": halo_value if cval is None else cval},
+        halo if target == source.dtype else {"u": halo},
         out=out,
         memory_limit=memory_limit,
         device=device,

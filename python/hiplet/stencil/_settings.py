@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .._array import Operand, Output, operand, typed_operand
 from .._device import Device
 from .._native import encode, ffi, integer, lib, options, text
@@ -43,6 +45,12 @@ def plan_from(about: Any) -> Plan:
 @functools.cache
 def _options_for_mode(mode: str, ndim: int) -> Any:
     return options("run", boundary=boundary_modes(mode, ndim))[0]
+
+
+@functools.lru_cache(maxsize=1024, typed=True)
+def _number(value: float, dtype: np.dtype[Any], name: str) -> Operand:
+    """A time loop passes the same numbers again and again. Zero is not for here: it has a sign."""
+    return typed_operand(value, dtype, name)
 
 
 class Settings:
@@ -100,7 +108,10 @@ class Settings:
             if isinstance(value, PerBatch):
                 self.options.per_batch |= 1 << i
                 value = value.values
-            given = self._keep(typed_operand(value, dtype.base, name, home))
+            if isinstance(value, int | float | np.number) and value:
+                given = self._keep(_number(value, dtype.base, name))
+            else:
+                given = self._keep(typed_operand(value, dtype.base, name, home))
             if dtype.shape and given.shape != dtype.shape:
                 raise ValueError(f"{name} must have shape {dtype.shape}, not {given.shape}")
             views.append(given.view[0])
