@@ -47,8 +47,6 @@ static hiplet_status prepare(const hl_job *job, const hl_plan *plan, compilation
 
 /* An error in the rewritten text may be the rewriting's fault, and is hard to read if it is not. */
 static hiplet_status compile(compilation *work) {
-    if (getenv("HL_DUMP"))
-        hl_write_file(getenv("HL_DUMP"), work->rewritten, strlen(work->rewritten));
     hiplet_status status =
         hl_compile(work->target, &(hl_source){work->rewritten, .fma = work->fma}, &work->binary);
     if (status != HIPLET_ERROR_COMPILE || !strcmp(work->rewritten, work->as_written)) return status;

@@ -85,7 +85,7 @@ static hl_layout lay_out_with(const hl_job *job, const hl_plan *plan, int togeth
 /* Such levels share one barrier, if there is room for all their buffers. */
 static hl_layout lay_out(const hl_job *job, const hl_plan *plan) {
     const hl_layout apart = lay_out_with(job, plan, 1);
-    if (!apart.is_framed || !exchanges_old_planes(job) || getenv("HL_NO_STREAM")) return apart;
+    if (!apart.is_framed || !exchanges_old_planes(job)) return apart;
     const hl_layout together = lay_out_with(job, plan, plan->steps);
     return together.bytes <= job->machine.block_shared_bytes ? together : apart;
 }
@@ -130,11 +130,12 @@ static int resident_for(const hl_job *job, const hl_plan *plan, const hl_layout 
         neighbours += hl_neighbours(job, 0, c, plan->cells, HL_ROWS) * hl_cell_words(job, c);
     }
     const double accesses = (double)hl_product(plan->cells) / layout->vector;
-    const double registers = 1.12 * sum.windows + plane +
-                             (layout->shuffles ? (plan->ahead + 1) * (sum.loads + accesses) +
-                                                     accesses + 0.02 * sum.windows + 22
-                                               : 1.5 * plan->ahead * sum.loads + 5 * sum.frames +
-                                                     4 * accesses + fmin(neighbours / 4, 12) + 26);
+    const double registers =
+        plane +
+        (layout->shuffles
+             ? 1.14 * sum.windows + (plan->ahead + 1) * (sum.loads + accesses) + accesses + 22
+             : 1.12 * sum.windows + 1.5 * plan->ahead * sum.loads + 5 * sum.frames + 4 * accesses +
+                   fmin(neighbours / 4, 12) + 26);
     return hl_resident_for(job, plan, registers, layout->bytes);
 }
 
@@ -279,7 +280,7 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
                                : resident > 1  ? 1.05
                                                : 1.15),
                     turns * turn.shared_words,
-                    turns * turn.barriers / layout.together,
+                    turns * turn.barriers * (0.75 + 0.25 / layout.together),
                     2 + turns * waits};
     hl_add_transfers(job, plan, &layout, (planes + turns + primed) / 2, &work);
     double read, written;

@@ -87,11 +87,6 @@ static hiplet_status find_plan(hl_job *job, int ndim, const int64_t *shape,
     HL_TRY(hl_choose_variant(job, &setting, &job->stencil->variants));
     job->vector = hl_row_vector(job);
     hl_consider_fixing(job);
-    if (getenv("HL_COMPILE")) {
-        hl_contest *c;
-        HL_TRY(hl_contest_for(job, job->steps, &c));
-        HL_TRY(hl_compile_plan(job, &hl_leader(c)->plan, getenv("HL_COMPILE")));
-    }
     return hl_report_plan(job, job->steps, plan);
 }
 

@@ -25,7 +25,6 @@ void hl_begin_job(hl_job *job, const hiplet_stencil *stencil, const char *target
     memset(job, 0, offsetof(hl_job, a) + hl_argument_bytes(stencil));
     job->stencil = (hiplet_stencil *)stencil;
     job->steps = steps;
-    if (getenv("HL_PRETEND")) target = getenv("HL_PRETEND");
     job->machine = target ? typical_machine(target)
                           : (hl_machine){device->info.target, device->chip, device->info.processors,
                                          device->info.wave_size, device->shared_bytes};

@@ -72,9 +72,17 @@ def by_numpy(rules, radius, cells, steps, boundary, source, probed):
     return now, trace
 
 
-def check(device, method, ndim, seed, longest, steps):
+def star_wave(ndim):
+    """The steps of such a rule share a barrier when they march, and `c` waits in shared memory."""
+    own = ",".join("0" * ndim)
+    arms = [d * np.eye(ndim, dtype=int)[axis] for axis in range(ndim) for d in (-2, -1, 1, 2)]
+    terms = " + ".join(f"{i} * u({','.join(map(str, at))})" for i, at in enumerate(arms, 1))
+    return [{"u": f"c({own}) * ({terms}) / 50 - b({own})", "b": f"u({own})"}], 2
+
+
+def check(device, method, ndim, seed, longest, steps, given=None):
     draws, rng = random.Random(f"{method} {ndim} {seed}"), np.random.default_rng(seed)
-    rules, radius = draw_rules(draws, ndim)
+    rules, radius = given or draw_rules(draws, ndim)
     dtype = draws.choice([np.float32, np.float64] if ndim < 3 else [np.float32])
     text = ["".join(f"next.{name} = {value};" for name, value in rule.items()) for rule in rules]
     stencil = Stencil(text, dict.fromkeys("uvbc", dtype), radius=radius, read_only="c")
@@ -113,6 +121,12 @@ def test_a_random_rule(device, method, ndim):
     skip_unless_it_has(device, method)
     longest = [(700,), (40, 600 if "waves" in method else 150), (14, 18, 40)][ndim - 1]
     check(device, method, ndim, sum(device.encode()), longest, steps=6)
+
+
+@pytest.mark.parametrize(("ndim", "seed"), [(2, 0), (3, 0), (3, 1)])
+def test_a_marching_wave(device, ndim, seed):
+    skip_unless_it_has(device, "march")
+    check(device, "march", ndim, seed, [(40, 150), (14, 18, 40)][ndim - 2], 6, star_wave(ndim))
 
 
 @pytest.mark.slow

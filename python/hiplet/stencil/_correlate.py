@@ -17,7 +17,8 @@ from ._stencil import Stencil
 Offsets = tuple[tuple[int, ...], ...]
 Dtypes = tuple[np.dtype[Any], np.dtype[Any]]  # of the cells, and of the result
 
-# More weights than this are walked by loops, of which only the innermost is unrolled.
+# Loops, of which only the innermost is unrolled, walk more weights than can be parameters. Up to
+# so many are unrolled even then, if most of their box is zeros.
 _MOST_UNROLLED, _LONGEST_UNROLLED_ROW = 320, 64
 
 _SCIPY_MODES = {"grid-mirror": "reflect", "grid-constant": "constant", "grid-wrap": "wrap"}
@@ -143,7 +144,8 @@ def correlate(
         cells = {"u": cells, "v": out}
 
     first, is_kept = _first_offsets(kernel.shape, origin), kernel != 0
-    if is_kept.sum() <= _MOST_UNROLLED:
+    count = np.count_nonzero(is_kept)
+    if count <= lib.HIPLET_MAX_PARAMS or count <= min(_MOST_UNROLLED, kernel.size // 4):
         offsets = tuple(map(tuple, (np.argwhere(is_kept) + first).tolist()))
         stencil, values = _unrolled(dtypes, offsets), kernel[is_kept]
     else:
