@@ -3,6 +3,7 @@
 from .fs import walk
 from .graph import pagerank
 from .random import philox
+from .rules import Stencil
 from .stencil import Neighbours, step
 
-__all__ = ["Neighbours", "pagerank", "philox", "step", "walk"]
+__all__ = ["Neighbours", "Stencil", "pagerank", "philox", "step", "walk"]

@@ -44,6 +44,9 @@ class Neighbours:
             tuple(slice(at, at + n) for at, n in zip(starts, self._shape, strict=True))
         ]
 
+    def __getitem__(self, offsets: int | tuple[int, ...]) -> NDArray[Any]:
+        return self(*np.atleast_1d(offsets)).copy()
+
 
 def step(
     rule: Callable[[Neighbours], NDArray[Any]],

@@ -12,6 +12,9 @@ from .._device import Device, DeviceLike, choose, named
 from .._native import create, encode, ffi, integer, lib, options, text
 from .._view import c_dtype
 from ._arguments import check_names
+from ._emit import emit
+from ._graph import Graph
+from ._trace import Tracer
 
 Rule = str | Callable[..., Any]
 Box = tuple[tuple[int, int], ...]
@@ -56,6 +59,21 @@ def _names(given: str | Iterable[str]) -> frozenset[str]:
     return frozenset([given] if isinstance(given, str) else given)
 
 
+def _accesses(graphs: Mapping[int, Graph], fields: list[str]) -> tuple[Access, ...]:
+    return tuple(
+        (
+            rule,
+            fields.index(cell.field),
+            -1 if cell.component is None else cell.component,
+            assigns,
+            (*cell.offset, 0, 0, 0)[:3],
+        )
+        for rule, graph in graphs.items()
+        for assigns, cells in ((False, graph.reads()), (True, list(graph.assigned)))
+        for cell in cells
+    )
+
+
 class Definition:
     # Pickles of release 0.1 lack these.
     scratch: frozenset[str] = frozenset()
@@ -95,7 +113,31 @@ class Definition:
             warnings.warn(warning, PromotionWarning, stacklevel=2)
 
     def _take_rules(self, rules: list[Any]) -> None:
+        """Only C is kept of a Python rule, so that a stencil pickles whatever its functions are."""
         self.rules: tuple[str, ...] = tuple(rules)
+        if not any(map(callable, rules)):
+            return
+        tracer = Tracer(self.fields, self.params, self.read_only, self.scratch)
+        graphs = {i: tracer.trace(rule) for i, rule in enumerate(rules) if callable(rule)}
+        self.rules = tuple(
+            emit(graphs[i], self.fields | self.params) if i in graphs else rule
+            for i, rule in enumerate(rules)
+        )
+        accesses = _accesses(graphs, list(self.fields))
+        radius = max(abs(offset) for access in accesses for offset in access[-1])
+        if len(graphs) < len(rules):  # what the rules in C do is read off their text
+            self.radius = max(self.radius, radius)
+            return
+        self.radius, self._accesses = radius, accesses
+        assigned = {cell.field for graph in graphs.values() for cell in graph.assigned}
+        self.read_only = frozenset(self.fields) - assigned - (self.scratch - self.read_only)
+
+    @property
+    def source(self) -> str:
+        """The rules in C, each under its number if there are several."""
+        if len(self.rules) == 1:
+            return self.rules[0]
+        return "\n".join(f"// rule {i + 1}\n{rule}" for i, rule in enumerate(self.rules))
 
     def _open(self) -> None:
         self._stencils: dict[Device, Any] = {}
