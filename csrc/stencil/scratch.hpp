@@ -100,7 +100,8 @@ template <class Plan, int Stage> class Level {
             constexpr int c = decltype(component)::value;
             Crossing<Plan, c> crossing;
             HL_EACH(axis, 3, {
-                if constexpr (NearFace && Memory::redirects(axis))
+                // Ghosts are passed over too, since all the faces of a corner decide its value.
+                if constexpr (NearFace && (Memory::redirects(axis) || Memory::has_ghosts(axis)))
                     d[axis] = redirect<axis>(
                         crossing, Span::around(position[axis], fields.shape(axis)), d[axis]);
             });
