@@ -61,7 +61,8 @@ class _Field:
             for i in range(length):
                 if 0 <= i + offset < length:
                     continue
-                side, plane = int(offset > 0), (..., i, *[slice(None)] * (-1 - place))
+                side = int(offset > 0)
+                plane: Any = (..., i, *[slice(None)] * (-1 - place))
                 image, is_odd = _image(i + offset, length, mode := self._modes[axis][side])
                 is_constant = mode == "constant"
                 cells[plane] = (

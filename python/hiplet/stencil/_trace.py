@@ -188,7 +188,8 @@ class Tracer:
 
     def trace(self, rule: Callable[..., Any]) -> Graph:
         graph, title = Graph(), f"the rule {getattr(rule, '__name__', rule)}"
-        known, arguments = self._stand_ins(graph), {}
+        known = self._stand_ins(graph)
+        arguments: dict[str, Any] = {}
         for name, one in inspect.signature(rule).parameters.items():
             if one.kind is one.VAR_KEYWORD:
                 arguments |= known
@@ -228,7 +229,7 @@ class Tracer:
         if not dtype.shape:
             graph.assigned[Cell(name, None)] = node_of(graph, value, dtype)
             return
-        is_listed = isinstance(value, Vector | list | tuple) or getattr(value, "ndim", 0)
+        is_listed = isinstance(value, Vector | list | tuple) or bool(getattr(value, "shape", ()))
         components = list(value) if is_listed else [value] * dtype.shape[0]
         if len(components) != dtype.shape[0]:
             raise ValueError(

@@ -136,7 +136,9 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
 }
 _OF_INTEGERS: dict[str, Callable[..., Any]] = {
     "fmod": lambda a, b: _divide_integers(a, b)[1],
-    **dict.fromkeys(["floor", "ceil", "trunc"], lambda a: a),
+    "floor": lambda a: a,
+    "ceil": lambda a: a,
+    "trunc": lambda a: a,
 }
 _OF_BOOLS: dict[str, Callable[..., Any]] = {
     "add": operator.or_,
