@@ -9,11 +9,19 @@ from typing import Any
 import numpy as np
 
 from .._array import Operand, Output, copy_operand, empty, operand
+from .._indexing import Layout
 from .._native import integer, lib
-from ..stencil import Grid, Probe, Source, Stencil
-from ..stencil._arguments import Boundary, boundary_modes, by_field, field_of
+from ..stencil import Grid, PerBatch, Probe, Reduce, Source, Stencil
+from ..stencil._arguments import (
+    Boundary,
+    boundary_modes,
+    by_field,
+    field_named,
+    for_each_field,
+    passed_fields,
+)
 from ..stencil._points import cells_of, listed
-from ..stencil._stencil import describe
+from ..stencil._stencil import Seed, describe, seed_from
 from ._rows import check_pieces, rows
 from ._transport import Exchange, gather
 from ._world import World
@@ -74,26 +82,66 @@ def _steps_in_a_batch(world: World, info: Any, starts: list[int], steps: int) ->
     return unit * max(int(thickest * _HALO_SHARE / reach / unit), 1)
 
 
-def _join_trace(world: World, probe: Probe, starts: list[int]) -> Any:
+def _join_trace(world: World, stencil: Stencil, probe: Probe, starts: list[int]) -> Any:
     """Takes each column of the trace from the rank that owns its cell."""
-    planes, trace = cells_of(probe)[:, 0], np.empty_like(probe.trace)
+    axis = stencil.fields[field_named(stencil, probe.field)].ndim
+    planes, trace = cells_of(probe)[:, axis], np.empty_like(probe.trace)
     owners = np.searchsorted(starts, planes, side="right") - 1
     trace.T[np.argsort(owners, kind="stable")] = gather(world, probe.trace.T[owners == world.rank])
     return trace
 
 
+def _planes_first(stencil: Stencil, name: str, field: Operand) -> Operand:
+    """Swaps a vector's components with the grid's first axis, or back."""
+    if not stencil.fields[name].shape or len(field.shape) < 2:
+        return field
+    shape, strides = field.shape, field.layout.strides
+    return field.laid_out(
+        Layout((shape[1], shape[0], *shape[2:]), (strides[1], strides[0], *strides[2:]))
+    )
+
+
 def _check_slabs(
     world: World, stencil: Stencil, given: Mapping[str, Any]
-) -> tuple[dict[str, Operand], list[int]]:
+) -> tuple[dict[str, Operand], list[int], int]:
+    """Our slabs with their planes first, where each rank's start, and the grid's number of axes.
+
+    A read-only field that lacks the first axis has no slabs: every rank has the whole of it.
+    """
     slabs: dict[str, Operand] = {}
-    for name in stencil.fields:
-        slabs[name], starts = check_pieces(world, operand(given[name], world.device), name)
-        first = next(iter(slabs))
-        if slabs[name].shape != slabs[first].shape:
-            raise ValueError(
-                f"{name} has shape {slabs[name].shape}, but {first} has {slabs[first].shape}"
-            )
-    return slabs, starts
+    first, starts, ndim = "", [0], 0
+    for name in sorted(passed_fields(stencil), key=stencil.read_only.__contains__):
+        field, vector = operand(given[name], world.device), stencil.fields[name].ndim
+        lacks_planes = name in stencil.read_only and field.size and len(field.shape) - vector < ndim
+        if name in stencil.read_only and any(world._allgather(bool(lacks_planes))):
+            world._require_same("run_stencil", **{f"the broadcast field {name}": given[name]})
+            continue
+        slabs[name], own_starts = check_pieces(world, _planes_first(stencil, name, field), name)
+        if not first:
+            first, starts, ndim = name, own_starts, len(slabs[name].shape) - vector
+        shape, model = (_grid_shape(stencil, one, slabs[one]) for one in (name, first))
+        fits = len(shape) == len(model) and all(
+            n == m or (n == 1 and axis > 0 and name in stencil.read_only)
+            for axis, (n, m) in enumerate(zip(shape, model, strict=True))
+        )
+        if not fits:
+            raise ValueError(f"{name} has shape {shape}, but {first} has {model}")
+    return slabs, starts, ndim
+
+
+def _grid_shape(stencil: Stencil, name: str, slab: Operand) -> tuple[int, ...]:
+    return (slab.shape[0], *slab.shape[1 + stencil.fields[name].ndim :])
+
+
+def _refuse_unsupported(
+    params: Mapping[str, Any], probes: list[Probe], batch: bool, reductions: Any
+) -> None:
+    if batch or any(isinstance(one, PerBatch) for one in params.values()):
+        raise ValueError("run_stencil can't divide a batch: give each rank its own grids to run")
+    if reductions or any(isinstance(one, Reduce) for one in params.values()):
+        raise ValueError("run_stencil can't do reductions: reduce the slabs between runs")
+    if any(one.interpolate for one in probes):
+        raise ValueError("run_stencil can't interpolate a probe: probe the cells around it")
 
 
 def run_stencil(
@@ -106,33 +154,39 @@ def run_stencil(
     halo_value: Any = 0,
     *,
     first_step: int = 0,
-    seed: int = 0,
+    seed: Seed = 0,
     sources: Source | Iterable[Source] = (),
     probes: Probe | Iterable[Probe] = (),
     out: Any = None,
     exchange_every: int | None = None,
     most_fused: int | None = None,
+    batch: bool = False,
+    reductions: Reduce | Iterable[Reduce] = (),
 ) -> Any:
     """This rank's slab of what `stencil.run` gives for the whole grid, bit for bit.
 
     `cells` and `out` are this rank's planes of the first axis, however many. All else is the same
     on every rank: sources and probes name cells of the whole grid, and each rank gets every trace.
-    Halos are exchanged once in `exchange_every` steps, and are as deep as those reach.
+    Halos are exchanged once in `exchange_every` steps, and are as deep as those reach. Batches,
+    reductions and interpolated probes are refused.
     """
     with world.together():
         if not isinstance(stencil, Stencil):
             raise TypeError(f"stencil must be a Stencil, not {type(stencil).__name__}")
         steps, sources, probes = integer(steps, "steps"), listed(sources), listed(probes)
+        _refuse_unsupported(params or {}, probes, batch, reductions)
         every = None if exchange_every is None else integer(exchange_every, "exchange_every", 1)
         settings = {
             "boundary": boundary,
             "halo_value": halo_value,
             "first_step": first_step,
-            "seed": seed,
+            "seed": seed_from(seed),
         }
         world._require_same(
             "run_stencil",
             stencil=[stencil.rules, stencil.helpers, stencil.radius, stencil.fma],
+            regions=stencil._regions,
+            scratch=sorted(stencil.scratch),
             variables=[*stencil.fields.items(), *stencil.params.items()],
             read_only=sorted(stencil.read_only),
             steps=steps,
@@ -144,46 +198,53 @@ def run_stencil(
         )
         given = by_field(stencil, cells, "cells", required=True)
         wanted = {} if out is None else by_field(stencil, out, "out", required=False)
-        own, starts = _check_slabs(world, stencil, given)
+        own, starts, ndim = _check_slabs(world, stencil, given)
         outputs = {}
-        for name, slab in own.items():
+        for name in given:
+            if name in wanted and name not in own:
+                raise ValueError(f"{name} is broadcast, and so can have no `out`")
             if name in wanted or name not in stencil.read_only:
                 grid = name not in wanted and isinstance(given[name], Grid)
                 outputs[name] = Output(
                     given[name].make_similar() if grid else wanted.get(name), world.device
                 )
+                slab = _planes_first(stencil, name, own[name])
                 outputs[name].view(slab.shape, slab.dtype, world.device, *own.values())
 
-        planes, *plane_shape = next(iter(own.values())).shape
-        faces = boundary_modes(boundary, 1 + len(plane_shape))
-        info = describe(stencil, world.device, boundary, 1 + len(plane_shape))
-        batch = max(min(every or _steps_in_a_batch(world, info, starts, steps), steps), 1)
-        wraps = [face == lib.HIPLET_WRAP for face in faces[0]]
-        slabs = _Slabs(starts, wraps, batch * info.below[0], batch * info.above[0])
+        planes = starts[world.rank + 1] - starts[world.rank]
+        modes = for_each_field(stencil, boundary, "constant")
+        faces = [boundary_modes(one, ndim)[0] for one in modes.values()]
+        info = describe(stencil, world.device, boundary, ndim)
+        depth = max(min(every or _steps_in_a_batch(world, info, starts, steps), steps), 1)
+        wraps = [any(face[side] == lib.HIPLET_WRAP for face in faces) for side in range(2)]
+        slabs = _Slabs(starts, wraps, depth * info.below[0], depth * info.above[0])
         box = slabs.box(world.rank)
-        state = {
-            name: empty((len(box), *plane_shape), slab.dtype, device=world.device)
-            for name, slab in own.items()
-        }
-        boxes, skipped = [operand(one) for one in state.values()], starts[world.rank] - box.start
-        inside = {
-            name: rows(operand(one), skipped, skipped + planes) for name, one in state.items()
-        }
+        skipped, state, inside = starts[world.rank] - box.start, dict(given), {}
+        boxes: dict[str, list[Operand]] = {}  # for each component
         for name, slab in own.items():
+            vector = stencil.fields[name].ndim
+            shape = *slab.shape[1 : 1 + vector], len(box), *slab.shape[1 + vector :]
+            whole = state[name] = empty(shape, slab.dtype, device=world.device)
+            parts = [whole[q] for q in range(shape[0])] if vector else [whole]
+            boxes[name] = [operand(part) for part in parts]
+            by_plane = _planes_first(stencil, name, operand(whole))
+            inside[name] = rows(by_plane, skipped, skipped + planes)
             copy_operand(slab, inside[name])
 
         recording = [
             Probe(
                 one.cells,
                 one.field,
-                np.empty((0, len(cells_of(one))), stencil.fields[field_of(stencil, one)]),
+                np.empty(
+                    (0, len(cells_of(one))), stencil.fields[field_named(stencil, one.field)].base
+                ),
             )
             for one in probes
         ]
         batches = stencil.frames(
             state,
             steps,
-            batch,
+            depth,
             params,
             sources=sources,
             probes=recording,
@@ -194,17 +255,22 @@ def run_stencil(
             **settings,
         )
         # A field that no rule assigns needs its halo only once.
-        refresh = slabs.exchange(world, [b for f, b in enumerate(boxes) if info.assigned >> f & 1])
-        for done in range(0, steps, batch):
-            (refresh if done else slabs.exchange(world, boxes)).run()
+        assigned = [name for f, name in enumerate(stencil.fields) if info.all_assigned >> f & 1]
+        refresh = slabs.exchange(world, [b for name in assigned for b in boxes.get(name, ())])
+        everything = [b for parts in boxes.values() for b in parts]
+        for done in range(0, steps, depth):
+            (refresh if done else slabs.exchange(world, everything)).run()
             next(batches)
-        traces = [_join_trace(world, probe, starts) for probe in recording]
+        traces = [_join_trace(world, stencil, probe, starts) for probe in recording]
 
         world._sync_errors()  # `out` may be the input, which a failure must leave as it was
         for name, output in outputs.items():
             assert output.given
-            copy_operand(inside[name], output.given)
-        results = {name: outputs[name].result() if name in outputs else given[name] for name in own}
+            copy_operand(inside[name], _planes_first(stencil, name, output.given))
+        results = {
+            name: outputs[name].result() if name in outputs else given[name]
+            for name in passed_fields(stencil)
+        }
     for probe, trace in zip(probes, traces, strict=True):
         probe.trace = trace
     return results if isinstance(cells, Mapping) else results.popitem()[1]
