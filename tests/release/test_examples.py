@@ -80,3 +80,33 @@ def test_neighbours_are_sampled_evenly(run, tmp_path):
     expected = [[0, 1 / 3, 1 / 3, 1 / 3], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0]]
     np.testing.assert_allclose([row / row.sum() for row in shares], expected, atol=0.03)
     assert run("neighbour_sampling.py made --vertices 5000")["layers"][2].shape == (1024, 10, 5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", ["--size 32", "--size 20 --dimensions 3"])
+def test_lid_driven_cavity(run, options):
+    found = run(f"lid_driven_cavity.py {options}")
+    assert found["profile"][3] == pytest.approx(-0.2109, abs=0.015)
+    assert found["steady"].trace[-1] < found["steady"].stop_below
+
+
+@pytest.mark.slow
+def test_the_matched_layer_hardly_reflects(run):
+    found = run("wave_pml.py --size 120")
+    assert found["reflected"] < 0.002
+    assert found["without"] > 0.3
+
+
+@pytest.mark.slow
+def test_a_dam_breaks_and_the_walls_keep_the_water(run):
+    found = run("shallow_water.py --size 160")
+    assert found["error"] < 0.02
+    for after, before in zip(found["depth"], found["start"], strict=True):
+        assert after.sum(dtype=float) == pytest.approx(before.sum(dtype=float), rel=1e-5)
+
+
+@pytest.mark.slow
+def test_gray_scott_sweep(run):
+    found = run("gray_scott.py --size 48 --steps 5000")
+    assert found["error"].max() < 1e-4
+    assert 5 < found["is_uniform"].sum() < 19
