@@ -18,6 +18,7 @@ from .harness import CASES, Case, few_cores, measure
 MODULES = (
     "stencil",
     "stencil_families",
+    "simulations",
     "cdf",
     "graph",
     "fs",
