@@ -16,8 +16,8 @@ from torch import Tensor
 from ._device import named
 from ._native import check, ffi, lib, options
 from ._queued import queued
-from .stencil import Stencil
-from .stencil._arguments import Boundary, by_field, check_names
+from .stencil import PerBatch, Reduce, Stencil
+from .stencil._arguments import Boundary, by_field, check_names, passed_fields
 
 __all__ = ["argsort", "run", "sort", "topk"]
 
@@ -197,13 +197,13 @@ _stencils: weakref.WeakValueDictionary[int, Stencil] = weakref.WeakValueDictiona
 
 
 def _written(stencil: Stencil) -> list[str]:
-    return [name for name in stencil.fields if name not in stencil.read_only]
+    return [name for name in passed_fields(stencil) if name not in stencil.read_only]
 
 
 def _run_shapes(key: int, cells: list[Tensor], *_settings: Any) -> list[Tensor]:
     if key not in _stencils:
         raise ValueError("this graph's Stencil no longer exists, or is another process's")
-    fields = dict(zip(_stencils[key].fields, cells, strict=True))
+    fields = dict(zip(passed_fields(_stencils[key]), cells, strict=True))
     return [_like(fields[name]) for name in _written(_stencils[key])]
 
 
@@ -216,18 +216,25 @@ def _run(
     halo_values: list[Tensor],
     first_step: int,
     seed: int,
+    batch: bool,
+    per_batch: list[bool],
 ) -> list[Tensor]:
     """The lists are in the stencil's order. With no halo values, all are zero."""
     results, stencil = _run_shapes(key, cells), _stencils[key]
+    values = [
+        PerBatch(_plain(one)) if is_per_batch else _plain(one)
+        for one, is_per_batch in zip(params, per_batch, strict=True)
+    ]
     with _on_current_stream(cells[0]):
         stencil.run(
-            dict(zip(stencil.fields, map(_plain, cells), strict=True)),
+            dict(zip(passed_fields(stencil), map(_plain, cells), strict=True)),
             steps,
-            dict(zip(stencil.params, map(_plain, params), strict=True)),
+            dict(zip(stencil.params, values, strict=True)),
             ast.literal_eval(boundary),
             {n: one.tolist() for n, one in zip(stencil.fields, halo_values, strict=False)} or 0,
             first_step=first_step,
             seed=seed % 2**64,
+            batch=batch,
             out=dict(zip(_written(stencil), results, strict=True)),
             device=_device_of(cells[0]),
         )
@@ -256,6 +263,13 @@ def _as_tensor(value: Any) -> Tensor:
     return torch.as_tensor(np.asarray(value))
 
 
+def _halo_tensor(value: Any) -> Tensor:
+    """Values by face get a pair for each axis, which makes them rectangular."""
+    if not isinstance(value, list | tuple) or not any(isinstance(v, list | tuple) for v in value):
+        return _as_tensor(value)
+    return _as_tensor([axis if isinstance(axis, list | tuple) else (axis, axis) for axis in value])
+
+
 def run(
     stencil: Stencil,
     cells: Tensor | Mapping[str, Tensor],
@@ -266,10 +280,14 @@ def run(
     *,
     first_step: int = 0,
     seed: int = 0,
+    batch: bool = False,
 ) -> Any:
     """As `Stencil.run`: the cells after `steps` steps, as a new tensor or a dict of them."""
     given, params = by_field(stencil, cells, "cells", required=True), params or {}
     check_names(params, stencil.params, "parameter", required=True)
+    values = [params[name] for name in stencil.params]
+    if any(isinstance(one, Reduce) for one in values):
+        raise TypeError("an operator can't fill in a Reduce: for reductions, use Stencil.run")
     if halo_value is not None and not isinstance(halo_value, Mapping):
         halo_value = dict.fromkeys(stencil.fields, halo_value)
     check_names(halo_value or (), stencil.fields, "field", required=False)
@@ -277,13 +295,15 @@ def run(
         raise ValueError(f"seed must be from 0 to 2^64 - 1, not {seed}")
     results = torch.ops.hiplet.run(
         id(stencil),
-        [given[name] for name in stencil.fields],
+        [given[name] for name in passed_fields(stencil)],
         steps,
-        [_as_tensor(params[name]) for name in stencil.params],
+        [_as_tensor(one.values if isinstance(one, PerBatch) else one) for one in values],
         stencil._register_with_torch(boundary),  # type: ignore[attr-defined]
-        [_as_tensor(halo_value.get(name, 0)) for name in stencil.fields] if halo_value else [],
+        [_halo_tensor(halo_value.get(name, 0)) for name in stencil.fields] if halo_value else [],
         first_step,
         seed if seed < 2**63 else seed - 2**64,
+        batch,
+        [isinstance(one, PerBatch) for one in values],
     )
     after = {**given, **dict(zip(_written(stencil), results, strict=True))}
     return after if isinstance(cells, Mapping) else after.popitem()[1]

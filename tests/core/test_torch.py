@@ -187,3 +187,25 @@ def test_bfloat16_and_views_of_tensors(place):
     tensor.resize_(1 << 20)
     with pytest.raises(ValueError, match="resized or moved"):
         view.numpy()
+
+
+def test_a_batch_of_vectors_with_scratch_and_values_by_face(place):
+    stencil = hl.stencil.Stencil(
+        [
+            lambda f, c: {"total": f[-1, 0].sum(axis=0) * c[0, 0]},
+            lambda f, total, k: {"f": f[0, 1] + k * total[0, 0]},
+        ],
+        {"total": "f4", "f": ("f4", 2), "c": "f4"},
+        {"k": "f4"},
+        scratch="total",
+    )
+    cells = {
+        "f": np.random.default_rng(0).random((3, 2, 4, 5), "f4"),
+        "c": np.arange(5, dtype="f4"),
+    }
+    settings = 2, {"k": hl.stencil.PerBatch([1, 2, 3])}, {"c": "odd"}, {"f": [(1, 2), 3]}
+    tensors = {name: torch.tensor(one, device=place) for name, one in cells.items()}
+    found = ht.run(stencil, tensors, *settings, batch=True)
+    assert_array_equal(found["f"].cpu(), stencil.run(cells, *settings, batch=True)["f"])
+    with pytest.raises(TypeError, match="Reduce"):
+        ht.run(stencil, tensors, 1, {"k": hl.stencil.Reduce("f", "max")}, batch=True)
