@@ -94,14 +94,14 @@ static bool is_like_any(const hl_plan *plan, const hl_candidate *list, int count
 /* A run begins with a plan whose code is at hand, if that costs it next to nothing. Otherwise it
  * gives up a little speed for a plan that is quick to compile. */
 static hl_candidate choose_first(const hl_job *job, const chooser *all) {
-    const hl_candidate *first = NULL;
-    double least = 0;
+    const hl_candidate *first = all->best;
+    double least = INFINITY;
     for (const hl_candidate *one = all->best; one < all->best + all->count; one++) {
         const bool is_close =
             one->run_ns <= all->best->run_ns * WORTH_COMPILING + WORTH_COMPILING_NS;
         if (is_close && hl_readiness_of(job, &one->plan) == HL_COMPILED) return *one;
         const double cost = one->run_ns * (3 + fmax(one->code / QUICK_CODE, 1));
-        if (!first || cost < least) first = one, least = cost;
+        if (cost < least) first = one, least = cost;
     }
     return *first;
 }

@@ -21,12 +21,15 @@ def pagerank(
     tails, heads = np.asarray(src, np.int64), np.asarray(dst, np.int64)
     strength = np.ones(len(tails)) if weights is None else np.asarray(weights, np.float64)
     leaving = np.bincount(tails, strength, n)
-    chance = strength / np.where(leaving > 0, leaving, 1)[tails]
+    transition = strength / np.where(leaving > 0, leaving, 1)[tails]
     restart = _shares(personalization, n)
-    escape = restart if dangling is None else _shares(dangling, n)
+    from_sinks = restart if dangling is None else _shares(dangling, n)
     ranks = np.full(n, 1 / n)
     for _ in range(sweeps):
-        arriving = np.bincount(heads, ranks[tails] * chance, n) + ranks[leaving == 0].sum() * escape
+        arriving = (
+            np.bincount(heads, ranks[tails] * transition, n)
+            + ranks[leaving == 0].sum() * from_sinks
+        )
         before, ranks = ranks, damping * arriving + (1 - damping) * restart
         if np.abs(ranks - before).sum() < 1e-14:
             break
