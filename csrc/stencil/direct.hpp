@@ -246,6 +246,15 @@ template <class Plan, int Stage> HIPLET_FN void direct(const Arguments<Plan> &a)
         });
 }
 
+template <class Plan, int C>
+HIPLET_FN void copy_cells(const Fields<Plan> &fields, PlaceOf<Plan> first, PlaceOf<Plan> limit) {
+    for (auto z = first[0]; z < limit[0]; z++)
+        for (auto x = first[2]; x < limit[2]; x++) {
+            const auto at = fields.template index<C>({{z, first[1], x}});
+            fields.template output<C>()[at] = fields.template input<C>()[at];
+        }
+}
+
 // After a region's sub-step, brings the cells that could not be updated in place from `in` to
 // `out`.
 template <class Plan, int Stage> HIPLET_FN void copy_back(const Arguments<Plan> &a) {
@@ -255,11 +264,7 @@ template <class Plan, int Stage> HIPLET_FN void copy_back(const Arguments<Plan> 
         if (!serial) limit[2] = first[1] < limit[1] ? lesser(first[2] + 1, limit[2]) : 0;
         HL_EACH(c, Plan::components, {
             if constexpr (Plan::reach(Stage, c).assigned && Fields<Plan>::looks_around(Stage, c))
-                for (auto z = first[0]; z < limit[0]; z++)
-                    for (auto x = first[2]; x < limit[2]; x++) {
-                        const auto at = fields.template index<c>({{z, first[1], x}});
-                        fields.template output<c>()[at] = fields.template input<c>()[at];
-                    }
+                copy_cells<Plan, c>(fields, first, limit);
         });
     });
 }

@@ -254,7 +254,8 @@ hiplet_status hl_place_points(hl_job *job, const hiplet_run_options *options,
         int *starts;
     } *read = hl_host_scratch(call, sets * (int64_t)sizeof *read);
     int64_t count = 0;
-    for (int i = 0; i < sets && !call->status; i++) {
+    HL_TRY(call->status);
+    for (int i = 0; i < sets; i++) {
         const point_set set = set_number(job, options, i);
         const int64_t points = set.given->cells->shape[0];
         read[i].places = read_coordinates(call, &set);

@@ -57,7 +57,7 @@ static void write_fields(FILE *out, const hl_job *job) {
 
 static void write_reach(FILE *out, const hl_job *job) {
     const hiplet_stencil *stencil = job->stencil;
-    int64_t farthest[HL_STAGES * 6], regions[HL_STAGES];
+    int64_t farthest[HL_STAGES * 6] = {0}, regions[HL_STAGES] = {0};
     fprintf(
         out,
         "HIPLET_FN static constexpr hl_reach reach(int stage, int c) { switch (stage * %d + c) {\n",

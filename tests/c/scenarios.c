@@ -343,7 +343,7 @@ static hiplet_status graph_from_csr(objects *o) {
 }
 
 static hiplet_status use_graph(const objects *o) {
-    hiplet_graph_info info;
+    hiplet_graph_info info = {0};
     hiplet_pagerank_options options;
     TRY(hiplet_graph_describe(NEEDED(o->graph), NEEDED(&info), sizeof info));
     TRY(hiplet_graph_labels(NEEDED(o->graph), result(integer_room(N))));
