@@ -125,13 +125,13 @@ def test_each_value_has_its_own_parameters_and_float32_is_rounded(method):
 def test_each_is_available_in_a_kernel(real_device):
     calls = (f"stream.{name}({', '.join(map(str, case[0]))})" for name, case in ORDINARY.items())
     source = f"""#include <hiplet/device/random.h>
-    __global__ void all(hiplet::Generator rng, double *out) {{
+    __global__ void evaluate(hiplet::Generator rng, double *out) {{
         hiplet::Stream stream = rng.stream(hiplet::thread_in_grid());
         out += {len(ORDINARY)} * hiplet::thread_in_grid();
         {" ".join(f"*out++ = {call};" for call in calls)}
     }}"""
     out = np.zeros((20_480, len(ORDINARY)))
-    hl.Kernel(source, "all", device=real_device)(len(out), Generator(1), out)
+    hl.Kernel(source, "evaluate", device=real_device)(len(out), Generator(1), out)
     for values, (_, exact) in zip(out.T, ORDINARY.values(), strict=True):
         assert_fits(values, exact)
 
@@ -183,7 +183,7 @@ def test_parameters_are_refused_as_numpy_refuses_them(method):
 def test_own_functions_are_within_three_ulp_and_estimates_within_their_bound(real_device):
     source = """#include <hiplet/device/random.h>
     using namespace hiplet;
-    __global__ void all(const double *x, const double *k, const double *gap, double *out) {
+    __global__ void evaluate(const double *x, const double *k, const double *gap, double *out) {
         const u64 i = thread_in_grid();
         out += 5 * i;
         out[0] = exact::log1p(x[i]), out[1] = exact::expm1(x[i]), out[2] = exact::atan(x[i]);
@@ -195,7 +195,7 @@ def test_own_functions_are_within_three_ulp_and_estimates_within_their_bound(rea
     mean = 10 ** (19 * rng.random(n) ** 3 - 6 * rng.random(n) ** 4)
     k = np.floor(np.abs(mean + (np.sqrt(mean) + 1) * rng.standard_cauchy(n)))
     out = np.zeros((n, 5))
-    hl.Kernel(source, "all", device=real_device)(n, x, k, mean - k, out)
+    hl.Kernel(source, "evaluate", device=real_device)(n, x, k, mean - k, out)
     wide = x.astype(np.longdouble)
     exact = np.c_[np.log1p(wide), np.expm1(wide), np.arctan(wide)]
     assert (abs(out[:, :3] - exact) <= 3 * np.spacing(abs(out[:, :3]))).all()
