@@ -13,7 +13,7 @@ from .. import cdf
 from .._array import Operand, asarray, empty, operand
 from .._native import check, ffi, integer, lib, options
 from .._view import exactly
-from ..graph._arguments import MOST_VERTICES, check_choices, edge_column
+from ..graph.for_mpi import MOST_VERTICES, check_choices, edge_column
 from ._rows import rows, scratch
 from ._sort import partition, redistribute, sort
 from ._transport import combine, gather

@@ -9,8 +9,8 @@ from .._array import Output, copyto, operand
 from .._errors import ConvergenceError
 from .._native import check, create, ffi, lib
 from .._view import c_dtype
-from ..graph._arguments import PageRankOptions
-from ..graph._pagerank import PageRank
+from ..graph import PageRank
+from ..graph.for_mpi import PageRankOptions
 from ._graph import Graph
 from ._rows import scratch
 from ._transport import AllGather

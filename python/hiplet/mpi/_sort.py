@@ -8,7 +8,7 @@ import numpy as np
 from .. import cdf
 from .._array import Array, Operand, empty, operand
 from .._native import check, ffi, lib
-from ..cdf._keys import as_keys, as_numbers, sort_options
+from ..cdf.for_mpi import as_keys, as_numbers, sort_options
 from ._rows import check_pieces, rows, scratch, starts_of
 from ._transport import Exchange, by_rank, gather
 from ._world import World

@@ -12,16 +12,19 @@ from .._array import Operand, Output, copy_operand, empty, operand
 from .._indexing import Layout
 from .._native import integer, lib
 from ..stencil import Grid, PerBatch, Probe, Reduce, Source, Stencil
-from ..stencil._arguments import (
+from ..stencil.for_mpi import (
     Boundary,
+    Seed,
     boundary_modes,
     by_field,
+    cells_of,
+    describe,
     field_named,
     for_each_field,
+    listed,
     passed_fields,
+    seed_from,
 )
-from ..stencil._points import cells_of, listed
-from ..stencil._stencil import Seed, describe, seed_from
 from ._rows import check_pieces, rows
 from ._transport import Exchange, gather
 from ._world import World
