@@ -64,6 +64,8 @@ def test_wrong_launch_shapes(saxpy):
         saxpy.launch((1, 70000), 1, *arguments)
     with pytest.raises(ValueError, match="shared_bytes"):
         saxpy.launch(1, 1, *arguments, shared_bytes=1 << 20)
+    with pytest.raises(ValueError, match="blocks, not"):
+        saxpy(2**62, *arguments)
     saxpy(0, *arguments)
     assert arguments[3] == 1
 
