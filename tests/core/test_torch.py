@@ -107,8 +107,8 @@ def test_opcheck(place):
         (ops.argsort, (keys, 0, False)),
         (ops.sort_with_indices, (grid(place).requires_grad_(), 0, False)),
         (ops.topk, (grid(place).T.requires_grad_(), 1, 2, True)),
-        (ops.run, (id(SHIFT), [grid(place).T], 2, [k], "'wrap'", [k], 0, 0, False)),
-        (ops.run, (id(PAIR), list(fields(place).values()), 2, [], "'wrap'", [], 1, 2, False)),
+        (ops.run, (id(SHIFT), [grid(place).T], 2, [k], "'wrap'", [k], 0, 0, False, [False])),
+        (ops.run, (id(PAIR), list(fields(place).values()), 2, [], "'wrap'", [], 1, 2, False, [])),
     ]:
         assert set(torch.library.opcheck(operator.default, arguments).values()) == {"SUCCESS"}
 

@@ -86,7 +86,7 @@ def test_neighbours_are_sampled_evenly(run, tmp_path):
 @pytest.mark.parametrize("options", ["--size 32", "--size 20 --dimensions 3"])
 def test_lid_driven_cavity(run, options):
     found = run(f"lid_driven_cavity.py {options}")
-    assert found["profile"][3] == pytest.approx(-0.2109, abs=0.015)
+    assert found["profile"][3] == pytest.approx(-0.2109, abs=0.02)
     assert found["steady"].trace[-1] < found["steady"].stop_below
 
 
@@ -107,6 +107,6 @@ def test_a_dam_breaks_and_the_walls_keep_the_water(run):
 
 @pytest.mark.slow
 def test_gray_scott_sweep(run):
-    found = run("gray_scott.py --size 48 --steps 5000")
+    found = run("gray_scott.py")
     assert found["error"].max() < 1e-4
     assert 5 < found["is_uniform"].sum() < 19

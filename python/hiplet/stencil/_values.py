@@ -81,6 +81,7 @@ def _apply(ufunc: np.ufunc, operands: tuple[Any, ...]) -> "Value":
         names = " and ".join(getattr(one, "__name__", str(one)) for one in types)
         refuse(f"np.{name} is not defined for {names}")
     checked(result, f"this np.{name}")
+    wanted = [np.dtype(np.float32) if one == np.float16 else one for one in wanted]  # signbit's
     for i, one in enumerate(operands if name in COMPARISONS else ()):
         if types[i] is int and wanted[i].kind in "iu" and not _fits(one, wanted[i]):
             same_for_all = ufunc(*(np.sign(float(one)) * (j == i) for j in range(2)))
