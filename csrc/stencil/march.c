@@ -214,19 +214,23 @@ static void propose(const hl_job *job, hl_consider *consider, void *chooser) {
                                                 ahead});
 }
 
-/* A constant ghost plane is filled whole, so a later face can't give its corners another value. */
-static bool has_uneven_ghost_planes(const hl_job *job) {
+/* A ghost plane gets its value or its sign as a whole, and its own ghosts are filled as any plane's
+ * are. The corners between them are then wrong if they depend on both faces, and are read. */
+static bool reads_uneven_corners(const hl_job *job) {
     for (int c = 0; c < job->stencil->components; c++) {
         const hl_component *about = &job->analysis->components[c];
-        bool is_constant = false, differs = false;
-        for (int face = 0; face < 6; face++) {
-            const int axis = face / 2, mode = about->boundary[axis][face % 2];
-            if (axis == HL_PLANES)
-                is_constant |= mode == HL_CONSTANT;
-            else
-                differs |= mode == HL_ODD || (mode == HL_CONSTANT && job->setting->has_face_values);
-        }
-        for (int stage = 0; stage < job->stencil->stages && is_constant && differs; stage++) {
+        bool is_uneven = false;
+        for (int side = 0; side < 2; side++)
+            for (int face = 2; face < 6; face++) {
+                const int first = about->boundary[HL_PLANES][side],
+                          later = about->boundary[face / 2][face % 2];
+                if (!hl_axis_exists(job, face / 2)) continue;
+                is_uneven |= first == HL_ODD && later == HL_CONSTANT;
+                is_uneven |=
+                    first == HL_CONSTANT &&
+                    (later == HL_ODD || (later == HL_CONSTANT && job->setting->has_face_values));
+            }
+        for (int stage = 0; stage < job->stencil->stages && is_uneven; stage++) {
             const hl_reach *reach = &job->analysis->stages[stage].reach[c];
             if (reach->sideways > 0 || reach->sideways_below > 0) return true;
         }
@@ -239,7 +243,7 @@ static bool applies(const hl_job *job, const hl_plan *plan) {
     if (job->setting->ndim == 1 || !hl_suits_blocks(job, plan) ||
         plan->cells[0] * plan->threads[0] != 1 ||
         plan->steps * job->stencil->stages > hl_max(MOST_LEVELS, job->stencil->stages) ||
-        plan->ahead > MOST_AHEAD || has_uneven_ghost_planes(job))
+        plan->ahead > MOST_AHEAD || reads_uneven_corners(job))
         return false;
 
     /* Planes are numbered with 32 bits, and go round the box at most once. */

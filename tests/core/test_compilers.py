@@ -97,7 +97,8 @@ def test_a_chip_that_hiprtc_may_not_know(target):
 
 def test_a_gpu_with_no_device_file_and_no_compiler_gives_the_reason(tmp_path):
     """As on WSL. This driver has one GPU, whose attributes are all 77."""
-    names = re.findall(r"\bcu[A-Z]\w+", (ROOT / "csrc/platform/gpu/api.h").read_text())
+    sources = [(ROOT / "csrc/platform/gpu" / name).read_text() for name in ("api.h", "cuda.c")]
+    names = re.findall(r"\bcu[A-Z]\w+", "".join(sources))
     bodies = dict.fromkeys(names, "() { return 0; }") | {
         "cuDriverGetVersion": "(int *version) { return *version = 13000, 0; }",
         "cuDeviceGetCount": "(int *count) { return *count = 1, 0; }",

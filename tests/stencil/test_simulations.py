@@ -90,9 +90,11 @@ def test_faces_and_corners_in_three_dimensions(way):
     boundary = [("odd", "constant"), ("constant", "odd"), ("odd", "constant")]
     arguments = noise((6, 7, 13)), 4, None, boundary, [(1, 2), (3, 4), (5, 6)]
     if way["plan"] == "march":  # whose ghost planes have one value throughout
-        with pytest.raises(ValueError, match="doesn't apply"):
-            Stencil(rule, {"u": F32}).run(*arguments, **way)
-        boundary[0] = "odd"
+        for mode in "constant", "odd":
+            boundary[0] = mode
+            with pytest.raises(ValueError, match="doesn't apply"):
+                Stencil(rule, {"u": F32}).run(*arguments, **way)
+        boundary[0] = "reflect"
     expected = reference.Stencil(rule, {"u": F32}).run(*arguments)
     assert_array_equal(Stencil(rule, {"u": F32}).run(*arguments, **way), expected)
 

@@ -119,7 +119,7 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     "isnan": lambda a: a != a,
     "isinf": lambda a: abs(a) == math.inf,
     "isfinite": lambda a: abs(a) < math.inf,
-    "signbit": lambda a: np.copysign(1, a) < 0 if a.dtype.kind == "f" else a < 0,
+    "signbit": lambda a: np.copysign(1, a) < 0,
     "logical_and": lambda a, b: a.astype(bool) & b.astype(bool),
     "logical_or": lambda a, b: a.astype(bool) | b.astype(bool),
     "logical_xor": lambda a, b: a.astype(bool) ^ b.astype(bool),
