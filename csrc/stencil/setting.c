@@ -91,7 +91,7 @@ static hiplet_status place_slab(hl_job *job, const hiplet_run_options *options,
     setting->is_slab = length != 0;
     a->origin[axis] = origin;
     a->shape[axis] = length ? length : planes;
-    a->owned[0] = hl_max(-origin, 0);
+    a->owned[0] = -hl_min(hl_max(origin, -HL_MAX_BYTES), 0);
     HL_TRY(hl_dense_view(HL_DTYPE(INT, 8), 4,
                          (const int64_t[]){job->members, a->shape[0], a->shape[1], a->shape[2]},
                          &(hiplet_view){0}));

@@ -2,7 +2,7 @@
 
 from pathlib import Path as _Path
 
-from . import _native, cdf, fs, graph, random, stencil
+from . import _native, cdf, fs, graph, random, reference, stencil
 from ._array import Array, asarray, copyto, empty, zeros
 from ._device import Device, devices
 from ._errors import (
@@ -48,6 +48,7 @@ __all__ = [
     "quantile",
     "queued",
     "random",
+    "reference",
     "searchsorted",
     "sort",
     "sort_pairs",

@@ -53,7 +53,7 @@ def draw_rules(draws, ndim):
         for name in draws.sample(["u", "v"], draws.randint(1, 2)):
             reads = [draw_read(draws, draws.choice("uuv"), ndim, radius) for _ in range(5)]
             terms = " ".join(f"{draws.choice('+-')} {i + 1} * {r}" for i, r in enumerate(reads))
-            rule[name] = f"(b({own}) * c({own}) {terms}) / 7"
+            rule[name] = f"(b({own}) * c({own}) {terms}) / 17 + c({own})"
         if draws.random() < 0.6:
             rule["b"] = f"{next(iter(rule))}({own})"
         rules.append(rule)

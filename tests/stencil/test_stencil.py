@@ -383,9 +383,9 @@ def test_device_memory(real_device):
     assert home.memory()[1] < 9.5 * 2**20  # a core's tile is scratch beyond the limit
     resident = hl.asarray(u, device=home)
     LOPSIDED[2].run(resident, 30, out=resident)
-    assert home.memory()[1] < 2.04 * u.nbytes
+    assert home.memory()[1] < 2 * u.nbytes + 2**21
     LOPSIDED[2].run(u, 30, device=home)
-    assert home.memory()[1] < 3.04 * u.nbytes
+    assert home.memory()[1] < 3 * u.nbytes + 2**21
 
 
 @pytest.mark.parametrize("far", [1, 33], ids=["fused", "direct"])
