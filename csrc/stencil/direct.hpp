@@ -49,12 +49,15 @@ template <class Plan, int Stage, int C, int Axis, int Cells, bool Clear> class L
         Entry entry = {i};
         if (i >= 0 && i < Cells) return {i * stride};
         const int at = redirect<Axis>(entry.crossing, grid, i);
-        constexpr bool may_leave_box = Plan::wraps(Axis, 0) || Plan::wraps(Axis, 1) ||
-                                       (Plan::is_slab && Axis == F::first_axis);
+        constexpr bool is_cut = Plan::is_slab && Axis == F::first_axis;
+        constexpr bool may_leave_box = Plan::wraps(Axis, 0) || Plan::wraps(Axis, 1) || is_cut;
         const Span box = Span::around(first, length);
+
+        // A slab's rim may hold the grid's other end, whose face turns a read round.
+        const bool goes_down = (is_cut ? at : i) < 0;
         entry.offset = stride * (!may_leave_box  ? at
                                  : Plan::is_tiny ? modulo(first + at, length) - first
-                                 : i < 0         ? at + (at < box.low ? length : 0)
+                                 : goes_down     ? at + (at < box.low ? length : 0)
                                                  : at - (at >= box.high ? length : 0));
         return entry;
     }

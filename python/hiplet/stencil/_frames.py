@@ -120,8 +120,8 @@ def frames(
             **settings,
         )
         end = now.stop
-        for one in reducing.values():
-            one.note_part(end := done + (one.part.steps or 0))
+        for whole in reducing.values():
+            whole.note_part(end := done + (whole.part.steps or 0))
         for probe, trace in zip(probes, traces, strict=True):
             trace[done:end], probe.trace = probe.trace, trace[:end]
         show = np.asarray if resident else (lambda field: field) if has_out else _copy
