@@ -270,6 +270,7 @@ static hiplet_status find_kernel(hl_call *call, hiplet_module *module, const cha
                                  member **found) {
     HL_TRY(find_member(call, module, "", name, found));
     member *one = *found;
+    /* NOLINTNEXTLINE(*.NullDereference): find_member gives a member whenever it succeeds */
     const hl_function_limits together = one->kernel.limits;
     if (!hl_is_host(call->context) || one->has_own_limits || !module->members->next ||
         (!together.shared_bytes && together.threads >= HL_MAX_BLOCK_THREADS))
@@ -334,6 +335,7 @@ static hiplet_status describe_variable(hl_call *call, hiplet_module *module, con
                                        hiplet_dtype *dtype, int64_t *bytes) {
     member *variable;
     HL_TRY(find_member(call, module, "&", name, &variable));
+    /* NOLINTNEXTLINE(*.NullDereference): find_member gives a member whenever it succeeds */
     *dtype = variable->kernel.signature.parameters[0].dtype;
     *bytes = (int64_t)variable->span.bytes;
     return HIPLET_OK;

@@ -134,8 +134,9 @@ typedef struct spot {
 
 static hiplet_status locate(const hl_job *job, const point_set *set, const double *place,
                             spot *found) {
-    const int ndim = job->setting->ndim, is_batch = job->setting->is_batch,
-              lead = is_batch + (set->field->count > 1);
+    const int ndim = job->setting->ndim, is_batch = job->setting->is_batch;
+    /* NOLINTNEXTLINE(*.NullDereference): hl_check_points has refused a set with no field */
+    const int lead = is_batch + (set->field->count > 1);
     int64_t shape[5] = {is_batch ? job->members : set->field->count, set->field->count};
     for (int i = 0; i < ndim; i++) shape[lead + i] = job->a.head.shape[hl_kernel_axis(ndim, i)];
     *found = (spot){{{1, {0}, {1}}, {1, {0}, {1}}, {1, {0}, {1}}}};

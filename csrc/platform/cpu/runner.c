@@ -27,7 +27,7 @@ typedef struct wave {
     uint64_t alive, exchanging, converging;
 } wave;
 
-struct hl_runner {
+struct hl_runner {      /* NOLINT(*.Padding): the order matters more than 64 bytes */
     hl_cpu_block block; /* first, so that a kernel's pointer to it leads here */
     const hl_block_job *job;
     int size, started, alive, waiting, votes, tally, running, fibers_used;
