@@ -22,7 +22,9 @@ add_executable(streams streams.c)
 target_link_libraries(streams PRIVATE hiplet)
 
 # GCC 12's leak checker misreads the thread-local storage of loaded kernels, and crashes.
-set(environment AMDSIM_DEVICES=2 AMDSIM_LEAKS=1 ASAN_OPTIONS=intercept_tls_get_addr=0
+# hipRTC's LLVM replaces the signal stack of a thread that compiles, which ASan would then unmap.
+set(environment AMDSIM_DEVICES=2 AMDSIM_LEAKS=1
+                ASAN_OPTIONS=intercept_tls_get_addr=0:use_sigaltstack=0
                 LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/amd/leaks.supp)
 
 # `ARGN` is a command to run them under.
