@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .stencil_problems import Offsets, Problem, followers, read_around
+from .stencil_problems import Offsets, Problem, followers, read_around, swap_buffers
 
 PAD_MODES = {"nearest": "edge", "wrap": "wrap", "reflect": "symmetric", "mirror": "reflect"}
 _BLOCKS = {
@@ -146,13 +146,7 @@ class PlainKernel:
         grid = tuple(-(-length // threads) for length, threads in zip(lengths, block, strict=False))
         for _ in range(steps):
             for kernel, sub_step in zip(self._kernels, problem.sub_steps, strict=True):
-                before, following = dict(now), followers(sub_step)
-                for follower, leader in following.items():
-                    now[follower], now[leader] = now[leader], now[follower]
-                for name in read_around(sub_step) & set(sub_step) - set(following.values()):
-                    now[name], spare[name] = spare[name], now[name]
-                arrays = [before[name] for name in problem.fields]
-                arrays += [now[name] for name in sub_step if name not in following]
+                arrays = swap_buffers(problem, sub_step, now, spare)
                 start = self._layout.first * np.dtype(problem.dtype).itemsize
                 kernel(grid, block, tuple(np.uint64(one.data.ptr + start) for one in arrays))
         self._results = {name: now[name][self._layout.inside] for name in problem.assigned}

@@ -19,6 +19,7 @@ from .stencil_problems import (
     draw_solid,
     followers,
     read_around,
+    swap_buffers,
 )
 
 PLAIN = "the plain kernel"
@@ -133,15 +134,9 @@ class NumbaLoops:
         problem, now, spare = self._problem, self._now, self._spare
         for _ in range(problem.steps):
             for loop, sub_step in zip(self._loops, problem.sub_steps, strict=True):
-                before, following = dict(now), followers(sub_step)
                 for name in read_around(sub_step) if problem.boundary != "constant" else ():
                     self._fill_ghosts(now[name])
-                for follower, leader in following.items():
-                    now[follower], now[leader] = now[leader], now[follower]
-                for name in read_around(sub_step) & set(sub_step) - set(following.values()):
-                    now[name], spare[name] = spare[name], now[name]
-                arrays = [before[name] for name in problem.fields]
-                arrays += [now[name] for name in sub_step if name not in following]
+                arrays = swap_buffers(problem, sub_step, now, spare)
                 loop(self._starts, self._ends, *(one.ravel() for one in arrays))
         return {name: now[name][self._inside] for name in problem.assigned}
 

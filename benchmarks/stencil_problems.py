@@ -6,6 +6,7 @@ import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -203,3 +204,16 @@ def draw_either(draws: random.Random, fewest: int, most: int, steps: int) -> Pro
     ndim = draws.choices([1, 2, 3], [1, 5, 6])[0]
     rule = _solid_rule(draws) if ndim == 3 else _flat_rule(draws, ndim)
     return _problem(draws, rule, _shape_of(draws, ndim, _log_uniform(draws, fewest, most)), steps)
+
+
+def swap_buffers(
+    problem: Problem, sub_step: dict[str, str], now: dict[str, Any], spare: dict[str, Any]
+) -> list[Any]:
+    """A peer's arrays for a sub-step: every field, then those it writes. `now` moves on past it."""
+    before, following = dict(now), followers(sub_step)
+    for follower, leader in following.items():
+        now[follower], now[leader] = now[leader], now[follower]
+    for name in read_around(sub_step) & set(sub_step) - set(following.values()):
+        now[name], spare[name] = spare[name], now[name]
+    written = [now[name] for name in sub_step if name not in following]
+    return [before[name] for name in problem.fields] + written
