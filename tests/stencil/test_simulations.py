@@ -45,7 +45,7 @@ MIXED = (
 )
 FACES = {
     "boundary": {"f": "reflect", "u": ["odd", ("odd", "constant")], "flux": "nearest"},
-    "halo_value": {"u": [0, (1, 2)], "rows": [(3, 4), 0]},
+    "halo_value": {"u": [0, (1, 2)], "rows": [(3, 4), 0], "columns": 5},
 }
 TABLE = F32([0.5, 0.75])
 
@@ -62,11 +62,16 @@ def test_a_batch_with_every_kind_of_field(way):
     cells = {name: np.stack([one[name] for one in grids]) for name in ("f", "u", "rows")}
     cells["columns"] = grids[0]["columns"]
     params = {"k": PerBatch(ks), "table": TABLE}
-    found = Stencil(*MIXED, scratch="flux").run(cells, 5, params, batch=True, **FACES, **way)
+    stencil, faces = Stencil(*MIXED, scratch="flux"), FACES
+    if way["plan"] == "march":  # which can't read the corner of an odd plane and a constant face
+        with pytest.raises(ValueError, match="doesn't apply"):
+            stencil.run(cells, 5, params, batch=True, **faces, **way)
+        faces = {**FACES, "boundary": {**FACES["boundary"], "u": ["mirror", ("odd", "constant")]}}
+    found = stencil.run(cells, 5, params, batch=True, **faces, **way)
     assert found.keys() == cells.keys()
     twin = reference.Stencil(*MIXED, scratch="flux")
     for i, (grid, k) in enumerate(zip(grids, ks, strict=True)):
-        expected = twin.run(grid, 5, {"k": k, "table": TABLE}, **FACES)
+        expected = twin.run(grid, 5, {"k": k, "table": TABLE}, **faces)
         assert_same_fields({n: found[n][i] for n in "fu"}, {n: expected[n] for n in "fu"})
 
 
