@@ -5,8 +5,8 @@ add_compile_definitions(_GNU_SOURCE)
 
 # From the library's objects, so that their allocations can be intercepted.
 list(TRANSFORM HIPLET_ISAS PREPEND kernels_ OUTPUT_VARIABLE kernels)
-add_executable(abi abi.c random_scenarios.c refusals.c scenarios.c sort_scenarios.c trial.c
-               $<TARGET_OBJECTS:hiplet>)
+file(GLOB scenarios CONFIGURE_DEPENDS *scenarios.c)
+add_executable(abi abi.c refusals.c trial.c ${scenarios} $<TARGET_OBJECTS:hiplet>)
 target_link_libraries(abi PRIVATE ${kernels} Threads::Threads ${CMAKE_DL_LIBS} m)
 foreach(name malloc calloc realloc aligned_alloc posix_memalign strdup asprintf open_memstream mmap
              pthread_create)

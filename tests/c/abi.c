@@ -148,6 +148,17 @@ static void what_cannot_fit_is_refused(hiplet_context *context) {
     hiplet_array_destroy(array); /* after its context */
 }
 
+static void try_scenario(const scenario *one, const char *test, hiplet_context *context) {
+    printf("%s\n", one->name);
+    const uint64_t right = digest_of(one, context);
+    const int trials = !strcmp(test, "misuse")    ? make_each_mistake(one, context, right)
+                       : !strcmp(test, "memory")  ? refuse_each_allocation(one, right)
+                       : !strcmp(test, "threads") ? run_in_threads(one, context, right)
+                                                  : 0;
+    printf("  %d trials\n", trials);
+    EXPECT(trials > 0);
+}
+
 int main(int count, char **words) {
     EXPECT(count == 3);
     device = words[1];
@@ -160,16 +171,8 @@ int main(int count, char **words) {
         shorter_structs_are_respected(context);
         what_cannot_fit_is_refused(context);
     } else {
-        for (const scenario *one = scenarios; one->name; one++) {
-            printf("%s\n", one->name);
-            const uint64_t right = digest_of(one, context);
-            const int trials = !strcmp(test, "misuse")    ? make_each_mistake(one, context, right)
-                               : !strcmp(test, "memory")  ? refuse_each_allocation(one, right)
-                               : !strcmp(test, "threads") ? run_in_threads(one, context, right)
-                                                          : 0;
-            printf("  %d trials\n", trials);
-            EXPECT(trials > 0);
-        }
+        for (const scenario *const *list = scenarios; *list; list++)
+            for (const scenario *one = *list; one->name; one++) try_scenario(one, test, context);
     }
     EXPECT(!bytes_in_use(context));
     hiplet_context_destroy(context);

@@ -1,25 +1,16 @@
-/* Between them, these call every function of the C interface that returns a status. */
-#include "trial.h"
+/* These and the other files of scenarios call every function of the C interface that returns a
+ * status. */
+#include "inputs.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { N = 24, SIDE = 8, CELLS = SIDE * SIDE, MOST_KEYS = 1 << 17 };
+enum { MOST_KEYS = 1 << 17 };
 
-static const hiplet_dtype INT64 = {HIPLET_INT, 64, 1}, FLOAT64 = {HIPLET_FLOAT, 64, 1};
-static const hiplet_dtype NO_BITS = {HIPLET_INT, 0, 1};
-#define DTYPE(right) (mistake("a dtype of no bits") ? NO_BITS : (right))
-
-static int64_t counting[CELLS], shuffled[N], keys[MOST_KEYS], key_count;
-static double rising[CELLS];
-
-static hiplet_view integers(const int64_t *at, int64_t n) {
-    return hiplet_view_of(at, HIPLET_INT, 64, n);
-}
-static hiplet_view reals(int64_t n) { return hiplet_view_of(rising, HIPLET_FLOAT, 64, n); }
-static hiplet_view integer_room(int64_t n) { return room(HIPLET_INT, 64, n); }
-static hiplet_view real_room(int64_t n) { return room(HIPLET_FLOAT, 64, n); }
+int64_t counting[CELLS], shuffled[N];
+double rising[CELLS];
+static int64_t keys[MOST_KEYS], key_count;
 
 /* The same memory from its end, which has to be staged on any device. */
 static hiplet_view reversed(hiplet_view view) {
@@ -250,155 +241,6 @@ static hiplet_status use_pool(const objects *o) {
     return HIPLET_OK;
 }
 
-/* ---- fs ---- */
-
-static int echo(void *user, const void *argument, size_t bytes, void *to, size_t capacity,
-                size_t *written) {
-    (void)user;
-    memcpy(to, argument, *written = bytes < capacity ? bytes : capacity);
-    return 0;
-}
-
-static const void *fs_options(hiplet_fs_options *options, int64_t cache_bytes) {
-    hiplet_fs_defaults(options, sizeof *options);
-    options->timeout = REAL(60, 0, NAN);
-    options->cache_bytes = VALUE(cache_bytes, -1);
-    return sized(options);
-}
-
-static hiplet_status file_system(objects *o) {
-    static const char source[] = "#include <hiplet/device/fs.h>\n"
-                                 "__global__ void peek(hiplet::FileSystem fs, long long *out) {\n"
-                                 "    fs.open(\"counting.bin\").read(out, 2, 40);\n"
-                                 "    fs.call(0, out[1], out + 2);\n"
-                                 "}";
-    const int64_t one[] = {1, 1, 1};
-    hiplet_fs_options options;
-    hiplet_file_system_handle handle;
-    const hiplet_view out = integer_room(3);
-    const hiplet_argument arguments[] = {{NULL, &handle, sizeof handle}, {&out}};
-    TRY(hiplet_kernel_create(o->context, source, "peek", NULL, &o->kernel));
-    TRY(hiplet_file_system_create(NEEDED(o->context), TEXT(".", "counting.bin"),
-                                  fs_options(&options, 0), NEEDED(&o->system)));
-    TRY(hiplet_file_system_register(NEEDED(o->system), NEEDED(echo), NULL, NEEDED(KEPT(int))));
-    if (mistake("an end with no begin")) TRY(hiplet_file_system_end(o->system));
-    TRY(hiplet_file_system_begin(NEEDED(o->system), INT64_MAX, NEEDED(&handle)));
-    if (mistake("a second begin")) TRY(hiplet_file_system_begin(o->system, 1, &handle));
-    TRY(hiplet_kernel_launch(o->kernel, one, one, 0, arguments, 2));
-    TRY(hiplet_file_system_end(NEEDED(o->system)));
-    TRY(hiplet_file_system_stats(NEEDED(o->system), NEEDED(KEPT(hiplet_fs_stats)),
-                                 sizeof(hiplet_fs_stats)));
-    EXPECT(!memcmp(out.data, (int64_t[]){5, 6, 6}, 3 * sizeof(int64_t)));
-    return HIPLET_OK;
-}
-
-static hiplet_status open_table(objects *o) {
-    hiplet_fs_options options;
-    hiplet_file_array_handle handle;
-    const hiplet_table_layout layout = {VALUE(0, -1, INT64_MAX), VALUE(N, -1, 1000, INT64_MAX),
-                                        VALUE(1, 0, INT64_MAX), DTYPE(INT64)};
-    TRY(hiplet_file_array_open(NEEDED(o->context), TEXT("counting.bin", "."), NEEDED(&layout),
-                               fs_options(&options, 64), NEEDED(&o->table)));
-    if (mistake("an end with no begin")) TRY(hiplet_file_array_end(o->table));
-    TRY(hiplet_file_array_begin(NEEDED(o->table), INT64_MAX, NEEDED(&handle)));
-    if (mistake("a second begin")) TRY(hiplet_file_array_begin(o->table, 1, &handle));
-    TRY(hiplet_file_array_end(NEEDED(o->table)));
-    return HIPLET_OK;
-}
-
-static hiplet_status use_table(const objects *o) {
-    hiplet_fs_stats stats;
-    const hiplet_view rows = integers(shuffled, N);
-    TRY(hiplet_file_array_walk(NEEDED(o->table), input(rows), VALUE(2, -1, INT64_MAX), true,
-                               result(integer_room(3 * N))));
-    TRY(hiplet_file_array_take(NEEDED(o->table), input(rows), result(integer_room(N))));
-    TRY(hiplet_file_array_search(NEEDED(o->table), input(rows), true, result(integer_room(N))));
-    TRY(hiplet_file_array_stats(NEEDED(o->table), NEEDED(&stats), sizeof stats));
-    return HIPLET_OK;
-}
-
-/* ---- graph ---- */
-
-static const void *graph_options(hiplet_graph_options *options, int64_t vertices) {
-    hiplet_graph_defaults(options, sizeof *options);
-    options->vertices = VALUE(vertices, -2, 1, INT64_MAX);
-    options->drop_repeats = true;
-    return sized(options);
-}
-
-static hiplet_status graph_from_edges(objects *o) {
-    hiplet_graph_options options;
-    TRY(hiplet_graph_from_edges(NEEDED(o->context), input(integers(counting, N)),
-                                input(integers(shuffled, N)), NULL, graph_options(&options, -1),
-                                NEEDED(&o->graph)));
-    return HIPLET_OK;
-}
-
-static hiplet_status graph_from_csr(objects *o) {
-    hiplet_graph_options options;
-    TRY(hiplet_graph_from_csr(NEEDED(o->context), input(integers(counting, N + 1)),
-                              input(integers(shuffled, N)), optional(reals(N)),
-                              graph_options(&options, N), NEEDED(&o->graph)));
-    return HIPLET_OK;
-}
-
-static hiplet_status use_graph(const objects *o) {
-    hiplet_graph_info info = {0};
-    hiplet_pagerank_options options;
-    TRY(hiplet_graph_describe(NEEDED(o->graph), NEEDED(&info), sizeof info));
-    TRY(hiplet_graph_labels(NEEDED(o->graph), result(integer_room(N))));
-    TRY(hiplet_graph_arcs(NEEDED(o->graph), result(room(HIPLET_INT, 32, info.arcs)),
-                          result(room(HIPLET_INT, 32, info.arcs)), optional(real_room(info.arcs))));
-    for (int method = HIPLET_PULL; method <= HIPLET_PUSH; method++) {
-        hiplet_pagerank_defaults(&options, sizeof options);
-        options.method = (int32_t)VALUE(method, -1, 3);
-        options.damping = REAL(0.1, 1, NAN);
-        options.tolerance = REAL(1e-3, -1, NAN);
-        options.personalization.values = optional(reals(3));
-        options.personalization.vertices = optional(integers(shuffled, 3));
-        TRY(hiplet_pagerank(NEEDED(o->graph), sized(&options), result(real_room(N)), NULL, 0));
-    }
-    TRY(hiplet_pagerank_batch(NEEDED(o->graph), input(integers(shuffled, 2)), REAL(0.1, 1, NAN),
-                              REAL(1e-2, 0, NAN), result(matrix(integer_room(4), 2)),
-                              result(matrix(real_room(4), 2))));
-    return HIPLET_OK;
-}
-
-/* The only part, whose edges are in the order of their targets already. */
-static hiplet_status graph_in_parts(objects *o) {
-    const hiplet_view targets = integers(counting, N), packed = room(HIPLET_UINT, 64, N),
-                      weights = real_room(N), heaviest = real_room(N),
-                      totals = room(HIPLET_UINT, 64, 3 * N), flows = room(HIPLET_UINT, 64, N);
-    hiplet_graph_options options;
-    hiplet_graph_defaults(&options, sizeof options);
-    options.vertices = VALUE(N, -1, 1, INT64_MAX);
-    TRY(hiplet_arcs_pack(NEEDED(o->context), input(integers(shuffled, N)), input(targets),
-                         optional(hiplet_view_of(rising + 1, HIPLET_FLOAT, 64, N)), sized(&options),
-                         result(packed), result(weights)));
-#define ARCS ((hiplet_arcs){input(packed), optional(weights), VALUE(N, -1, INT64_MAX)})
-    TRY(hiplet_arcs_heaviest(NEEDED(o->context), NEEDED(&ARCS), result(heaviest)));
-    TRY(hiplet_arcs_tally(NEEDED(o->context), NEEDED(&ARCS), input(heaviest), result(totals)));
-
-    const int64_t bounds[] = {VALUE(0, -1), VALUE(N - 1, INT64_MAX)};
-    const hiplet_graph_part part = {ARCS,
-                                    input(totals),
-                                    VALUE(N, -1, INT64_MAX),
-                                    (int32_t)VALUE(0, -1, 1),
-                                    (int32_t)VALUE(1, 0),
-                                    NEEDED(bounds)};
-    hiplet_pagerank_options solve;
-    hiplet_pagerank_defaults(&solve, sizeof solve);
-    solve.iterations = 1;
-    TRY(hiplet_sweeper_create(NEEDED(o->context), NEEDED(&part), sized(&solve), DTYPE(FLOAT64),
-                              NEEDED(&o->sweeper)));
-    while (!hiplet_sweeper_done(o->sweeper)) {
-        TRY(hiplet_sweeper_carry(NEEDED(o->sweeper), result(flows)));
-        TRY(hiplet_sweeper_update(NEEDED(o->sweeper), input(flows)));
-    }
-    TRY(hiplet_sweeper_ranks(NEEDED(o->sweeper), result(real_room(N)), NULL, 0));
-    return HIPLET_OK;
-}
-
 /* ---- cdf ---- */
 
 static const void *sort_options(hiplet_sort_options *options) {
@@ -470,101 +312,27 @@ static hiplet_status use_index(const objects *o) {
     return HIPLET_OK;
 }
 
-/* ---- stencil ---- */
+static const scenario common_scenarios[] = {{"devices", NULL, devices},
+                                            {"arrays", make_array, use_array},
+                                            {"parts of arrays", make_array, gather_and_narrow},
+                                            {"queues", NULL, queues},
+                                            {"kernels", make_kernel, use_kernel},
+                                            {"modules", make_module, use_kernel},
+                                            {"variables", variables},
+                                            {"generators", NULL, generators},
+                                            {"weights", make_weights, use_weights},
+                                            {"shuffles", NULL, shuffles},
+                                            {"random vectors", NULL, random_vectors},
+                                            {"state pools", make_pool, use_pool},
+                                            {"sorting", NULL, sorting},
+                                            {"sorting lines", NULL, sort_lines},
+                                            {"selection", NULL, select_keys},
+                                            {"streamed sorts", NULL, sort_in_parts},
+                                            {"partitions", NULL, partitions},
+                                            {"fitted models", fit_model, use_model},
+                                            {"given models", adopt_model, use_model},
+                                            {"indexes", make_index, use_index},
+                                            {NULL}};
 
-static hiplet_status make_stencil(objects *o) {
-    const char *rule = TEXT("next.u = k * (u(-1,0) + u(0,1));", "next.u = u(0,2);");
-    const hiplet_variable field = {TEXT("u", "next"), DTYPE(FLOAT64)};
-    const hiplet_variable param = {TEXT("k", "u"), DTYPE(FLOAT64)};
-    hiplet_stencil_options options;
-    hiplet_stencil_defaults(&options, sizeof options);
-    options.params = NEEDED(&param);
-    options.param_count = (int32_t)VALUE(1, -1, INT32_MAX);
-    options.radius = (int32_t)VALUE(1, -1, INT32_MAX);
-    TRY(hiplet_stencil_create(NEEDED(o->context), NEEDED(&rule), VALUE(1, 0, INT32_MAX),
-                              NEEDED(&field), VALUE(1, 0, INT32_MAX), sized(&options),
-                              NEEDED(&o->stencil)));
-    TRY(hiplet_stencil_compile(NEEDED(o->stencil), TEXT("cpu", "z80"), VALUE(2, 0, 1, 4), NULL,
-                               NULL));
-    return HIPLET_OK;
-}
-
-static hiplet_status use_stencil(const objects *o) {
-    enum { STEPS = 2 };
-    TRY(hiplet_stencil_describe(NEEDED(o->stencil), VALUE(2, 0, 4), NULL,
-                                NEEDED(KEPT(hiplet_stencil_info)), sizeof(hiplet_stencil_info)));
-    const int64_t shape[] = {VALUE(SIDE, 0, -1, INT64_MAX), SIDE};
-    TRY(hiplet_stencil_plan(NEEDED(o->stencil), VALUE(2, 0, 4), NEEDED(shape), VALUE(STEPS, -1),
-                            NULL, NEEDED(KEPT(hiplet_plan)), sizeof(hiplet_plan)));
-    const hiplet_points source = {(int32_t)VALUE(0, -1, 1), input(matrix(integers(counting, 4), 2)),
-                                  input(matrix(reals(2 * STEPS), STEPS))};
-    const hiplet_points probe = {0, source.cells, result(matrix(real_room(2 * STEPS), STEPS))};
-    hiplet_run_options options;
-    hiplet_run_defaults(&options, sizeof options);
-    options.boundary[1][1] = (int32_t)VALUE(HIPLET_CONSTANT, -1, 6);
-    options.params = input(reals(STEPS));
-    options.first_step = VALUE(0, -1, INT64_MAX);
-    options.sources = NEEDED(&source);
-    options.source_count = (int32_t)VALUE(1, -1);
-    options.probes = NEEDED(&probe);
-    options.probe_count = 1;
-    options.most_fused = (int32_t)VALUE(0, -1);
-    options.slab_origin = VALUE(0, INT64_MIN, INT64_MAX);
-    options.grid_length = VALUE(SIDE, -1, INT64_MAX);
-    TRY(hiplet_stencil_run(NEEDED(o->stencil), input(matrix(reals(CELLS), SIDE)),
-                           result(matrix(real_room(CELLS), SIDE)), VALUE(STEPS, -1, INT64_MAX),
-                           sized(&options)));
-    return HIPLET_OK;
-}
-
-static hiplet_status make_grid(objects *o) {
-    const int64_t shape[] = {VALUE(SIDE, -1, INT64_MAX), SIDE};
-    const int64_t tile[] = {VALUE(SIDE, 0, INT64_MAX), SIDE}, first[] = {0, 0};
-    TRY(hiplet_grid_create(NEEDED(o->context), DTYPE(FLOAT64), VALUE(2, 0, 4), NEEDED(shape), tile,
-                           NEEDED(&o->grid)));
-    TRY(hiplet_grid_make_similar(NEEDED(o->grid), NEEDED(&o->similar)));
-    TRY(hiplet_grid_write_tile(NEEDED(o->grid), NEEDED(first), input(matrix(reals(CELLS), SIDE))));
-    hiplet_grid_destroy(hiplet_grid_share(o->grid));
-    return HIPLET_OK;
-}
-
-static hiplet_status use_grid(const objects *o) {
-    const int64_t first[] = {VALUE(1, -1, INT64_MAX), 0}, shape[] = {VALUE(2, -1, INT64_MAX), 3};
-    hiplet_view box;
-    TRY(hiplet_grid_box(NEEDED(o->grid), NEEDED(first), NEEDED(shape), NEEDED(&box)));
-    TRY(hiplet_grid_tile_range(NEEDED(o->grid), NEEDED(integer_room(2).data)));
-    const int64_t tile[] = {0, VALUE(0, -1, 1, INT64_MAX)};
-    TRY(hiplet_grid_tile(NEEDED(o->grid), NEEDED(tile), NEEDED(&box)));
-    TRY(hiplet_grid_read_tile(NEEDED(o->grid), NEEDED(tile), VALUE(1, -1, INT32_MAX, INT64_MAX),
-                              rising, result(matrix(real_room(100), SIDE + 2))));
-    return HIPLET_OK;
-}
-
-const scenario scenarios[] = {{"devices", NULL, devices},
-                              {"arrays", make_array, use_array},
-                              {"parts of arrays", make_array, gather_and_narrow},
-                              {"queues", NULL, queues},
-                              {"kernels", make_kernel, use_kernel},
-                              {"modules", make_module, use_kernel},
-                              {"variables", variables},
-                              {"generators", NULL, generators},
-                              {"weights", make_weights, use_weights},
-                              {"shuffles", NULL, shuffles},
-                              {"random vectors", NULL, random_vectors},
-                              {"state pools", make_pool, use_pool},
-                              {"file systems", file_system, NULL},
-                              {"file arrays", open_table, use_table},
-                              {"graphs from edges", graph_from_edges, use_graph},
-                              {"graphs from rows", graph_from_csr, use_graph},
-                              {"graphs in parts", graph_in_parts, NULL},
-                              {"sorting", NULL, sorting},
-                              {"sorting lines", NULL, sort_lines},
-                              {"selection", NULL, select_keys},
-                              {"streamed sorts", NULL, sort_in_parts},
-                              {"partitions", NULL, partitions},
-                              {"fitted models", fit_model, use_model},
-                              {"given models", adopt_model, use_model},
-                              {"indexes", make_index, use_index},
-                              {"stencils", make_stencil, use_stencil},
-                              {"grids", make_grid, use_grid},
-                              {NULL}};
+const scenario *const scenarios[] = {common_scenarios, fs_scenarios, graph_scenarios,
+                                     stencil_scenarios, NULL};

@@ -104,8 +104,9 @@ hiplet_status shuffles(const objects *), random_vectors(const objects *);
 hiplet_status sort_lines(const objects *), select_keys(const objects *);
 hiplet_status sort_in_parts(const objects *);
 
-/* Ends with a null name. */
-extern const scenario scenarios[];
+/* Each list ends with a null name, and the list of lists with null. */
+extern const scenario fs_scenarios[], graph_scenarios[], stencil_scenarios[];
+extern const scenario *const scenarios[];
 
 /* Makes the scenarios' inputs, and writes their files into the current folder. */
 void prepare_scenarios(int64_t keys_to_sort);

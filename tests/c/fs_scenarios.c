@@ -1,0 +1,73 @@
+/* Scenarios for files. */
+#include "inputs.h"
+
+#include <math.h>
+#include <string.h>
+
+static int echo(void *user, const void *argument, size_t bytes, void *to, size_t capacity,
+                size_t *written) {
+    (void)user;
+    memcpy(to, argument, *written = bytes < capacity ? bytes : capacity);
+    return 0;
+}
+
+static const void *fs_options(hiplet_fs_options *options, int64_t cache_bytes) {
+    hiplet_fs_defaults(options, sizeof *options);
+    options->timeout = REAL(60, 0, NAN);
+    options->cache_bytes = VALUE(cache_bytes, -1);
+    return sized(options);
+}
+
+static hiplet_status file_system(objects *o) {
+    static const char source[] = "#include <hiplet/device/fs.h>\n"
+                                 "__global__ void peek(hiplet::FileSystem fs, long long *out) {\n"
+                                 "    fs.open(\"counting.bin\").read(out, 2, 40);\n"
+                                 "    fs.call(0, out[1], out + 2);\n"
+                                 "}";
+    const int64_t one[] = {1, 1, 1};
+    hiplet_fs_options options;
+    hiplet_file_system_handle handle;
+    const hiplet_view out = integer_room(3);
+    const hiplet_argument arguments[] = {{NULL, &handle, sizeof handle}, {&out}};
+    TRY(hiplet_kernel_create(o->context, source, "peek", NULL, &o->kernel));
+    TRY(hiplet_file_system_create(NEEDED(o->context), TEXT(".", "counting.bin"),
+                                  fs_options(&options, 0), NEEDED(&o->system)));
+    TRY(hiplet_file_system_register(NEEDED(o->system), NEEDED(echo), NULL, NEEDED(KEPT(int))));
+    if (mistake("an end with no begin")) TRY(hiplet_file_system_end(o->system));
+    TRY(hiplet_file_system_begin(NEEDED(o->system), INT64_MAX, NEEDED(&handle)));
+    if (mistake("a second begin")) TRY(hiplet_file_system_begin(o->system, 1, &handle));
+    TRY(hiplet_kernel_launch(o->kernel, one, one, 0, arguments, 2));
+    TRY(hiplet_file_system_end(NEEDED(o->system)));
+    TRY(hiplet_file_system_stats(NEEDED(o->system), NEEDED(KEPT(hiplet_fs_stats)),
+                                 sizeof(hiplet_fs_stats)));
+    EXPECT(!memcmp(out.data, (int64_t[]){5, 6, 6}, 3 * sizeof(int64_t)));
+    return HIPLET_OK;
+}
+
+static hiplet_status open_table(objects *o) {
+    hiplet_fs_options options;
+    hiplet_file_array_handle handle;
+    const hiplet_table_layout layout = {VALUE(0, -1, INT64_MAX), VALUE(N, -1, 1000, INT64_MAX),
+                                        VALUE(1, 0, INT64_MAX), DTYPE(INT64)};
+    TRY(hiplet_file_array_open(NEEDED(o->context), TEXT("counting.bin", "."), NEEDED(&layout),
+                               fs_options(&options, 64), NEEDED(&o->table)));
+    if (mistake("an end with no begin")) TRY(hiplet_file_array_end(o->table));
+    TRY(hiplet_file_array_begin(NEEDED(o->table), INT64_MAX, NEEDED(&handle)));
+    if (mistake("a second begin")) TRY(hiplet_file_array_begin(o->table, 1, &handle));
+    TRY(hiplet_file_array_end(NEEDED(o->table)));
+    return HIPLET_OK;
+}
+
+static hiplet_status use_table(const objects *o) {
+    hiplet_fs_stats stats;
+    const hiplet_view rows = integers(shuffled, N);
+    TRY(hiplet_file_array_walk(NEEDED(o->table), input(rows), VALUE(2, -1, INT64_MAX), true,
+                               result(integer_room(3 * N))));
+    TRY(hiplet_file_array_take(NEEDED(o->table), input(rows), result(integer_room(N))));
+    TRY(hiplet_file_array_search(NEEDED(o->table), input(rows), true, result(integer_room(N))));
+    TRY(hiplet_file_array_stats(NEEDED(o->table), NEEDED(&stats), sizeof stats));
+    return HIPLET_OK;
+}
+
+const scenario fs_scenarios[] = {
+    {"file systems", file_system, NULL}, {"file arrays", open_table, use_table}, {NULL}};
