@@ -6,72 +6,104 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* File times advance in ticks, so a file this fresh could change again without their showing it. */
-static const double UNSETTLED_SECONDS = 0.02;
 static const int64_t MAX_TABLE_BYTES = INT64_C(1) << HL_SIZE_SHIFT;
 
 static int64_t table_bytes(const hiplet_file_array *array) {
     return array->handle.rows * array->handle.row_bytes;
 }
 
-hiplet_status hiplet_file_array_open(hiplet_context *context, const char *path,
-                                     const hiplet_table_layout *layout,
-                                     const hiplet_fs_options *given, hiplet_file_array **opened) {
+static hiplet_status check_shards(const hiplet_table_shard *shards, int64_t count,
+                                  const hiplet_table_layout *layout) {
+    hiplet_view whole;
+    HL_CHECK(count > 0 && count <= HIPLET_MAX_SHARDS,
+             "a file array has from 1 to %d shards, not %" PRId64, HIPLET_MAX_SHARDS, count);
+    HL_TRY(hl_dense_view(layout->dtype, 2, (int64_t[]){layout->rows, layout->width}, &whole));
+    HL_CHECK(layout->width > 0, "a row must have at least one element");
+    HL_CHECK(hl_bytes_of(&whole) < MAX_TABLE_BYTES, "a file array has under 2^46 bytes");
+    int64_t left = layout->rows;
+    for (const hiplet_table_shard *shard = shards; shard < shards + count; shard++) {
+        HL_CHECK(shard->path, "path is null");
+        HL_CHECK(shard->offset >= 0 && shard->offset < HL_MAX_BYTES,
+                 "the offset in %s must be from 0 to 2^50, not %" PRId64, shard->path,
+                 shard->offset);
+        HL_CHECK(shard->rows >= 0 && shard->rows <= left,
+                 "%s can't have %" PRId64 " of the table's %" PRId64 " rows", shard->path,
+                 shard->rows, layout->rows);
+        left -= shard->rows;
+    }
+    HL_CHECK(!left, "the shards have only %" PRId64 " of the table's %" PRId64 " rows",
+             layout->rows - left, layout->rows);
+    return HIPLET_OK;
+}
+
+static hiplet_status open_shards(hiplet_file_array *array, const hiplet_table_shard *shards,
+                                 int64_t count) {
+    for (const hiplet_table_shard *shard = shards; shard < shards + count; shard++) {
+        const char *path = realpath(shard->path, NULL);
+        if (!path) return HL_FAIL_IO(errno, "%s: %s", shard->path, strerror(errno));
+        array->shards[array->shard_count++] =
+            (hiplet_table_shard){path, shard->offset, shard->rows};
+    }
+    if (asprintf(&array->name, "%s%s", array->shards->path,
+                 count > 1 ? " and the shards after it" : "") < 0) {
+        array->name = NULL;
+        return HL_NO_MEMORY();
+    }
+    return hl_map(array->shards, count, array->handle.row_bytes, &array->mapping);
+}
+
+hiplet_status hiplet_file_array_open_shards(hiplet_context *context,
+                                            const hiplet_table_shard *shards, int64_t count,
+                                            const hiplet_table_layout *layout,
+                                            const hiplet_fs_options *given,
+                                            hiplet_file_array **opened) {
     HL_REQUIRE(context);
-    HL_REQUIRE(path);
+    HL_REQUIRE(shards);
     HL_REQUIRE(layout);
     HL_CHECK(opened, "array is null");
     hiplet_fs_options options;
-    hiplet_view whole;
     HL_TRY(hl_take_fs_options(&options, given));
-    HL_TRY(hl_dense_view(layout->dtype, 2, (int64_t[]){layout->rows, layout->width}, &whole));
-    HL_CHECK(layout->width > 0, "a row must have at least one element");
-    HL_CHECK(layout->offset >= 0 && layout->offset < HL_MAX_BYTES &&
-                 hl_bytes_of(&whole) < MAX_TABLE_BYTES,
-             "a file array has under 2^46 bytes, at an offset from 0 to 2^50");
+    HL_TRY(check_shards(shards, count, layout));
 
-    hiplet_file_array *array = malloc(sizeof *array);
+    hiplet_file_array *array = malloc(sizeof *array + (size_t)count * sizeof *shards);
     if (!array) return HL_NO_MEMORY();
     *array = (hiplet_file_array){hl_retain(context), NULL, *layout, options,
                                  .handle = {{HIPLET_HANDLE_LAYOUT},
                                             layout->rows,
                                             layout->width * hl_dtype_bytes(layout->dtype)}};
-    const hiplet_status status =
-        (array->path = realpath(path, NULL))
-            ? hl_map(array->path, layout->offset, table_bytes(array), &array->mapping)
-            : HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
+    const hiplet_status status = open_shards(array, shards, count);
     if (status) hiplet_file_array_destroy(array);
     *opened = status ? NULL : array;
     return status;
 }
 
+hiplet_status hiplet_file_array_open(hiplet_context *context, const char *path,
+                                     const hiplet_table_layout *layout,
+                                     const hiplet_fs_options *options, hiplet_file_array **opened) {
+    HL_REQUIRE(layout);
+    const hiplet_table_shard only = {path, layout->offset, layout->rows};
+    return hiplet_file_array_open_shards(context, &only, 1, layout, options, opened);
+}
+
 void hiplet_file_array_destroy(hiplet_file_array *array) {
     if (!array) return;
     if (array->server) hl_server_stop(array->server, &array->stats);
-    if (array->in_use) hl_unguard(array->mapping);
+    if (array->in_use) hl_unguard(&array->mapping->region);
     hl_unmap(array->mapping);
     hl_pool_give(array->context, &array->memory, NULL);
     hiplet_context_destroy(array->context);
-    free(array->path);
+    for (int64_t i = 0; i < array->shard_count; i++) free((char *)array->shards[i].path);
+    free(array->name);
     free(array);
 }
 
-static double seconds_of(struct timespec time) {
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 static hiplet_status notice_changes(hiplet_file_array *array) {
-    struct stat now;
-    if (stat(array->path, &now)) return HL_FAIL_IO(errno, "%s: %s", array->path, strerror(errno));
-    hl_mapping *old = array->mapping;
-    const struct stat *then = &old->when_mapped;
-    if (!old->damaged && now.st_ino == then->st_ino && now.st_dev == then->st_dev &&
-        now.st_size == then->st_size && now.st_ctim.tv_sec == then->st_ctim.tv_sec &&
-        now.st_ctim.tv_nsec == then->st_ctim.tv_nsec)
-        return HIPLET_OK;
+    bool changed;
+    HL_TRY(hl_mapping_has_changed(array->mapping, array->shards, &changed));
+    if (!changed) return HIPLET_OK;
     hl_mapping *fresh;
-    HL_TRY(hl_map(array->path, array->layout.offset, table_bytes(array), &fresh));
-    hl_unmap(old);
+    HL_TRY(hl_map(array->shards, array->shard_count, array->handle.row_bytes, &fresh));
+    hl_unmap(array->mapping);
     array->mapping = fresh;
     array->cache_is_current = false;
     return HIPLET_OK;
@@ -105,21 +137,27 @@ static void refresh_cache(hl_call *call, hiplet_file_array *array) {
     enum { PIECE = 16 << 20 };
     const hiplet_file_array_handle *table = &array->handle;
     const int64_t bytes = table->resident ? table_bytes(array) : 0;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    const hl_region *region = &array->mapping->region;
+    const bool is_settled = hl_mapping_is_settled(array->mapping);
     hl_fill(call, table->tags, 0, table->line_count * (int64_t)sizeof *table->tags);
     char *buffer =
         bytes ? hl_hold_bytes(call, &call->scratch, HL_MAPPED_MEMORY, hl_min(bytes, PIECE)) : NULL;
-    if (bytes) madvise(array->mapping->start, (size_t)array->mapping->length, MADV_SEQUENTIAL);
+    if (bytes) madvise(region->start, (size_t)region->length, MADV_SEQUENTIAL);
     for (int64_t at = 0; at < bytes && !hl_wait(call) && !hl_progress(call, 0); at += PIECE) {
-        memcpy(buffer, array->mapping->rows + at, (size_t)hl_min(bytes - at, PIECE));
+        hl_mapping_copy(array->mapping, buffer, at, hl_min(bytes - at, PIECE));
         hl_transfer(call, (char *)table->resident + at, buffer, hl_min(bytes - at, PIECE),
                     HL_TO_DEVICE);
     }
     array->stats.bytes += bytes;
-    array->cache_is_current =
-        !hl_wait(call) &&
-        seconds_of(now) - seconds_of(array->mapping->when_mapped.st_ctim) > UNSETTLED_SECONDS;
+    array->cache_is_current = !hl_wait(call) && is_settled;
+}
+
+/* The CPU's kernels need neither a cache nor a server. */
+static void lend_mapping(hiplet_file_array *array) {
+    const hl_mapping *mapping = array->mapping;
+    array->handle.resident = mapping->count == 1 ? mapping->shards->rows : NULL;
+    array->handle.state->shards = mapping->shards;
+    array->handle.state->shard_count = mapping->count;
 }
 
 hiplet_status hl_table_enter(hl_call *call, hiplet_file_array *array, int64_t threads) {
@@ -128,18 +166,18 @@ hiplet_status hl_table_enter(hl_call *call, hiplet_file_array *array, int64_t th
     HL_CHECK(!array->in_use, "this file array is serving a launch already");
     HL_TRY(notice_changes(array));
     HL_TRY(hl_table_take_memory(call, array));
-    HL_TRY(hl_guard(array->mapping));
+    HL_TRY(hl_guard(&array->mapping->region));
     hl_fill(call, table->state, 0, sizeof *table->state);
     if (call->device->serial)
-        table->resident = array->mapping->rows;
+        lend_mapping(array);
     else if (!array->cache_is_current)
         refresh_cache(call, array);
 
     const hl_service service = {array->mapping, -1, .timeout = array->options.timeout};
-    if (!table->resident && !call->status)
+    if (!table->resident && !call->device->serial && !call->status)
         hl_note(call, hl_server_start(call, &service, threads, &array->server, &table->system));
     array->in_use = !call->status;
-    if (call->status) hl_unguard(array->mapping);
+    if (call->status) hl_unguard(&array->mapping->region);
     return call->status;
 }
 
@@ -149,27 +187,18 @@ hiplet_status hl_table_leave(hl_call *call, hiplet_file_array *array) {
     hl_download(call, &state, array->handle.state, sizeof state);
     const hiplet_status served =
         array->server ? hl_server_stop(array->server, &array->stats) : HIPLET_OK;
-    hl_mapping *mapping = array->mapping;
-    hl_unguard(mapping);
+    hl_unguard(&array->mapping->region);
     array->server = NULL;
     array->in_use = false;
     array->stats.hits += (int64_t)state.hits;
     array->stats.misses += (int64_t)state.misses;
     HL_TRY(hl_note(call, served));
-
-    /* The page in which a file now ends reads as zeros past that, without any signal. */
-    struct stat now;
-    if (mapping->damaged || fstat(mapping->file, &now) ||
-        now.st_size < array->layout.offset + mapping->bytes) {
-        mapping->damaged = true;
-        return HL_FAIL_IO(EIO, "%s was cut short, or became unreadable, while it was being read",
-                          array->path);
-    }
+    HL_TRY(hl_mapping_check(array->mapping, array->shards));
     HL_CHECK(!state.faulted || (state.bad_index >= 0 && state.bad_index < array->layout.rows),
              "index %lld is out of range for the %" PRId64 " rows of %s", state.bad_index,
-             array->layout.rows, array->path);
+             array->layout.rows, array->name);
     HL_CHECK(!state.faulted, "column %lld is out of range for the rows of %s", state.bad_column,
-             array->path);
+             array->name);
     return HIPLET_OK;
 }
 

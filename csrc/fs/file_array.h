@@ -5,7 +5,7 @@
 
 struct hiplet_file_array {
     hiplet_context *context;
-    char *path;
+    char *name; /* for messages */
     hiplet_table_layout layout;
     hiplet_fs_options options;
     hl_mapping *mapping;
@@ -14,6 +14,8 @@ struct hiplet_file_array {
     bool cache_is_current, in_use;
     hl_server *server;
     hiplet_fs_stats stats;
+    int64_t shard_count;
+    hiplet_table_shard shards[];
 };
 
 /* Settles what kind of cache `handle` has. Entering does so too. */

@@ -2,32 +2,10 @@
 #ifndef HL_FS_FS_H
 #define HL_FS_FS_H
 
-#include <hiplet/device/protocol.h>
-#include <hiplet/fs.h>
-#include <sys/stat.h>
-
 #include "core/driver.h"
+#include "fs/mapping.h"
 
 hiplet_status hl_take_fs_options(hiplet_fs_options *, const hiplet_fs_options *given);
-
-/* ---- A file in memory, which may be cut short at any moment ---- */
-
-typedef struct hl_mapping {
-    atomic_int references;
-    int file;
-    char *start;
-    const char *rows;
-    int64_t length, bytes; /* from `start`, and from `rows` */
-    struct stat when_mapped;
-    atomic_bool damaged;
-} hl_mapping;
-
-hiplet_status hl_map(const char *path, int64_t offset, int64_t bytes, hl_mapping **);
-void hl_unmap(hl_mapping *);
-
-/* While guarded, reading a page that has gone gives zeros and sets `damaged`, instead of SIGBUS. */
-hiplet_status hl_guard(hl_mapping *);
-void hl_unguard(hl_mapping *);
 
 /* ---- The files that kernels have opened under a root. Failures are negative errno values. ---- */
 

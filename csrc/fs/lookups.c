@@ -28,7 +28,7 @@ static void launch(hl_call *call, const char *name, const hl_table_args *a) {
     const int64_t blocks = blocks_for(call, a);
     /* Waves beyond the ports would only fight over them. */
     const int64_t most =
-        !a->table.resident
+        !a->table.resident && !call->device->serial
             ? hl_divide_up((int64_t)a->table.system.port_count * call->device->info.wave_size,
                            HL_TABLE_BLOCK) *
                   (a->table.line_count ? WAVES_PER_PORT_IF_CACHED : 1)
@@ -94,7 +94,7 @@ static hiplet_status walk(hl_call *call, hiplet_file_array *array, const hiplet_
     HL_CHECK(lost == UINT64_MAX,
              "walker %" PRIu64 " met the offset %" PRId64 ", which is outside the %" PRId64
              " rows of %s",
-             lost, value, array->layout.rows, array->path);
+             lost, value, array->layout.rows, array->name);
     if (!paths) hl_transfer(call, a.out, a.positions, hl_bytes_of(out), HL_ON_DEVICE);
     return HIPLET_OK;
 }
@@ -107,17 +107,19 @@ hiplet_status hiplet_file_array_walk(hiplet_file_array *array, const hiplet_view
              "a walk can't have %" PRId64 " steps", steps);
     HL_TRY(hl_check_result(array->context, out, "out", HL_DTYPE(INT, 64),
                            hl_count(starts) * (paths ? steps + 1 : 1)));
-    HL_CHECK(array->layout.rows || !hl_count(starts), "%s has no rows to walk", array->path);
+    HL_CHECK(array->layout.rows || !hl_count(starts), "%s has no rows to walk", array->name);
     hl_call call;
     HL_TRY(hl_begin(array->context, &call));
     return hl_end(&call, walk(&call, array, starts, steps, paths, out));
 }
 
 static hiplet_status take(hl_call *call, hiplet_file_array *array, const hiplet_view *indices,
-                          const hiplet_view *out) {
+                          const hiplet_view *fill, const hiplet_view *out) {
     hl_table_args a = arguments_for(array, hl_count(indices));
     a.in = hl_input(call, indices);
+    if (fill) a.fill = hl_input(call, fill), a.fill_bytes = hl_bytes_of(fill);
     a.out = hl_output(call, out);
+    if (fill) hl_launch_over(call, TABLE, "pad", a.count, &a);
     HL_TRY(hl_table_take_memory(call, array));
     const char *kernel = call->device->serial || array->handle.resident ? "take" : "take_by_port";
     void *take_hits = array->handle.line_count ? hl_builtin(call, TABLE, "take_hits") : NULL;
@@ -139,17 +141,28 @@ static hiplet_status search(hl_call *call, hiplet_file_array *array, const hiple
     return leave(call, array, a.count * (63 - __builtin_clzll((uint64_t)array->layout.rows | 1)));
 }
 
-hiplet_status hiplet_file_array_take(hiplet_file_array *array, const hiplet_view *indices,
-                                     const hiplet_view *out) {
+hiplet_status hiplet_file_array_take_padded(hiplet_file_array *array, const hiplet_view *indices,
+                                            const hiplet_view *fill, const hiplet_view *out) {
     HL_REQUIRE(array);
     HL_TRY(hl_check_operand(array->context, indices, "indices", HL_DTYPE(INT, 64), -1));
     HL_CHECK(hl_count(indices) <= HL_MAX_BYTES / array->handle.row_bytes,
              "so many rows would be more than 2^50 bytes");
     HL_TRY(hl_check_result(array->context, out, "out", array->layout.dtype,
                            hl_count(indices) * array->layout.width));
+    if (fill) {
+        HL_TRY(hl_check_operand(array->context, fill, "fill", array->layout.dtype, -1));
+        HL_CHECK(hl_count(fill) == 1 || hl_count(fill) == array->layout.width,
+                 "fill must be one element or a row of %" PRId64 ", not %" PRId64 " elements",
+                 array->layout.width, hl_count(fill));
+    }
     hl_call call;
     HL_TRY(hl_begin(array->context, &call));
-    return hl_end(&call, take(&call, array, indices, out));
+    return hl_end(&call, take(&call, array, indices, fill, out));
+}
+
+hiplet_status hiplet_file_array_take(hiplet_file_array *array, const hiplet_view *indices,
+                                     const hiplet_view *out) {
+    return hiplet_file_array_take_padded(array, indices, NULL, out);
 }
 
 hiplet_status hiplet_file_array_search(hiplet_file_array *array, const hiplet_view *keys,

@@ -66,8 +66,10 @@ static void note_failure(hl_server *self, hiplet_status status, int number, cons
     pthread_mutex_unlock(&self->lock);
 }
 
-static bool in_table(const hl_server *self, int64_t offset, int64_t bytes) {
-    return self->service.table && offset >= 0 && offset <= self->service.table->bytes - bytes;
+static const char *row_of(const hl_server *self, const hl_command *command) {
+    return command->operation == HL_READ_TABLE && self->service.table
+               ? hl_mapping_find(self->service.table, command->offset, command->bytes)
+               : NULL;
 }
 
 /* Through buffers of our own, which stay good however long the function takes. */
@@ -95,9 +97,8 @@ static int64_t obey(worker *self, const hl_command *command, char *data, int roo
     int64_t outcome = -EINVAL;
     if (command->bytes > room || command->operation > HL_CALL) {
         what = "its port";
-    } else if (command->operation == HL_READ_TABLE &&
-               in_table(server, command->offset, command->bytes)) {
-        memcpy(data, server->service.table->rows + command->offset, command->bytes);
+    } else if (row_of(server, command)) {
+        memcpy(data, row_of(server, command), command->bytes);
         outcome = command->bytes;
     } else if (command->operation == HL_CALL) {
         outcome = call_function(server, command, data);
@@ -116,12 +117,6 @@ static int64_t obey(worker *self, const hl_command *command, char *data, int roo
                      (int)-outcome,
                      verbs[command->operation > HL_CALL ? HL_IDLE : command->operation], what);
     return outcome;
-}
-
-static const char *row_of(const hl_server *self, const hl_command *command) {
-    return command->operation == HL_READ_TABLE && in_table(self, command->offset, command->bytes)
-               ? self->service.table->rows + command->offset
-               : NULL;
 }
 
 /* A core is bound by the misses that it keeps in flight. Touching all of a batch's rows first
@@ -176,8 +171,8 @@ static bool serve(worker *self, hl_port *port, hl_u32 sequence) {
         const bool peek = requests[slot] >> HL_SIZE_SHIFT & 15;
         int64_t outcome = 8;
         answers[slot] = 0;
-        if (peek && command->bytes == 8 && in_table(server, command->offset, 8))
-            memcpy(&answers[slot], server->service.table->rows + command->offset, 8);
+        if (peek && command->bytes == 8 && row_of(server, command))
+            memcpy(&answers[slot], row_of(server, command), 8);
         else if (peek)
             outcome = obey(self, command, (char *)&answers[slot], sizeof *answers);
         else
@@ -204,7 +199,7 @@ static void release(hl_server *self) {
     if (--self->references) return;
     hl_files_destroy(self->files);
     if (self->service.table) {
-        hl_unguard(self->service.table);
+        hl_unguard(&self->service.table->region);
         hl_unmap(self->service.table);
     }
     hl_pool_give(self->context, &self->memory, NULL);
@@ -315,7 +310,7 @@ hiplet_status hl_server_start(hl_call *call, const hl_service *service, int64_t 
                               hl_server **started, hiplet_file_system_handle *handle) {
     hl_server *self = aligned_alloc(LINE_BYTES, sizeof *self);
     if (!self) return HL_NO_MEMORY();
-    if (service->table && hl_guard(service->table)) {
+    if (service->table && hl_guard(&service->table->region)) {
         free(self);
         return HIPLET_ERROR_INVALID_VALUE;
     }

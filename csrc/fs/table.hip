@@ -19,14 +19,14 @@ HIPLET_FN u64 widen(const hl_table_args &a, u64 word) {
 }
 
 HIPLET_FN u64 number_at(const hl_table_args &a, i64 row) {
-    const char *rows = a.table.resident;
     u64 word = 0;
-    if (rows) {
+    if (ports::is_at_hand(a.table)) {
+        const char *at = ports::address_of(a.table, row);
         const i64 bytes = a.table.row_bytes;
-        return widen(a, bytes == 8   ? reinterpret_cast<const u64 *>(rows)[row]
-                        : bytes == 4 ? reinterpret_cast<const u32 *>(rows)[row]
-                        : bytes == 2 ? reinterpret_cast<const u16 *>(rows)[row]
-                                     : u8(rows[row]));
+        return widen(a, bytes == 8   ? *reinterpret_cast<const u64 *>(at)
+                        : bytes == 4 ? *reinterpret_cast<const u32 *>(at)
+                        : bytes == 2 ? *reinterpret_cast<const u16 *>(at)
+                                     : u8(*at));
     }
     if constexpr (!serial) ports::read_part(a.table, row, 0, a.table.row_bytes, &word);
     return widen(a, word);
@@ -56,9 +56,7 @@ HL_KERNEL(walk, hl_table_args, HL_TABLE_BLOCK, 1) {
             for (int k = 0; k < count; k++) {
                 trace(a, first + k, step, at[k]);
                 if (is_row(a, at[k])) at[k] = i64(number_at(a, at[k]));
-                if (serial)
-                    native::prefetch(reinterpret_cast<const void *>(
-                        u64(a.table.resident) + u64(at[k]) * a.table.row_bytes));
+                if (serial) native::prefetch(ports::address_of(a.table, at[k]));
             }
         for (int k = 0; k < count; k++) arrive(a, first + k, at[k]);
     }
@@ -143,7 +141,8 @@ struct RowRequest {
     HIPLET_FN RowRequest(const hl_table_args &a, i64 i) {
         const i64 index = i < a.count ? a.in[i] : 0,
                   from_start = index < 0 ? index + a.table.rows : index;
-        wanted = i < a.count && ports::check_index(a.table, from_start < 0 ? index : from_start);
+        wanted = i < a.count && !(a.fill && index < 0) &&
+                 ports::check_index(a.table, from_start < 0 ? index : from_start);
         row = wanted ? from_start : 0;
         to = static_cast<char *>(a.out) + i * a.table.row_bytes;
     }
@@ -161,11 +160,31 @@ struct RowRequest {
     }
 };
 
+// The wave fills each row whose index is negative.
+HL_KERNEL(pad, hl_table_args, HL_BLOCK, 1) {
+    const auto fill_row = [&](i64 i, auto unit) {
+        using Unit = decltype(unit);
+        const i64 width = a.table.row_bytes / i64(sizeof unit),
+                  period = a.fill_bytes / i64(sizeof unit);
+        for (i64 k = lane(); k < width; k += wave_size)
+            static_cast<Unit *>(a.out)[i * width + k] =
+                reinterpret_cast<const Unit *>(a.fill)[k < period ? k : u32(k) % u32(period)];
+    };
+    for (i64 i : grid_range(divide_up(a.count, wave_size) * wave_size))
+        for (Lanes left = Lanes::all().where(i < a.count && a.in[i] < 0); left.mask;
+             left.mask &= left.mask - 1) {
+            if ((a.fill_bytes | u64(a.fill) | u64(a.out)) % 4)
+                fill_row(i - lane() + left.leader(), u8());
+            else
+                fill_row(i - lane() + left.leader(), u32());
+        }
+}
+
 HL_KERNEL(take, hl_table_args, HL_TABLE_BLOCK, 1) {
     const i64 bytes = a.table.row_bytes;
     for (i64 i : grid_range(divide_up(a.count, wave_size) * wave_size)) {
         const RowRequest request(a, i);
-        copy_rows(request.wanted, request.to, a.table.resident + request.row * bytes, bytes);
+        copy_rows(request.wanted, request.to, ports::address_of(a.table, request.row), bytes);
     }
 }
 

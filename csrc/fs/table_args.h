@@ -12,7 +12,9 @@ typedef struct hl_table_args {
     hl_i64 count;
     const hl_i64 *in; /* indices or keys */
     void *out;
-    hl_i64 *misses; /* the places in a take that the cache could not serve */
+    hl_i64 *misses;   /* the places in a take that the cache could not serve */
+    const char *fill; /* if not null, it is repeated along the row of each negative index */
+    hl_i64 fill_bytes;
 
     hl_i64 *positions; /* of the walkers; one that has met a bad offset keeps it */
     hl_i64 first_step, steps, path_length;

@@ -78,6 +78,22 @@ typedef struct hiplet_table_layout {
 hiplet_status hiplet_file_array_open(hiplet_context *context, const char *path,
                                      const hiplet_table_layout *layout,
                                      const hiplet_fs_options *options, hiplet_file_array **array);
+
+/* A file that holds some of a table's rows. */
+typedef struct hiplet_table_shard {
+    const char *path;
+    int64_t offset; /* in bytes, of its first row */
+    int64_t rows;
+} hiplet_table_shard;
+
+enum { HIPLET_MAX_SHARDS = 32768 };
+
+/* A table of the shards' rows, in order. They add up to layout->rows; its offset is not used. */
+hiplet_status hiplet_file_array_open_shards(hiplet_context *context,
+                                            const hiplet_table_shard *shards, int64_t count,
+                                            const hiplet_table_layout *layout,
+                                            const hiplet_fs_options *options,
+                                            hiplet_file_array **array);
 void hiplet_file_array_destroy(hiplet_file_array *array);
 
 /* Follows i = table[i] through one column of integers, from each of `starts`. Both views are
@@ -88,6 +104,11 @@ hiplet_status hiplet_file_array_walk(hiplet_file_array *array, const hiplet_view
 /* `out` gets a row for each of `indices`, int64, where -1 is the last. */
 hiplet_status hiplet_file_array_take(hiplet_file_array *array, const hiplet_view *indices,
                                      const hiplet_view *out);
+
+/* The same, but a negative index is padding and gives `fill`: one element, or one row, of the
+ * table's dtype. With a null `fill` it is hiplet_file_array_take. */
+hiplet_status hiplet_file_array_take_padded(hiplet_file_array *array, const hiplet_view *indices,
+                                            const hiplet_view *fill, const hiplet_view *out);
 
 /* numpy.searchsorted in one ascending column. `keys` has the 64-bit dtype of the column's kind,
  * and `out` is int64. */

@@ -69,5 +69,23 @@ static hiplet_status use_table(const objects *o) {
     return HIPLET_OK;
 }
 
-const scenario fs_scenarios[] = {
-    {"file systems", file_system, NULL}, {"file arrays", open_table, use_table}, {NULL}};
+static hiplet_status shards(objects *o) {
+    int64_t rows[] = {1, -1, 4}, fill[] = {77, 78, 79};
+    const hiplet_view out = integer_room(6);
+    const hiplet_table_shard halves[] = {
+        {TEXT("counting.bin", "."), VALUE(40, -1), VALUE(2, -1, 1, INT64_MAX)},
+        {NEEDED("counting.bin"), 0, 3}};
+    const hiplet_table_layout layout = {0, 5, 2, DTYPE(INT64)};
+    TRY(hiplet_file_array_open_shards(NEEDED(o->context), NEEDED(&halves[0]),
+                                      VALUE(2, 0, INT64_MAX), NEEDED(&layout), NULL,
+                                      NEEDED(&o->table)));
+    TRY(hiplet_file_array_take_padded(NEEDED(o->table), input(integers(rows, 3)),
+                                      optional(integers(fill, VALUE(2, 0, 3))), result(out)));
+    EXPECT(!memcmp(out.data, (int64_t[]){7, 8, 77, 78, 4, 5}, 6 * sizeof(int64_t)));
+    return HIPLET_OK;
+}
+
+const scenario fs_scenarios[] = {{"file systems", file_system, NULL},
+                                 {"file arrays", open_table, use_table},
+                                 {"shards", shards, NULL},
+                                 {NULL}};

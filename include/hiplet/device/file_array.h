@@ -60,6 +60,21 @@ HIPLET_FN bool check_index(const hiplet_file_array_handle &table, i64 row, i64 c
     return false;
 }
 
+// Whether the kernel can read any row for itself, and if so where one is.
+HIPLET_FN bool is_at_hand(const hiplet_file_array_handle &table) {
+    return serial || table.resident || (on_host && !table.system.ports);
+}
+
+HIPLET_FN const char *address_of(const hiplet_file_array_handle &table, i64 row) {
+    const u64 offset = u64(row) * table.row_bytes;
+    if (!on_host || table.resident)
+        return reinterpret_cast<const char *>(u64(table.resident) + offset);
+    const hl_shard *shard = table.state->shards;
+    for (i64 left = table.state->shard_count; left > 1; left -= left / 2)
+        shard += u64(shard[left / 2].start) <= offset ? left / 2 : 0;
+    return reinterpret_cast<const char *>(u64(shard->rows) + offset - shard->start);
+}
+
 HIPLET_FN bool fetch(const hiplet_file_array_handle &table, i64 offset, i64 bytes, void *to) {
     char *const raw = static_cast<char *>(to);
     if (bytes > 8) return transfer(table.system, HL_READ_TABLE, 0, offset, raw, bytes) == bytes;
@@ -84,6 +99,10 @@ HIPLET_FN bool fetch(const hiplet_file_array_handle &table, i64 offset, i64 byte
 // that miss, which keeps the wave whole for its next read.
 HIPLET_PORT_FN static bool read_part(const hiplet_file_array_handle table, i64 row, i64 skip,
                                      i64 bytes, void *to) {
+    if (on_host && is_at_hand(table)) {
+        HIPLET_MEMCPY(to, address_of(table, row) + skip, bytes);
+        return true;
+    }
     const i64 start = row * table.row_bytes;
     if (!table.line_count) return fetch(table, start + skip, bytes, to);
     const Lanes lanes = Lanes::active();
@@ -119,14 +138,14 @@ template <class T> struct FileArray {
 
     HIPLET_FN T operator()(i64 row, i64 column) const {
         if (!ports::check_index(handle, row, column, width())) return {};
-        const i64 skip = column * i64(sizeof(T)), at = row * handle.row_bytes + skip;
+        const i64 skip = column * i64(sizeof(T));
         T value = {};
-        if (!handle.resident)
+        if (!ports::is_at_hand(handle))
             ports::read_part(handle, row, skip, sizeof(T), &value);
         else if (on_host) // the file's own pages, where its offset may leave a T unaligned
-            HIPLET_MEMCPY(&value, handle.resident + at, sizeof value);
+            HIPLET_MEMCPY(&value, ports::address_of(handle, row) + skip, sizeof value);
         else
-            value = *reinterpret_cast<const T *>(handle.resident + at);
+            value = *reinterpret_cast<const T *>(ports::address_of(handle, row) + skip);
         return value;
     }
 

@@ -41,12 +41,20 @@ typedef struct hl_port {
 
 #define HL_SLOT_BYTES(count) (HL_PAYLOAD_BYTES / (count) / 128 * 128)
 
+/* A file's share of a table, from byte `start` of the table to the next shard's. */
+typedef struct hl_shard {
+    hl_i64 start;
+    const char *rows;
+} hl_shard;
+
 typedef struct hl_table_state {
     hl_u64 hits, misses;
     hl_i64 bad_index, bad_column;
     hl_u64 faulted;
     hl_u64 listed,
         claimed; /* rows that a take needs from the host, and that its waves have begun */
+    const hl_shard *shards; /* on `cpu`, whose kernels read the files' own pages */
+    hl_i64 shard_count;
 } hl_table_state;
 
 #endif

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,12 @@ from .._array import (
     operand,
     typed_operand,
 )
-from .._convert import convert
+from .._convert import convert, to_numpy
 from .._device import Device, DeviceLike, choose, named
 from .._kernel import Launch
 from .._native import check, create, ffi, integer, lib, options
-from .._view import Shape, ShapeLike, c_dtype, exactly, is_native
-from ._layout import raw_shape, stored_layout
+from .._view import Shape, ShapeLike, as_dtype, c_dtype, exactly, is_native
+from ._layout import find_shards
 from ._served import Served, absolute
 
 
@@ -36,11 +37,27 @@ def _bounding_floats(keys: NDArray[Any], round_up: bool) -> NDArray[np.float64]:
     return floats
 
 
-class FileArray(Served):
-    """A read-only table in a `.npy` or raw file, which kernels look rows up in.
+def _padding(fill: Any, dtype: np.dtype[Any], row: Shape) -> NDArray[Any]:
+    """One element or one row, in the file's byte order but labelled as native."""
+    is_number = dtype.kind in "biuf" or dtype.isbuiltin == 2  # as ml_dtypes' types are
+    values = exactly(fill, dtype, "fill") if is_number else np.array(fill, dtype)
+    try:
+        spread = np.broadcast_to(values, row) if values.ndim else values
+    except ValueError:
+        raise ValueError(f"fill has shape {values.shape}, and a row has {row}") from None
+    return np.ascontiguousarray(spread).view(dtype.newbyteorder("="))
 
-    A raw file has int64 unless `dtype` says otherwise. `cache_bytes` of device memory keep rows
-    that have been read. A kernel takes it as a `hiplet::FileArray<T>`. It pickles by path.
+
+class _OutOfRange(IndexError, ValueError):
+    """What indexing raises in Python, and what `take` does."""
+
+
+class FileArray(Served):
+    """A read-only table in a `.npy`, safetensors or raw file, which kernels look rows up in.
+
+    A list of files is one table, of their rows in turn. `key` names a tensor in safetensors. A raw
+    file has int64 unless `dtype` says otherwise. `cache_bytes` of device memory keep rows that have
+    been read. A kernel takes it as a `hiplet::FileArray<T>`. It pickles by path.
     """
 
     _parameter_kind = lib.HIPLET_PARAMETER_FILE_ARRAY
@@ -48,60 +65,90 @@ class FileArray(Served):
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
         dtype: DTypeLike | None = None,
-        shape: ShapeLike | None = None,
-        offset: int = 0,
+        shape: ShapeLike | Sequence[Shape] | None = None,
+        offset: int | Sequence[int] = 0,
         cache_bytes: int = 0,
         *,
+        key: str | None = None,
         timeout: float = 60.0,
         device: DeviceLike = None,
     ) -> None:
         super().__init__(device)
-        self.path = absolute(path)
-        self.offset = integer(offset, "offset")
+        if isinstance(path, set | frozenset):
+            raise TypeError("shards must come in order, which a set has not")
+        paths = [absolute(one) for one in ([path] if isinstance(path, str | os.PathLike) else path)]
         self.cache_bytes = integer(cache_bytes, "cache_bytes")
         self.timeout = timeout
-        self.dtype = np.dtype(np.int64 if dtype is None else dtype)
-        if layout := stored_layout(self.path, self.offset):
-            if (dtype is not None and self.dtype != layout[0]) or (
-                shape is not None and raw_shape(self.path, layout[0], shape, layout[2]) != layout[1]
-            ):
-                raise ValueError(f"{path} says that it holds {layout[0]} of shape {layout[1]}")
-            self.dtype, self.shape, self.offset = layout
-        else:
-            self.shape = raw_shape(self.path, self.dtype, shape, self.offset)
-        if not self.shape:
-            raise ValueError(f"{path} holds a single value, not rows")
-        self.dtype, self.shape = self.dtype.base, self.shape + self.dtype.shape
+        self._shards = find_shards(
+            paths, None if dtype is None else as_dtype(dtype), shape, offset, key
+        )
+        self.path, self.dtype, first_shape, self.offset = self._shards[0]
+        self.paths = tuple(paths)
+        self.shape = (sum(shard.shape[0] for shard in self._shards), *first_shape[1:])
         self._on(self.device or named("cpu"))
 
     def _open(self, device: Device) -> Any:
         layout = (
-            self.offset,
-            len(self),
+            0,
+            self.shape[0],
             math.prod(self.shape[1:]),
             c_dtype(self.dtype),
             not is_native(self.dtype),
         )
         settings = options("fs", cache_bytes=self.cache_bytes, timeout=self.timeout)
+        names = [ffi.new("char[]", os.fsencode(path)) for path in self.paths]
         arguments = (
             device._context,
-            os.fsencode(self.path),
+            [
+                (name, one.offset, one.shape[0])
+                for name, one in zip(names, self._shards, strict=True)
+            ],
+            len(names),
             ffi.new("hiplet_table_layout *", layout),
             settings,
         )
-        return create(self._kind, lib.hiplet_file_array_open, *arguments)
+        return create(self._kind, lib.hiplet_file_array_open_shards, *arguments)
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        layout = self.path, self.dtype, self.shape, self.offset, self.cache_bytes
+        paths, _, shapes, offsets = zip(*self._shards, strict=True)
+        layout = paths, self.dtype, shapes, offsets, self.cache_bytes
         return _unpickle, (layout, self.timeout, self.device)
 
     def __repr__(self) -> str:
-        return f"<hiplet.fs.FileArray {self.shape} {self.dtype} in {self.path}>"
+        more = f" and {len(self.paths) - 1} more" if len(self.paths) > 1 else ""
+        return f"<hiplet.fs.FileArray {self.shape} {self.dtype} in {self.path}{more}>"
+
+    def __getitem__(self, key: Any) -> Any:
+        """A copy of rows, by integers, a slice or a mask on the host."""
+        if isinstance(key, tuple) or key is None:
+            raise IndexError("a FileArray is indexed by rows alone: index the result for the rest")
+        if key is Ellipsis or isinstance(key, slice):
+            rows = range(len(self))[slice(None) if key is Ellipsis else key]
+            return self.take(np.arange(rows.start, rows.stop, rows.step))
+        if not is_on_device(key):
+            key = to_numpy(key, "indices")
+            if key.dtype == bool:
+                if key.shape != self.shape[:1]:
+                    raise IndexError(f"a mask of shape {key.shape} doesn't fit {len(self)} rows")
+                key = np.flatnonzero(key)
+            for extreme in (key.min(), key.max()) if key.size and key.dtype.kind in "iu" else ():
+                if not -len(self) <= int(extreme) < len(self):
+                    raise _OutOfRange(
+                        f"index {extreme} is out of range for the {len(self)} rows of {self.path}"
+                    )
+        elif operand(key, self.device).dtype == bool:
+            return self[operand(key, self.device).numpy()]
+        return self.take(key)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a FileArray reaches NumPy only by a copy")
+        return np.asarray(self.take(np.arange(len(self)), device="cpu"), dtype)
 
     def _input(self, values: Any, dtype: DTypeLike, name: str, device: DeviceLike) -> Operand:
         """Narrower numbers on a device are widened by way of the host."""
@@ -145,14 +192,22 @@ class FileArray(Served):
             lib.hiplet_file_array_walk, given, (steps, bool(paths)), tail, np.int64, out, device
         ).result_or_scalar()
 
-    def take(self, indices: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
-        """The rows at `indices`, in native byte order. Negative ones count from the end."""
+    def take(
+        self, indices: Any, *, fill: Any = None, out: Any = None, device: DeviceLike = None
+    ) -> Any:
+        """The rows at `indices`, in native byte order. Negative ones count from the end.
+
+        With `fill`, a value or a row, negative indices are padding and give that instead.
+        """
         given, native = (
             self._input(indices, np.int64, "indices", device),
             self.dtype.newbyteorder("="),
         )
+        row = self.shape[1:]
+        padding = None if fill is None else operand(_padding(fill, self.dtype, row))
+        more = (padding.view if padding else ffi.NULL,)
         rows = self._look_up(
-            lib.hiplet_file_array_take, given, (), self.shape[1:], native, out, device
+            lib.hiplet_file_array_take_padded, given, more, row, native, out, device
         )
         if not is_native(self.dtype):
             assert rows.given

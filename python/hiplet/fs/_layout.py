@@ -1,13 +1,24 @@
-"""Where in a file its rows lie, by its header or by what the user says."""
+"""Where in its files a table's rows lie, by their headers or by what the user says."""
 
 import math
 import os
 import re
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._native import integer
 from .._view import Shape, ShapeLike, as_shape
+from ._safetensors import tensor_layout
+
+
+class Shard(NamedTuple):
+    path: str
+    dtype: np.dtype[Any]
+    shape: Shape
+    offset: int
+
 
 # These signatures are short enough to begin a raw table by chance, so the name must agree.
 _PACKED = {
@@ -42,10 +53,23 @@ def _check_not_in_header(path: str, start: bytes, offset: int) -> None:
                 )
 
 
-def stored_layout(path: str, offset: int) -> tuple[np.dtype[Any], Shape, int] | None:
-    """The dtype, shape and offset in a .npy header; or None if the rows at `offset` are raw."""
+def _stored_layout(
+    path: str, offset: int, key: str | None
+) -> tuple[np.dtype[Any], Shape, int] | None:
+    """The dtype, shape and offset in a header; or None if the rows at `offset` are raw."""
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
         start = file.read(_SIGNATURE_BYTES) or b""
+        if key is not None and re.match(_CONTAINERS["HDF5"], start, re.DOTALL):
+            raise ValueError(
+                f"{path} is in the HDF5 format, and key= is for safetensors: "
+                "give the dataset's dtype, shape and offset"
+            )
+        is_tensors = path.endswith(".safetensors") or re.match(
+            _CONTAINERS["safetensors"], start, re.DOTALL
+        )
+        if key is not None or (is_tensors and not offset):
+            file.seek(0)
+            return tensor_layout(path, file, key)
     _check_not_in_header(path, start, offset)
     if offset:
         return None
@@ -65,15 +89,15 @@ def stored_layout(path: str, offset: int) -> tuple[np.dtype[Any], Shape, int] | 
     return mapped.dtype, mapped.shape, mapped.offset
 
 
-def raw_shape(path: str, dtype: np.dtype[Any], shape: ShapeLike | None, offset: int) -> Shape:
-    """A first length of -1 is whatever the file holds."""
-    lengths = (
-        (-1,)
-        if shape is None
-        else (shape,)
-        if isinstance(shape, int | np.integer)
-        else tuple(shape)
+def _lengths(shape: Any) -> tuple[Any, ...]:
+    return (
+        (-1,) if shape is None else (shape,) if isinstance(shape, int | np.integer) else (*shape,)
     )
+
+
+def _raw_shape(path: str, dtype: np.dtype[Any], shape: ShapeLike | None, offset: int) -> Shape:
+    """A first length of -1 is whatever the file holds."""
+    lengths = _lengths(shape)
     if not lengths or lengths[0] != -1:
         return as_shape(lengths)
     row = as_shape(lengths[1:])
@@ -86,3 +110,63 @@ def raw_shape(path: str, dtype: np.dtype[Any], shape: ShapeLike | None, offset: 
             f"which is no whole number of {row_bytes}-byte rows"
         )
     return (size // row_bytes, *row)
+
+
+def _shard(
+    path: str, dtype: np.dtype[Any] | None, shape: ShapeLike | None, offset: Any, key: str | None
+) -> Shard:
+    if offset is None:
+        raise TypeError(
+            "offset must be an integer, not None, which is what h5py gives for a dataset that is "
+            "chunked, compressed or not yet written"
+        )
+    if (offset := integer(offset, "offset")) and key is not None:
+        raise ValueError("key= finds a tensor's offset, so give one or the other")
+    if layout := _stored_layout(path, offset, key):
+        stored, lengths, offset = layout
+        # NumPy saves bfloat16 and its like as plain bytes.
+        dtype = stored if dtype is None else dtype
+        if stored not in (dtype, np.dtype((np.void, dtype.itemsize))) or (
+            shape is not None and _lengths(shape) not in (lengths, (-1, *lengths[1:]))
+        ):
+            raise ValueError(f"{path} says that it holds {stored} of shape {lengths}")
+    else:
+        dtype = np.dtype(np.int64) if dtype is None else dtype
+        lengths = _raw_shape(path, dtype, shape, offset)
+    if not lengths:
+        raise ValueError(f"{path} holds a single value, not rows")
+    return Shard(path, dtype.base, lengths + dtype.shape, offset)
+
+
+def find_shards(
+    paths: list[str], dtype: np.dtype[Any] | None, shape: Any, offset: Any, key: str | None
+) -> list[Shard]:
+    """`shape` is the whole table's or a list of the shards'; `offset` may be such a list too."""
+    if not paths:
+        raise ValueError("a FileArray needs at least one file")
+    if key is not None and not isinstance(key, str):
+        raise TypeError(f"key must be a tensor's name, not {type(key).__name__}")
+    whole = () if shape is None else _lengths(shape)
+    if whole and isinstance(whole[0], Sequence):
+        shapes, whole = list(whole), ()
+    else:
+        shapes = [(-1, *whole[1:]) if whole and len(paths) > 1 else shape] * len(paths)
+    offsets = list(offset) if np.ndim(offset) else [offset] * len(paths)
+    for name, values in (("shapes", shapes), ("offsets", offsets)):
+        if len(values) != len(paths):
+            raise ValueError(f"there are {len(paths)} files, but {len(values)} {name}")
+
+    first, *others = shards = [
+        _shard(path, dtype, lengths, start, key)
+        for path, lengths, start in zip(paths, shapes, offsets, strict=True)
+    ]
+    for other in others:
+        if (other.dtype, other.shape[1:]) != (first.dtype, first.shape[1:]):
+            raise ValueError(
+                f"shards must have rows of one kind, but {first.path} holds {first.dtype} of shape "
+                f"{first.shape} and {other.path} holds {other.dtype} of shape {other.shape}"
+            )
+    rows = sum(shard.shape[0] for shard in shards)
+    if whole and whole[0] not in (-1, rows):
+        raise ValueError(f"the shards have {rows} rows in all, not {whole[0]}")
+    return shards
