@@ -97,25 +97,31 @@ class Array:
         self._whole = _whole  # all of the owner, if this is a view
         self._address = address_of(operand.view) if isinstance(owner, ffi.CData) else 0
         self.device = device
+        """The `Device` that holds the memory."""
 
     @property
     def shape(self) -> Shape:
+        """The length of each axis."""
         return self._operand.shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The elements' type, as NumPy's."""
         return self._operand.dtype
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return self._operand.size
 
     @property
     def nbytes(self) -> int:
+        """The bytes that the elements take, not counting any gaps between them."""
         return self._operand.nbytes
 
     def numpy(self) -> NDArray[Any]:
@@ -409,7 +415,7 @@ def deliver(values: NDArray[Any], out: Any, device: DeviceLike, *inputs: Placed 
 
 
 def asarray(values: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
-    """`values` on a device: with no copy if they are there already, in that dtype."""
+    """`values` as an `Array` on `device`. If they are there in that dtype, none is copied."""
     dtype = None if dtype is None else as_dtype(dtype)
     if dtype is not None and not is_on_device(values):
         is_literal = isinstance(values, list | tuple | int)  # these have no dtype to convert from

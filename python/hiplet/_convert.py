@@ -53,6 +53,7 @@ def convert(source: Any) -> Converted:
         return _from_list(list(source)) if column is None else _from_arrow(column)
     if hasattr(source, "__dlpack__") and not hasattr(source, "__array__"):
         return Converted(np.from_dlpack(source))
+    refuse_lazy(source)
     array = np.asarray(source)
     return _from_objects(array) if array.dtype.kind == "O" else Converted(array)
 
@@ -90,8 +91,14 @@ def refuse_objects(objects: NDArray[Any], name: str) -> NoReturn:
     kinds = ", ".join(sorted({type(one).__name__ for one in objects.flat}))
     raise TypeError(
         f"{name} must not have dtype object, here of {kinds}: "
-        "pass numbers or times of one type, or for text the codes that numpy.unique gives"
+        "pass numbers or times of one type, "
+        "or for text ordered categories or the codes that numpy.unique gives"
     )
+
+
+def refuse_lazy(table: Any) -> None:
+    if hasattr(type(table), "collect"):
+        raise TypeError(f"a {type(table).__name__} holds no data yet: call its collect() first")
 
 
 def is_column(source: Any) -> bool:
@@ -119,6 +126,7 @@ def to_arrow(column: Any) -> Any:
 
 
 def columns_of(table: Any, *wanted: Any) -> list[Any]:
+    refuse_lazy(table)
     if not hasattr(table, "__getitem__") and hasattr(table, "__arrow_c_stream__"):
         import pyarrow as pa
 

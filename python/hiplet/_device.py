@@ -39,11 +39,17 @@ class Device:
         info = ffi.new("hiplet_device_info *")
         check(lib.hiplet_device_describe(encode(name, "device"), info, ffi.sizeof(info[0])))
         self.name = text(info.name)
+        """What `device=` takes, such as "rocm:0", "cuda:0" or "cpu"."""
         self.description = text(info.description)
+        """The hardware, in words."""
         self.target = text(info.target)
+        """What its kernels are compiled for, such as "gfx942" or "sm_90"."""
         self.wave_size: int = info.wave_size
+        """The threads in a wave, which is NVIDIA's warp."""
         self.memory_bytes: int = info.memory_bytes
+        """All of its memory, in use or not."""
         self.is_gpu: bool = info.location.type != lib.HIPLET_HOST
+        """False for the CPU and for the simulators."""
         self._options = options(
             "context",
             stream=None if stream is None else ffi.cast("void *", stream),
@@ -171,7 +177,7 @@ def _gpus() -> list[Device]:
 
 
 def devices() -> list[Device]:
-    """The usable GPUs, then the CPU. "sim32" and "sim64" are had by name."""
+    """The usable GPUs, then the CPU. The simulators, "sim32" and "sim64", are not listed."""
     return [*_gpus(), named("cpu")]
 
 

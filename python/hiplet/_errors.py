@@ -31,3 +31,4 @@ class ConvergenceError(Error):
     """An iteration ran out of steps. `result` holds what it had reached."""
 
     result: Any = None
+    """The partial result, if the call has one: for `pagerank`, a `PageRank` with its bound."""

@@ -106,6 +106,7 @@ class Kernel:
     It is compiled now for `device`, and on first use for any other that its arguments are on.
     With `lazy=True` the first waits too, so `compile` can take a source that only a GPU accepts.
     `fma=True` lets the compiler contract `a * b + c`, which makes results depend on the device.
+    It pickles as its source, and is compiled again on first use.
     """
 
     _shortcut: Shortcut | None = None
@@ -127,6 +128,9 @@ class Kernel:
         self.device = choose(device)
         if not lazy:
             self._for(self.device)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.source, self.name, self.fma, self._named)
 
     @functools.cached_property
     def _parameters(self) -> list[_Parameter]:
@@ -263,3 +267,7 @@ def compile_kernel(
 ) -> None:
     texts = encode(target, "target"), encode(source, "source"), encode(name, "name")
     check(lib.hiplet_kernel_compile(*texts, options("kernel", fma=bool(fma)), c_path(path)))
+
+
+def _unpickle(source: str, name: str, fma: bool, device: DeviceLike) -> Kernel:
+    return Kernel(source, name, fma=fma, device=device, lazy=True)

@@ -4,7 +4,7 @@ import functools
 import math
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -69,6 +69,12 @@ class Module:
         self._kernels: dict[str, Kernel] = {}
         if not lazy:
             self._handle = self._create()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a Module and its kernels don't pickle, as its variables live on the device: "
+            "store its source, and what get() returns"
+        )
 
     def _create(self) -> Any:
         chosen, _keep = self._options(self._instances)
@@ -147,6 +153,9 @@ class _ModuleKernel(Kernel):
         self.device = self._named = module.device
         self._handle = handle
         self._module = module
+
+    def __reduce__(self) -> NoReturn:
+        self._module.__reduce__()
 
     def _placed(self, device: DeviceLike) -> DeviceLike:
         if (asked := choose(device, self)).name != self.device.name:

@@ -128,6 +128,26 @@ def test_a_frame_of_values_keeps_its_ids(frame):
         hl.asarray(frame({"id": [BIG + 1], "x": [0.5]}))
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frames_columns_are_the_keys_of_lexsort(frame):
+    assert hl.lexsort(frame({"price": [5.0, 9.0, 3.0], "day": [2, 1, 2]})).tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_sorting_a_mixed_frame_says_how_to_sort_its_rows(frame):
+    for call in (hl.sort, hl.argsort):
+        with pytest.raises(ValueError, match="argsort of a column"):
+            call(frame({"name": ["b", "a"], "age": [3, 1]}))
+
+
+def test_a_lazy_frame_must_be_collected():
+    columns = {"collect": [0, 1], "to": [1, 0]}
+    for call in (hl.sort, hl.lexsort, lambda table: Graph.from_frame(table, *columns)):
+        with pytest.raises(TypeError, match=r"LazyFrame holds no data yet: call its collect\(\)"):
+            call(pl.LazyFrame(columns))
+    assert Graph.from_frame(pd.DataFrame(columns), *columns).num_edges == 2
+
+
 def test_a_frames_index_is_not_data():
     frame = pd.DataFrame({"a": [1, 2], "b": [3, 4]}, index=[7, 5])
     for one in (frame, frame.astype({"a": "Int32"})):

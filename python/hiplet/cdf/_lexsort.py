@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._array import Operand, Output, asarray, is_on_device, operand
-from .._convert import Converted
+from .._convert import Converted, refuse_lazy
 from .._device import DeviceLike, choose
 from .._native import check, ffi, lib
 from ._keys import as_column, as_numbers, axis_of, order_options, reshaped
@@ -22,8 +22,11 @@ def lexsort(
 ) -> Any:
     """`numpy.lexsort`: the stable order by the last of `keys`, then by the one before, and so on.
 
-    `descending` is for all the keys, or has a value for each.
+    A data frame's keys are its columns. `descending` is for all the keys, or has a value for each.
     """
+    refuse_lazy(keys)
+    if hasattr(keys, "iloc") and keys.ndim == 2:  # pandas would iterate over the columns' names
+        keys = [column for _, column in keys.items()]
     given = [as_column(one, device) for one in (asarray(keys) if is_on_device(keys) else keys)]
     if not given:
         raise TypeError("keys must be a sequence of at least one array")

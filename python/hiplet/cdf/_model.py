@@ -23,6 +23,8 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeE
 
 
 class Occupancy(NamedTuple):
+    """What `Model.occupancy` returns."""
+
     taken: Any
     """For each slot, whether a key maps to it."""
     collisions: int
@@ -56,7 +58,7 @@ class Model(Handle):
 
     @classmethod
     def fit(cls, keys: Any, knots: int = 1024, *, device: DeviceLike = None) -> "Model":
-        """From a sample and the true extremes. The same keys give the same model on any device."""
+        """Learns the keys' CDF from a sample and their true extremes, alike on every device."""
         source, model = _numbers(keys, device), cls.__new__(cls)
         model._open(
             choose(device, source), lib.hiplet_model_fit, source.view, integer(knots, "knots")
@@ -134,6 +136,7 @@ class Model(Handle):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, device: DeviceLike = None) -> "Model":
+        """The model that `save` wrote. A damaged file, or a later format, raises `ValueError`."""
         with open(path, "rb") as file:
             try:
                 with np.lib.npyio.NpzFile(file) as archive:

@@ -39,6 +39,11 @@ def _check_kind(kind: Any, stable: Any) -> None:
 
 
 def _order(keys: Converted, descending: bool, device: DeviceLike) -> Any:
+    if keys.values.ndim > 1:
+        raise ValueError(
+            f"keys with nulls or of mixed types must have one dimension, not shape "
+            f"{keys.values.shape}: to sort a table's rows, index it by argsort of a column"
+        )
     check_flat(keys.values.shape)
     if keys.codes is None and keys.values.dtype.kind in "fmM":
         return argsort(keys.numpy(), descending=descending, device=device)
@@ -154,6 +159,10 @@ def sort(
     device: DeviceLike = None,
 ) -> Any:
     """The keys in order along `axis`, every bit pattern kept. `out=keys` sorts in place.
+
+    The order is NumPy's, with NaN, NaT and nulls last in both directions. Host keys, which may be
+    a column of pandas, Polars or Arrow, give a NumPy array, and keys on a device give an `Array`.
+    A whole data frame counts as a 2-D array: to sort its rows, use `argsort` of a column.
 
     With `offsets`, each segment `keys[offsets[i]:offsets[i + 1]]` is sorted by itself. With
     `memory_limit`, host keys pass through that many bytes of the device, and a copy of them is kept

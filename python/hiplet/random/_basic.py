@@ -61,6 +61,7 @@ class BasicDistributions(Source):
         out: Any = None,
         device: DeviceLike = None,
     ) -> Any:
+        """Normal, with mean `loc` and standard deviation `scale`."""
         return self._fill(
             lib.HIPLET_NORMAL, size, dtype, out, device, loc=(loc, REAL), scale=(scale, REAL)
         )
@@ -73,6 +74,7 @@ class BasicDistributions(Source):
         *,
         device: DeviceLike = None,
     ) -> Any:
+        """Normal, with mean 0 and standard deviation 1."""
         return self.normal(0.0, 1.0, size, dtype=dtype, out=out, device=device)
 
     def lognormal(
@@ -85,6 +87,7 @@ class BasicDistributions(Source):
         out: Any = None,
         device: DeviceLike = None,
     ) -> Any:
+        """Values whose logarithm is normal, with that `mean` and standard deviation `sigma`."""
         return self._fill(
             lib.HIPLET_LOGNORMAL, size, dtype, out, device, mean=(mean, REAL), sigma=(sigma, REAL)
         )
@@ -98,6 +101,7 @@ class BasicDistributions(Source):
         out: Any = None,
         device: DeviceLike = None,
     ) -> Any:
+        """Exponential, with mean `scale`: the inverse of the rate."""
         return self._fill(lib.HIPLET_EXPONENTIAL, size, dtype, out, device, scale=(scale, REAL))
 
     def standard_exponential(
@@ -109,7 +113,7 @@ class BasicDistributions(Source):
         *,
         device: DeviceLike = None,
     ) -> Any:
-        """By inversion, whatever the `method`."""
+        """Exponential, with mean 1. It is drawn by inversion, whatever the `method`."""
         return self.exponential(1.0, size, dtype=dtype, out=out, device=device)
 
     def standard_gamma(
@@ -121,6 +125,7 @@ class BasicDistributions(Source):
         *,
         device: DeviceLike = None,
     ) -> Any:
+        """Gamma, with a scale of 1."""
         return self.gamma(shape, 1.0, size, dtype=dtype, out=out, device=device)
 
     def gamma(
@@ -133,6 +138,7 @@ class BasicDistributions(Source):
         out: Any = None,
         device: DeviceLike = None,
     ) -> Any:
+        """Gamma, with mean `shape * scale`."""
         return self._fill(
             lib.HIPLET_GAMMA, size, dtype, out, device, shape=(shape, REAL), scale=(scale, REAL)
         )
@@ -147,16 +153,19 @@ class BasicDistributions(Source):
         out: Any = None,
         device: DeviceLike = None,
     ) -> Any:
+        """Beta, with mean `a / (a + b)`."""
         return self._fill(lib.HIPLET_BETA, size, dtype, out, device, a=(a, REAL), b=(b, REAL))
 
     def poisson(
         self, lam: Any = 1.0, size: Size = None, *, out: Any = None, device: DeviceLike = None
     ) -> Any:
+        """Poisson counts with mean `lam`, as int64."""
         return self._fill(lib.HIPLET_POISSON, size, WHOLE, out, device, lam=(lam, REAL))
 
     def binomial(
         self, n: Any, p: Any, size: Size = None, *, out: Any = None, device: DeviceLike = None
     ) -> Any:
+        """The successes in `n` trials of probability `p`, as int64."""
         return self._fill(
             lib.HIPLET_BINOMIAL, size, WHOLE, out, device, n=(whole(n, "n"), WHOLE), p=(p, REAL)
         )

@@ -52,5 +52,5 @@ class BitGenerator(np.random.BitGenerator):
         return type(self), (self.seed_seq,), self.state
 
     def spawn(self, n_children: int) -> list[Any]:
-        """Those of the generator's children."""
+        """Independent bit generators, new at each call, as `Generator.spawn` gives."""
         return [type(self)(child) for child in self.generator.spawn(n_children)]

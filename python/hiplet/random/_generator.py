@@ -60,6 +60,7 @@ class Generator(Sampling, BasicDistributions, DerivedDistributions, VectorDistri
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], *, device: DeviceLike = None) -> "Generator":
+        """A generator that carries on from a `state`, on any device."""
         check_state(state, "hiplet.random.Generator", tuple(_FIELDS))
         generator = cls(0, device=device)
         for field, most in _FIELDS.items():

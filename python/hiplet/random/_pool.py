@@ -43,6 +43,7 @@ class StatePool(Handle):
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], *, device: DeviceLike = None) -> "StatePool":
+        """A pool that carries on from a `state`, on any device."""
         check_state(state, "hiplet.random.StatePool", ("seed", "drawn"))
         drawn = typed_operand(state["drawn"], np.uint64, "drawn")
         if drawn.size and (most := int(drawn.numpy().max())) >= _POOL_WORDS:

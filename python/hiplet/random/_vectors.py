@@ -146,7 +146,10 @@ class VectorDistributions(Source):
         out: Any = None,
         device: DeviceLike = None,
     ) -> Any:
-        """Each `method` is Cholesky's with pivoting, but "cholesky" refuses a singular `cov`."""
+        """Normal vectors with this `mean` and covariance, along a new last axis.
+
+        Each `method` is Cholesky's with pivoting, but "cholesky" refuses a singular `cov`.
+        """
         _one_of(method, "method", "svd", "eigh", "cholesky")
         _one_of(check_valid, "check_valid", "warn", "raise", "ignore")
         device = device or self._device

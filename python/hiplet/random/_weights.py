@@ -1,6 +1,6 @@
 """Weights, made ready for drawing from."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -42,6 +42,9 @@ class Weights(Handle):
 
     def __len__(self) -> int:
         return self._count
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("Weights don't pickle: store the weights, which always give the same table")
 
     def __repr__(self) -> str:
         return f"<hiplet.random.Weights of {self._count} items on {self.device}>"

@@ -39,6 +39,7 @@ class Neighbours:
         self._padded = cells
 
     def __call__(self, *offsets: int) -> NDArray[Any]:
+        """Every cell's neighbour at these offsets, one for each axis."""
         starts = [self._radius + offset for offset in offsets]
         return self._padded[
             tuple(slice(at, at + n) for at, n in zip(starts, self._shape, strict=True))
