@@ -36,6 +36,8 @@ jobs:
           apt-get install -qy --no-install-recommends bzip2 ca-certificates curl git python3-dev python3-venv
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the check `examples` takes release 0.1 from the history
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
