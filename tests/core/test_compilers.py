@@ -7,10 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from compilers import require_compiler
 from processes import run
-
-from hiplet import UnavailableError
-from hiplet._device import compiler
 
 ROOT = Path(__file__).parents[2]
 
@@ -80,10 +78,7 @@ def test_each_chip_gets_an_nvrtc_that_knows_it(tmp_path):
 )
 def test_a_chip_that_hiprtc_may_not_know(target):
     """In a process of its own, because hipRTC crashes on one."""
-    try:
-        compiler("gfx90a")
-    except UnavailableError as error:
-        pytest.skip(str(error))
+    require_compiler("gfx90a")
     code = """
     try:
         hl.Kernel("__global__ void k() {}", "k", device="cpu", lazy=True).compile(sys.argv[1])

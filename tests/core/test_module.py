@@ -4,10 +4,10 @@ import gc
 
 import numpy as np
 import pytest
+from compilers import require_compiler
 from numpy.testing import assert_array_equal
 
 import hiplet as hl
-from hiplet._device import compiler
 
 SOURCE = """
 struct Affine { double scale; int shift; };
@@ -240,10 +240,7 @@ def test_errors_in_and_around_headers(device, tmp_path):
 
 @pytest.mark.parametrize("target", ["gfx90a", "sm_90"])
 def test_compiles_for_a_target_with_no_gpu(target, tmp_path):
-    try:
-        compiler(target)
-    except hl.UnavailableError as error:
-        pytest.skip(str(error))
+    require_compiler(target)
     assembly = "s_nop 0" if target == "gfx90a" else "membar.gl;"
     source = SOURCE + "__global__ void raw() { asm volatile(CODE); }"
     defines = {"CODE": f'"{assembly}"'}

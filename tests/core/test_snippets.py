@@ -2,21 +2,17 @@
 
 import numpy as np
 import pytest
+from compilers import require_compiler
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 from snippets import ACCEPTED, REFUSED, THREADS
 
 import hiplet as hl
-from hiplet._device import compiler
 
 
 @pytest.fixture(params=["gfx90a", "gfx1030", "sm_75", "sm_90"])
 def target(request):
-    try:
-        compiler(request.param)
-    except hl.UnavailableError as error:
-        pytest.skip(str(error))
-    return request.param
+    return require_compiler(request.param)
 
 
 def failing_line(source, device):

@@ -6,10 +6,10 @@ import subprocess
 
 import numpy as np
 import pytest
+from compilers import require_compiler
 from numpy.testing import assert_array_equal
 
 import hiplet as hl
-from hiplet._device import compiler
 from hiplet._kernel import compile_kernel
 
 EVERY_HANDLE = """
@@ -48,11 +48,7 @@ __global__ void k(unsigned *u, float *f, double *d, unsigned long long *w, uchar
 
 @pytest.fixture(params=["gfx90a:sramecc+:xnack-", "sm_90"])
 def target(request):
-    try:
-        compiler(request.param)
-    except hl.UnavailableError as error:
-        pytest.skip(str(error))
-    return request.param
+    return require_compiler(request.param)
 
 
 def test_a_template_that_takes_every_handle(target, tmp_path):
