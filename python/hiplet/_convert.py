@@ -7,7 +7,7 @@ exactly come out as Python objects, for the caller to convert as it was asked to
 import datetime
 import itertools
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -99,6 +99,8 @@ def refuse_objects(objects: NDArray[Any], name: str) -> NoReturn:
 def refuse_lazy(table: Any) -> None:
     if hasattr(type(table), "collect"):
         raise TypeError(f"a {type(table).__name__} holds no data yet: call its collect() first")
+    if hasattr(type(table), "agg") and not hasattr(type(table), "__array__"):
+        raise TypeError(f"a {type(table).__name__} holds no data yet: call its agg() first")
 
 
 def is_column(source: Any) -> bool:
@@ -136,8 +138,12 @@ def columns_of(table: Any, *wanted: Any) -> list[Any]:
     if (names := next(found, table if isinstance(table, Mapping) else None)) is None:
         raise TypeError(f"table must be a data frame, not {type(table).__name__}")
     for name in wanted:
+        if not isinstance(name, Hashable) or is_column(name):
+            raise TypeError(f"a column must be given by its name, not as a {type(name).__name__}")
         if (count := list(names).count(name)) != 1:
             has = f"it has {', '.join(map(repr, names))}"
+            if not count and name in getattr(getattr(table, "index", None), "names", ()):
+                has = "that is its index, which reset_index() makes a column"
             raise ValueError(f"the table has {count or 'no'} columns named {name!r}: {has}")
     return [table[name] for name in wanted]
 

@@ -148,6 +148,38 @@ def test_a_lazy_frame_must_be_collected():
     assert Graph.from_frame(pd.DataFrame(columns), *columns).num_edges == 2
 
 
+@pytest.mark.parametrize(
+    "groups",
+    [
+        pd.DataFrame({"a": [1, 1], "b": [2, 3]}).groupby("a"),
+        pd.DataFrame({"a": [1, 1], "b": [2, 3]}).groupby("a")["b"],
+        pl.DataFrame({"a": [1, 1], "b": [2, 3]}).group_by("a"),
+    ],
+    ids=["pandas frame", "pandas column", "polars"],
+)
+def test_groups_must_be_aggregated(groups):
+    for call in (hl.sort, hl.lexsort, lambda table: Graph.from_frame(table, "a", "b")):
+        with pytest.raises(TypeError, match=r"GroupBy holds no data yet: call its agg\(\)"):
+            call(groups)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_column_in_place_of_its_name(frame):
+    table = frame({"a": [0, 1], "b": [1, 0]})
+    with pytest.raises(TypeError, match="must be given by its name"):
+        Graph.from_frame(table, table["a"], table["b"])
+
+
+def test_from_a_frame_of_edges_to_ranks_each_error_names_the_next_step():
+    edges = pd.DataFrame({"a": [0, 1], "b": [1, 0]}).set_index("a")
+    with pytest.raises(TypeError, match=r"not DataFrame: make one with Graph\.from_frame"):
+        hl.graph.pagerank(edges)
+    with pytest.raises(ValueError, match=r"named 'a': that is its index, which reset_index\(\)"):
+        Graph.from_frame(edges, "a", "b")
+    result = hl.graph.pagerank(Graph.from_frame(edges.reset_index(), "a", "b"))
+    assert repr(result).startswith("<hiplet.graph.PageRank of 2 vertices, within ")
+
+
 def test_a_frames_index_is_not_data():
     frame = pd.DataFrame({"a": [1, 2], "b": [3, 4]}, index=[7, 5])
     for one in (frame, frame.astype({"a": "Int32"})):

@@ -114,10 +114,10 @@ class Graph:
         **choices: Any,
     ) -> "Graph":
         """`from_edges` on the named columns of a pandas, Polars or Arrow table."""
-        if src == dst:
-            raise ValueError(f"src and dst must be different columns, not both {src!r}")
         names = (src, dst) if weight is None else (src, dst, weight)
         sources, targets, weights, *_ = *columns_of(table, *names), None
+        if src == dst:
+            raise ValueError(f"src and dst must be different columns, not both {src!r}")
         ends = {f"column {src!r}": sources, f"column {dst!r}": targets}
         if weights is not None and not is_on_device(weights):
             weights = to_numpy(weights, f"column {weight!r}")

@@ -27,6 +27,10 @@ class PageRank:
         self.error_bound: float = result.error_bound
         self._result, self._rounds = result, rounds
 
+    def __repr__(self) -> str:
+        vertices, bound = self.graph.num_vertices, self.error_bound
+        return f"<hiplet.graph.PageRank of {vertices} vertices, within {bound:.2g} in L1>"
+
     def top(self, k: int = 10) -> list[tuple[Any, float]]:
         """The best (label, rank) pairs. Of equal ranks, the earlier label comes first."""
         ranks = operand(self.ranks).numpy()
@@ -87,7 +91,10 @@ class PageRank:
 
 def _check_device(graph: Graph, device: DeviceLike) -> None:
     if not isinstance(graph, Graph):
-        raise TypeError(f"graph must be a hiplet.graph.Graph, not {type(graph).__name__}")
+        raise TypeError(
+            f"graph must be a hiplet.graph.Graph, not {type(graph).__name__}: "
+            "make one with Graph.from_frame, from_edges, from_scipy or from_networkx"
+        )
     if device is not None and choose(device, graph).name != graph.device.name:
         raise ValueError(f"this graph is on {graph.device}, not {device}: build it there")
 
