@@ -4,6 +4,8 @@ Each folder and source file gets a page, and MkDocs checks a link to it as it do
 """
 
 import html
+import logging
+import pkgutil
 import subprocess
 from pathlib import Path, PurePosixPath
 from string import Template
@@ -13,12 +15,14 @@ import pygments
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.plugins import event_priority
 from mkdocs.structure.files import File, Files, InclusionLevel
+from mkdocs.structure.pages import Page
 from mkdocs.utils import get_relative_url
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 ROOT = Path(__file__).resolve().parents[2]
 SHOWN_AS_THEY_ARE = {".md", ".css", ".png", ".svg", ".gif", ".jpg"}
+NOT_API = {"cli", "libhiplet"}
 LEXERS = {".c": "c", ".h": "cpp", ".cpp": "cpp", ".hpp": "cuda", ".hip": "cuda", ".py": "python"}
 FORMATTER = HtmlFormatter(linenos="inline")
 
@@ -81,6 +85,18 @@ def on_config(config: MkDocsConfig) -> None:
     pages = {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")}
     if unlisted := pages - listed(config.nav):
         config.nav.append({"More": sorted(unlisted)})
+    # In a docstring, a[i][j] is an element and not a cross-reference that leads nowhere.
+    logging.getLogger("mkdocs.plugins.mkdocs_autorefs").setLevel(logging.ERROR)
+
+
+def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
+    """The reference ends with the public modules that its page doesn't list."""
+    if page.file.src_uri != "docs/reference.md":
+        return markdown
+    package = pkgutil.iter_modules([ROOT / "python/hiplet"])
+    names = [one.name for one in package if one.name[0].isalpha() and one.name not in NOT_API]
+    sections = [f"::: hiplet.{name}" for name in names]
+    return "\n\n".join([markdown, *(one for one in sections if one not in markdown.splitlines())])
 
 
 @event_priority(100)  # before the plugins, which may add files
