@@ -10,6 +10,8 @@ add_library(_ffi MODULE ${PROJECT_BINARY_DIR}/_ffi.c)
 target_compile_options(_ffi PRIVATE -O1 -w)
 add_library(_fast MODULE python/fast/calls.c python/fast/loans.c)
 set_target_properties(_fast PROPERTIES C_VISIBILITY_PRESET hidden)
+# It calls nothing in libc, but auditwheel refuses an extension that doesn't say which libc it is for.
+target_link_options(_fast PRIVATE LINKER:--no-as-needed)
 
 foreach(extension _ffi _fast)
   target_link_libraries(${extension} PRIVATE hiplet Python::Module)
