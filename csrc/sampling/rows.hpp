@@ -1,0 +1,156 @@
+// Reading an adjacency's rows, and drawing arcs from them. Kernels are templates over one of the
+// two readers, and so give the same results from memory and from files.
+#ifndef HL_SAMPLING_ROWS_HPP
+#define HL_SAMPLING_ROWS_HPP
+
+#include <hiplet/device/file_array.h>
+#include <hiplet/device/philox.h>
+
+#include "sampling/vertex_table.hpp"
+
+namespace hiplet {
+
+HIPLET_FN void report(const hl_adjacency &adjacency, i64 index, int kind) {
+    const u64 fault = u64(index) * HL_ROW_FAULTS + kind;
+    if (fault < load_fresh(adjacency.fault)) atomicMin(adjacency.fault, fault);
+}
+
+// These rows were checked when the adjacency was made.
+struct RowsInMemory {
+    const hl_adjacency &adjacency;
+
+    HIPLET_FN hl_row row(u32 vertex) const {
+        const i64 first = adjacency.offsets[vertex];
+        return {first, adjacency.offsets[vertex + 1] - first};
+    }
+    HIPLET_FN u32 end(const hl_row &row, i64 arc) const { return adjacency.ends[row.first + arc]; }
+    HIPLET_FN u64 cumulative(const hl_row &row, i64 arc) const {
+        return adjacency.cumulative[row.first + arc];
+    }
+
+    // An arc is seldom drawn twice, so it leaves the caches to the offsets, which often are.
+    HIPLET_FN u32 follow(const hl_row &row, i64 arc) const {
+        return load_once(adjacency.ends + row.first + arc);
+    }
+
+    HIPLET_FN void prefetch(u32 vertex) const { native::prefetch(adjacency.offsets + vertex); }
+    HIPLET_FN void prefetch(const hl_row &row, i64 arc) const {
+        native::prefetch(adjacency.ends + row.first + arc);
+    }
+};
+
+// A file can hold anything. What would lead out of bounds is reported, and replaced.
+class RowsInFiles {
+  public:
+    const hl_adjacency &adjacency;
+
+    HIPLET_FN explicit RowsInFiles(const hl_adjacency &adjacency) : adjacency(adjacency) {}
+    HIPLET_FN ~RowsInFiles() {
+        if (hub_reads_) atomicAdd(adjacency.hubs.reads, hub_reads_);
+    }
+
+    HIPLET_FN hl_row row(u32 vertex) {
+        const hl_hubs &hubs = adjacency.hubs;
+        const u32 place = hubs.words ? VertexTable{hubs.table}.find(vertex) : VertexTable::absent;
+        if (place != VertexTable::absent) {
+            const u64 *const hub = hubs.words + place;
+            hub_reads_ += 2;
+            return {i64(hub[0]), i64(hub[1]), hub};
+        }
+        const u64 first = read<u64>(HL_OFFSETS, vertex), last = read<u64>(HL_OFFSETS, vertex + 1);
+        if (first <= last && last <= u64(adjacency.arcs)) return {i64(first), i64(last - first)};
+        report(adjacency, vertex, HL_OFFSETS);
+        return {};
+    }
+
+    HIPLET_FN u32 end(const hl_row &row, i64 arc) {
+        const i64 skipped = hl_words_before_ends(row.degree, adjacency.weighted);
+        const u32 vertex = row.hub ? from_hub(reinterpret_cast<const u32 *>(row.hub + skipped) + arc)
+                                   : read<u32>(HL_ENDS, row.first + arc);
+        if (vertex < adjacency.vertices) return vertex;
+        report(adjacency, row.first + arc, HL_ENDS);
+        return 0;
+    }
+
+    HIPLET_FN u64 cumulative(const hl_row &row, i64 arc) {
+        return row.hub ? from_hub(row.hub + 2 + arc) : read<u64>(HL_CUMULATIVE, row.first + arc);
+    }
+
+    HIPLET_FN u32 follow(const hl_row &row, i64 arc) { return end(row, arc); }
+    HIPLET_FN void prefetch(u32) const {}
+    HIPLET_FN void prefetch(const hl_row &, i64) const {}
+
+    template <class T> HIPLET_FN T read(int array, i64 index) const {
+        return FileArray<T>{adjacency.files[array]}[index];
+    }
+
+  private:
+    u64 hub_reads_ = 0;
+
+    template <class T> HIPLET_FN T from_hub(const T *at) {
+        hub_reads_++;
+        return *at;
+    }
+};
+
+// The first arc whose end is not below `vertex`, or the degree.
+template <class Rows> HIPLET_FN i64 lower_bound(Rows &rows, const hl_row &row, u32 vertex) {
+    return first_where(i64(0), row.degree, [&](i64 arc) { return rows.end(row, arc) >= vertex; });
+}
+
+template <class Rows> HIPLET_FN bool has_end(Rows &rows, const hl_row &row, u32 vertex) {
+    for (i64 first = 0, last = row.degree; first < last;) {
+        const i64 middle = first + (last - first) / 2;
+        const u32 end = rows.end(row, middle);
+        if (end == vertex) return true;
+        if (end < vertex)
+            first = middle + 1;
+        else
+            last = middle;
+    }
+    return false;
+}
+
+// A row's arcs as intervals that tile 0 .. total - 1, each as long as its weight, or else as 1.
+template <class Rows> class Intervals {
+  public:
+    u64 total;
+
+    HIPLET_FN Intervals(Rows &rows, const hl_row &row, bool weighted)
+        : total(u64(row.degree)), rows_(rows), row_(row), weighted_(weighted) {
+        if (!weighted) return;
+        base_ = rows.cumulative(row, 0);
+        total = start(row.degree);
+        if (total < u64(row.degree) || total >> HL_WEIGHT_BITS)
+            report(rows.adjacency, row.first, HL_CUMULATIVE);
+    }
+
+    HIPLET_FN u64 start(i64 arc) const {
+        return weighted_ ? rows_.cumulative(row_, arc) - base_ : u64(arc);
+    }
+
+    HIPLET_FN i64 arc_at(u64 point) const {
+        if (!weighted_) return i64(point);
+        return first_where(i64(0), row_.degree - 1, [&](i64 arc) { return start(arc + 1) > point; });
+    }
+
+    // Each arc's chance is right to within 2^-64, so no draw has to be rejected.
+    HIPLET_FN i64 draw(u64 bits) const { return arc_at(__umul64hi(bits, total)); }
+
+  private:
+    Rows &rows_;
+    const hl_row &row_;
+    bool weighted_;
+    u64 base_ = 0;
+};
+
+// A block of the stream that hiplet::Generator::stream gives for `item`.
+HIPLET_FN Words words_of(const hiplet_generator_handle &generator, u64 item, i64 block) {
+    return philox(generator.seed, item, domain::kernel | u64(generator.launch) << 30 | u32(block));
+}
+
+HIPLET_FN u64 join(u32 low, u32 high) { return u64(high) << 32 | low; }
+
+} // namespace hiplet
+
+#endif
