@@ -42,7 +42,8 @@ static void *held_copy(hl_call *call, hl_block **memory, const hiplet_view *view
 
 hiplet_status hl_prepare_rows(hl_call *call, const hiplet_csr *rows, hl_block **memory,
                               hl_adjacency *prepared, const double **weights) {
-    hl_prepare_args a = {{hl_count(rows->offsets) - 1, hl_count(rows->ends), rows->weights != NULL}};
+    hl_prepare_args a = {
+        {hl_count(rows->offsets) - 1, hl_count(rows->ends), rows->weights != NULL}};
     hl_adjacency *g = &a.adjacency;
     g->offsets = held_copy(call, memory, rows->offsets);
     g->ends = held_copy(call, memory, rows->ends);

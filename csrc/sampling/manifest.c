@@ -25,7 +25,8 @@ hiplet_status hl_path_in(const char *folder, const char *file, hl_path *path) {
 hiplet_folder_info hl_folder_info(const hl_manifest *manifest) {
     const struct hl_manifest_entry *arrays = manifest->arrays;
     hiplet_folder_info info = {
-        arrays[HL_SAVED_OUT + HL_OFFSETS].count - 1, arrays[HL_SAVED_OUT + HL_ENDS].count,
+        arrays[HL_SAVED_OUT + HL_OFFSETS].count - 1,
+        arrays[HL_SAVED_OUT + HL_ENDS].count,
         arrays[HL_SAVED_LABEL_TEXT].count + arrays[HL_SAVED_LABEL_BYTES].count,
         .label_kind = arrays[HL_SAVED_LABELS].present        ? HIPLET_INTEGER_LABELS
                       : arrays[HL_SAVED_LABEL_TEXT].present  ? HIPLET_TEXT_LABELS
@@ -34,8 +35,8 @@ hiplet_folder_info hl_folder_info(const hl_manifest *manifest) {
         .weighted = arrays[HL_SAVED_WEIGHTS].present,
         .symmetric = !arrays[HL_SAVED_IN + HL_OFFSETS].present};
     for (int i = 0; i < HL_SAVED_ARRAYS; i++)
-        info.checksum = (info.checksum + (uint64_t)arrays[i].count) * 0x9E3779B97F4A7C15 +
-                        arrays[i].checksum;
+        info.checksum =
+            (info.checksum + (uint64_t)arrays[i].count) * 0x9E3779B97F4A7C15 + arrays[i].checksum;
     return info;
 }
 
@@ -53,7 +54,8 @@ static int64_t length_of(int array, const hiplet_folder_info *info) {
     case HL_SAVED_LABELS: return info->label_kind == HIPLET_INTEGER_LABELS ? info->vertices : -1;
     case HL_SAVED_LABEL_OFFSETS:
         return info->label_kind >= HIPLET_TEXT_LABELS ? info->vertices + 1 : -1;
-    case HL_SAVED_LABEL_TEXT: return info->label_kind == HIPLET_TEXT_LABELS ? info->label_bytes : -1;
+    case HL_SAVED_LABEL_TEXT:
+        return info->label_kind == HIPLET_TEXT_LABELS ? info->label_bytes : -1;
     default: return info->label_kind == HIPLET_BYTE_LABELS ? info->label_bytes : -1;
     }
 }
@@ -86,7 +88,8 @@ static hiplet_status parse(FILE *file, const char *path, hl_manifest *manifest) 
         int array = 0, digits_begin = 0, digits_end = 0;
         const int fields = fscanf(file, "%31s %15" SCNd64 " %n%16" SCNx64 "%n", name, &entry.count,
                                   &digits_begin, &entry.checksum, &digits_end);
-        while (fields > 0 && array < HL_SAVED_ARRAYS && strcmp(name, hl_saved_arrays[array].file) != 0)
+        while (fields > 0 && array < HL_SAVED_ARRAYS &&
+               strcmp(name, hl_saved_arrays[array].file) != 0)
             array++;
         HL_CHECK(fields == 3 && digits_end - digits_begin == 16 && entry.count >= 0 &&
                      array < HL_SAVED_ARRAYS && !manifest->arrays[array].present,
@@ -125,7 +128,8 @@ void hl_print_manifest(const hl_manifest *manifest, FILE *file) {
 }
 
 void hl_npy_header(int array, int64_t count, char *header) {
-    static const char start[] = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, HL_NPY_HEADER_BYTES - 10, 0};
+    static const char start[] = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, HL_NPY_HEADER_BYTES - 10,
+                                 0};
     enum { REST = HL_NPY_HEADER_BYTES - sizeof start };
     const hiplet_dtype type = hl_saved_arrays[array].dtype;
     char fields[REST];

@@ -115,11 +115,11 @@ template <class Rows> HIPLET_FN void draw(const hl_hop_args &a, Rows &&rows) {
 
         const hl_row row = parents.rows[parent];
         const i64 node = number_of(parents, parent), k = i - first_draw_of(parents, parent);
-        const i64 arc =
-            takes_all(a, row, parents.fanout) ? k
-            : a.replace  ? Intervals<Rows>(rows, row, a.weighted).draw(bits_for(a, node, k))
-            : a.weighted ? a.edges[i].arc
-                         : Permutation(row.degree, words_of(a.generator, node, 0))(k);
+        const i64 arc = takes_all(a, row, parents.fanout) ? k
+                        : a.replace
+                            ? Intervals<Rows>(rows, row, a.weighted).draw(bits_for(a, node, k))
+                        : a.weighted ? a.edges[i].arc
+                                     : Permutation(row.degree, words_of(a.generator, node, 0))(k);
         a.edges[i] = {rows.follow(row, arc), u32(node), row.first + arc};
         if (!serial) firsts.insert(a.edges[i].source, u32(a.children.known + i));
     }
@@ -134,7 +134,8 @@ template <class Rows> HIPLET_FN void enlist_draws(const hl_hop_args &a, Rows &&r
     u64 draws = 0;
     for (i64 i : grid_range(a.children.count)) {
         const u32 vertex = a.edges[i].source;
-        draws += enlist(a, rows, i, vertex, VertexTable{a.firsts}.find(vertex) == a.children.known + i);
+        draws +=
+            enlist(a, rows, i, vertex, VertexTable{a.firsts}.find(vertex) == a.children.known + i);
     }
     grid_sum(&a.tally->edges, draws);
 }

@@ -14,7 +14,8 @@ typedef struct hl_candidates {
     hl_row *rows;  /* empty for one that is not new; null if the fan-out is 0 */
 } hl_candidates;
 
-/* The source is a vertex until the hop's last launch, and then, like the target, a node's number. */
+/* The source is a vertex until the hop's last launch, and then, like the target, a node's number.
+ */
 typedef struct hl_edge {
     hl_u32 source, target;
     hl_i64 arc;

@@ -35,8 +35,8 @@ hiplet_status hl_check_sampling(const hiplet_adjacency *adjacency,
                   hl_dtype_name(vertices->dtype).text);
     HL_CHECK(vertices->ndim == 1, "%s must have one dimension, not shape %s", name,
              hl_shape_name(vertices->ndim, vertices->shape).text);
-    HL_CHECK(hl_count(vertices) <= INT32_MAX, "a call takes at most 2^31 - 1 %s, not %" PRId64, name,
-             hl_count(vertices));
+    HL_CHECK(hl_count(vertices) <= INT32_MAX, "a call takes at most 2^31 - 1 %s, not %" PRId64,
+             name, hl_count(vertices));
     HL_REQUIRE(generator);
     HL_CHECK(generator->layout == HIPLET_HANDLE_LAYOUT,
              "generator is not a handle from hiplet_generator_next");
@@ -58,8 +58,8 @@ void hl_launch_over_rows(hl_call *call, const hl_row_kernel *kernel, const hl_ad
     for (int i = 0; i < HL_ROW_ARRAYS; i++)
         if (!g->files[i].resident) ports += g->files[i].system.port_count;
     /* On the CPU each item costs cache misses, so even a few are worth sharing among the cores. */
-    int64_t blocks = call->device->serial ? hl_divide_up(count, SERIAL_BLOCK_ITEMS)
-                                          : hl_blocks_for(call, count);
+    int64_t blocks =
+        call->device->serial ? hl_divide_up(count, SERIAL_BLOCK_ITEMS) : hl_blocks_for(call, count);
     if (ports && !call->device->serial)
         blocks = hl_min(
             blocks, hl_divide_up(ports * WAVES_PER_PORT * call->device->info.wave_size, HL_BLOCK));

@@ -24,7 +24,8 @@ typedef struct hl_row_kernel {
 void hl_launch_over_rows(hl_call *, const hl_row_kernel *, const hl_adjacency *, int64_t count,
                          const void *arguments);
 
-/* Fails unless `fault` is HL_NO_FAULT. `vertices` is the call's own, and `name` what it calls it. */
+/* Fails unless `fault` is HL_NO_FAULT. `vertices` is the call's own, and `name` what it calls it.
+ */
 hiplet_status hl_report_row_fault(hl_call *, const hiplet_adjacency *, uint64_t fault,
                                   hl_column vertices, const char *name);
 

@@ -65,8 +65,9 @@ class RowsInFiles {
 
     HIPLET_FN u32 end(const hl_row &row, i64 arc) {
         const i64 skipped = hl_words_before_ends(row.degree, adjacency.weighted);
-        const u32 vertex = row.hub ? from_hub(reinterpret_cast<const u32 *>(row.hub + skipped) + arc)
-                                   : read<u32>(HL_ENDS, row.first + arc);
+        const u32 vertex = row.hub
+                               ? from_hub(reinterpret_cast<const u32 *>(row.hub + skipped) + arc)
+                               : read<u32>(HL_ENDS, row.first + arc);
         if (vertex < adjacency.vertices) return vertex;
         report(adjacency, row.first + arc, HL_ENDS);
         return 0;
@@ -131,7 +132,8 @@ template <class Rows> class Intervals {
 
     HIPLET_FN i64 arc_at(u64 point) const {
         if (!weighted_) return i64(point);
-        return first_where(i64(0), row_.degree - 1, [&](i64 arc) { return start(arc + 1) > point; });
+        return first_where(i64(0), row_.degree - 1,
+                           [&](i64 arc) { return start(arc + 1) > point; });
     }
 
     // Each arc's chance is right to within 2^-64, so no draw has to be rejected.

@@ -90,7 +90,8 @@ static hiplet_status write_file(hl_call *call, draft *self, int array, char *pie
         status = write_array(call, self, array, piece, file);
     else
         hl_print_manifest(&self->manifest, file);
-    if (!status && (fflush(file) || ferror(file) || fsync(fileno(file)))) status = fail(self, errno);
+    if (!status && (fflush(file) || ferror(file) || fsync(fileno(file))))
+        status = fail(self, errno);
     if (fclose(file) && !status) status = fail(self, errno);
     return status;
 }

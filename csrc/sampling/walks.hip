@@ -46,9 +46,7 @@ template <class Rows> struct BiasedStep {
         double excess = 0;
         if (bias.back > ceiling) {
             back = lower_bound(rows, row, previous);
-            i64 beyond = back;
-            while (beyond < row.degree && rows.end(row, beyond) == previous) beyond++;
-            const u64 weight = arcs.start(beyond) - arcs.start(back);
+            const u64 weight = arcs.start(lower_bound(rows, row, previous + 1)) - arcs.start(back);
             excess = (bias.back - ceiling) * (double(weight) / double(arcs.total));
         }
 

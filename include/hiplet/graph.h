@@ -52,6 +52,18 @@ hiplet_status hiplet_graph_labels(const hiplet_graph *graph, const hiplet_view *
 hiplet_status hiplet_graph_arcs(const hiplet_graph *graph, const hiplet_view *sources,
                                 const hiplet_view *targets, const hiplet_view *weights);
 
+typedef enum hiplet_direction { HIPLET_OUT_ARCS = 0, HIPLET_IN_ARCS = 1 } hiplet_direction;
+
+/* Vertex v's arcs are offsets[v] .. offsets[v + 1] - 1, in ascending order of their other ends. */
+typedef struct hiplet_csr {
+    const hiplet_view *offsets; /* int64 */
+    const hiplet_view *ends;    /* int32 */
+    const hiplet_view *weights; /* float64, or null */
+} hiplet_csr;
+
+/* Writes the arcs of one hiplet_direction, with the weights that they were given. CANCELLED. */
+hiplet_status hiplet_graph_csr(const hiplet_graph *graph, int direction, const hiplet_csr *rows);
+
 /* A distribution over the vertices, in any scale. Null `values` leave it unset. */
 typedef struct hiplet_vertex_weights {
     const hiplet_view *values;   /* float64: finite, not negative and not all 0 */

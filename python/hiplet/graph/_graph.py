@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import os
 import time
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,12 @@ from .._convert import columns_of, to_numpy
 from .._device import GPU_PLATFORMS, DeviceLike, choose, devices
 from .._native import check, create, ffi, integer, lib, options
 from ._arguments import MOST_VERTICES, check_choices, edge_column
+from ._folder import c_path, save
 from ._labels import as_text, number
+from ._sampling import CSR, Allocate, Sampling, c_rows
+
+if TYPE_CHECKING:
+    from ._stored import StoredGraph
 
 PICKLE_VERSION = 1
 
@@ -24,6 +30,11 @@ def check_pickle_version(state: dict[str, Any]) -> None:
         raise ValueError(
             f"this pickle has version {version}, and this release knows {PICKLE_VERSION}"
         )
+
+
+def device_if_here(name: str) -> str | None:
+    is_gpu = name.partition(":")[0] in GPU_PLATFORMS.values()
+    return name if not is_gpu or name in map(str, devices()) else None
 
 
 def _integer_labels(labels: Any, name: str) -> Any:
@@ -38,7 +49,7 @@ def _integer_labels(labels: Any, name: str) -> Any:
     return numbers
 
 
-class Graph:
+class Graph(Sampling):
     """A directed graph on a device, ready for any number of solves. See the `from_` methods.
 
     They all take `directed=False` for an arc each way, `repeats="first"` to keep one of equal
@@ -84,6 +95,7 @@ class Graph:
         self._graph = create("graph", constructor, self.device._context, *views, settings)
         self._from_device = any(column.device for column in columns)
         self._numbered = vertices is not None or constructor == lib.hiplet_graph_from_csr
+        self._symmetric, self._adjacencies = not directed, {}
         info = self._describe()
         self.num_vertices: int = info.vertices
         self.num_edges: int = info.arcs
@@ -183,6 +195,35 @@ class Graph:
         )
         return built._named(np.fromiter(nodes, object, len(nodes)))
 
+    @staticmethod
+    def open(
+        folder: str | os.PathLike[str], cache_bytes: int = 0, *, device: DeviceLike = None
+    ) -> "StoredGraph":
+        """A saved graph, which stays on disk and is sampled through so much device memory."""
+        from ._stored import StoredGraph
+
+        return StoredGraph(folder, cache_bytes, device=device)
+
+    def load(self) -> "Graph":
+        """The graph on the device, as this one is already."""
+        return self
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes a folder for `open`, which must be new or empty, and stays so after a failure."""
+        path, out = c_path(folder), self._rows(lib.HIPLET_OUT_ARCS, np.empty)
+        into = out if self._symmetric else self._rows(lib.HIPLET_IN_ARCS, np.empty)
+        save(path, out, into, None if self._numbered else self.ids, self.device)
+
+    def _rows(self, direction: int, allocate: Allocate) -> CSR:
+        rows = CSR(
+            allocate((self.num_vertices + 1,), np.int64),
+            allocate((self.num_edges,), np.int32),
+            allocate((self.num_edges,), np.float64) if self.weighted else None,
+        )
+        with c_rows(rows, self.device) as views:
+            check(lib.hiplet_graph_csr(self._graph, direction, views))
+        return rows
+
     def _named(self, labels: NDArray[Any]) -> "Graph":
         self.__dict__["ids"] = labels
         self._numbered = False
@@ -195,8 +236,9 @@ class Graph:
 
     @property
     def nbytes(self) -> int:
-        """On the device. It grows at the first push, which needs the arcs by source as well."""
-        return int(self._describe().bytes)
+        """On the device. It grows at the first push, walk or sample, each for its own rows."""
+        sampled = sum(one.info.bytes for one in self._adjacencies.values())
+        return int(self._describe().bytes + sampled)
 
     @functools.cached_property
     def ids(self) -> NDArray[Any]:
@@ -246,14 +288,11 @@ class Graph:
     def __setstate__(self, state: dict[str, Any]) -> None:
         """It goes to the device that it was on, or to the default one where that GPU is lacking."""
         check_pickle_version(state)
-        name, weights = state["device"], state["weights"]
-        is_here = name.partition(":")[0] not in GPU_PLATFORMS.values() or name in map(
-            str, devices()
-        )
+        device, weights = device_if_here(state["device"]), state["weights"]
         if weights is not None:  # an arc whose share has underflowed is still an arc
             weights = np.maximum(weights, np.finfo(np.float64).smallest_subnormal)
         arcs = state["sources"], state["targets"], weights, state["num_vertices"]
-        Graph.__init__(self, lib.hiplet_graph_from_edges, *arcs, device=name if is_here else None)
+        Graph.__init__(self, lib.hiplet_graph_from_edges, *arcs, device=device)
         self._from_device, self.seconds = state["from_device"], state["seconds"]
         if state["ids"] is not None:
             self._named(state["ids"])
