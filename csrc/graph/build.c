@@ -64,10 +64,22 @@ static hl_csr transpose(hl_call *call, hiplet_graph *graph, hl_csr rows) {
     return columns;
 }
 
+/* A weighted graph's arcs by source, with their probabilities in `memory`. */
+static hl_csr normalize(hl_call *call, const hiplet_graph *graph, hl_block **memory) {
+    hl_build_args a = {graph->on_device, .csr = graph->on_device.out};
+    a.csr.probabilities = hl_hold(call, memory, double, a.graph.arcs);
+    hl_transfer(call, a.csr.probabilities, graph->weights, a.graph.arcs * (int64_t)sizeof(double),
+                HL_ON_DEVICE);
+    hl_launch_over(call, BUILD, "normalize_weights", a.graph.vertices, &a);
+    return a.csr;
+}
+
 hiplet_status hl_need_out_arcs(hl_call *call, hiplet_graph *graph) {
-    if (graph->on_device.out.offsets) return call->status;
+    const hl_graph *g = &graph->on_device;
+    if (g->out.probabilities || (g->out.offsets && !graph->weights)) return call->status;
     const hl_block *held = graph->memory;
-    const hl_csr out = transpose(call, graph, graph->on_device.in);
+    const hl_csr out =
+        graph->weights ? normalize(call, graph, &graph->memory) : transpose(call, graph, g->in);
     if (hl_wait(call))
         hl_pool_give(call->context, &graph->memory, held);
     else
@@ -202,8 +214,9 @@ static hiplet_status build(hl_call *call, const edge_list *edges, hiplet_graph *
         g->in = make_rows(call, &a, &graph->memory);
     } else { /* weights are normalised by source */
         g->out = make_rows(call, &a, &graph->memory);
-        hl_launch_over(call, BUILD, "normalize_weights", g->vertices, &a);
-        g->in = transpose(call, graph, g->out);
+        graph->weights = g->out.probabilities;
+        g->out.probabilities = NULL;
+        g->in = transpose(call, graph, normalize(call, graph, &call->scratch));
     }
 
     const int64_t hubs = g->class_starts[1];

@@ -1,15 +1,50 @@
+// From a graph to a list of arcs, or to CSR rows. The sort for those is launched by export.c.
 #include "core/builtin.hpp"
-#include "graph/graph_args.h"
+#include "graph/export_args.h"
 
 using namespace hiplet;
 
-HL_KERNEL(export_arcs, hl_export_args, HL_BLOCK, 1) {
+struct Arc {
+    u32 source, target;
+};
+
+// In the caller's numbering. Arcs are counted in the order of the given weights, if there are any.
+HIPLET_FN Arc arc_at(const hl_export_args &a, i64 i) {
     const hl_graph &g = a.graph;
-    for (i64 i : grid_range(g.arcs)) {
-        const i64 row =
-            first_where(i64(0), g.vertices, [&](i64 v) { return g.in.offsets[v + 1] > i; });
-        a.sources[i] = g.old_of_new[g.in.ends[i]];
-        a.targets[i] = g.old_of_new[row];
-        if (a.weights) a.weights[i] = g.in.probabilities ? g.in.probabilities[i] : 1;
+    const hl_csr &rows = a.given ? g.out : g.in;
+    const i64 row = first_where(i64(0), g.vertices, [&](i64 v) { return rows.offsets[v + 1] > i; });
+    const u32 owner = g.old_of_new[row], end = g.old_of_new[rows.ends[i]];
+    return a.given ? Arc{owner, end} : Arc{end, owner};
+}
+
+HIPLET_FN double weight_at(const hl_export_args &a, i64 i) { return a.given ? a.given[i] : 1; }
+
+HL_KERNEL(export_arcs, hl_export_args, HL_BLOCK, 1) {
+    for (i64 i : grid_range(a.graph.arcs)) {
+        const Arc arc = arc_at(a, i);
+        a.sources[i] = arc.source;
+        a.targets[i] = arc.target;
+        if (a.weights) a.weights[i] = weight_at(a, i);
     }
+}
+
+HL_KERNEL(list_keys, hl_export_args, HL_BLOCK, 1) {
+    const u64 vertices = a.graph.vertices;
+    for (i64 i : grid_range(a.graph.arcs)) {
+        const Arc arc = arc_at(a, i);
+        a.keys[i] =
+            a.by_target ? arc.target * vertices + arc.source : arc.source * vertices + arc.target;
+    }
+}
+
+HL_KERNEL(export_rows, hl_export_args, HL_BLOCK, 1) {
+    const hl_graph &g = a.graph;
+    const auto key = [&](i64 i) { return a.keys[a.order ? a.order[i] : i]; };
+    for (i64 i : grid_range(g.arcs)) {
+        a.ends[i] = u32(key(i) % g.vertices);
+        if (a.weights) a.weights[i] = weight_at(a, a.order[i]);
+    }
+    for (i64 v : grid_range(g.vertices + 1))
+        a.offsets[v] =
+            first_where(i64(0), g.arcs, [&](i64 i) { return key(i) >= u64(v * g.vertices); });
 }

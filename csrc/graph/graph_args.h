@@ -52,10 +52,4 @@ typedef struct hl_build_args {
     hl_graph_stats *stats;
 } hl_build_args;
 
-typedef struct hl_export_args {
-    hl_graph graph;
-    hl_u32 *sources, *targets;
-    double *weights;
-} hl_export_args;
-
 #endif

@@ -47,8 +47,7 @@ hiplet_status hiplet_graph_describe(const hiplet_graph *graph, hiplet_graph_info
 hiplet_status hiplet_graph_labels(const hiplet_graph *graph, const hiplet_view *labels);
 
 /* Writes each arc's source and target, as int32, in no promised order. `weights` is optional, and
- * gets float64: 1 in an unweighted graph, and otherwise scaled to add up to 1 for each source.
- * CANCELLED. */
+ * gets float64: the weights that the arcs were given, or 1. CANCELLED. */
 hiplet_status hiplet_graph_arcs(const hiplet_graph *graph, const hiplet_view *sources,
                                 const hiplet_view *targets, const hiplet_view *weights);
 

@@ -96,7 +96,9 @@ def test_nothing_to_walk(device):
 
 def test_walks_carry_on_across_launches(real_device):
     """On a ring, a walk that never turns back has to remember where it came from."""
-    ring = Graph.from_edges(np.arange(7), (np.arange(7) + 1) % 7, directed=False, device=real_device)
+    ring = Graph.from_edges(
+        np.arange(7), (np.arange(7) + 1) % 7, directed=False, device=real_device
+    )
     walks = ring.random_walks(np.zeros(40, int), 9000, 3, p=1e30)
     assert_array_equal(walks, walks[:, 1:2] * np.arange(9001) % 7)
     assert set(walks[:, 1]) == {1, 6}

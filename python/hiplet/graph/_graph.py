@@ -288,10 +288,8 @@ class Graph(Sampling):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """It goes to the device that it was on, or to the default one where that GPU is lacking."""
         check_pickle_version(state)
-        device, weights = device_if_here(state["device"]), state["weights"]
-        if weights is not None:  # an arc whose share has underflowed is still an arc
-            weights = np.maximum(weights, np.finfo(np.float64).smallest_subnormal)
-        arcs = state["sources"], state["targets"], weights, state["num_vertices"]
+        device = device_if_here(state["device"])
+        arcs = state["sources"], state["targets"], state["weights"], state["num_vertices"]
         Graph.__init__(self, lib.hiplet_graph_from_edges, *arcs, device=device)
         self._from_device, self.seconds = state["from_device"], state["seconds"]
         if state["ids"] is not None:
