@@ -16,6 +16,7 @@ nav:
       - docs/simulations.md
       - Sort and search: docs/cdf.md
       - docs/graph.md
+      - docs/sampling.md
       - docs/random.md
       - docs/fs.md
   - Going further:

@@ -61,11 +61,6 @@ hiplet_status hl_prepare_rows(hl_call *call, const hiplet_csr *rows, hl_block **
     return call->status;
 }
 
-bool hl_same_words(hl_call *call, const void *one, const void *other, int64_t bytes) {
-    hl_compare_args a = {one, other, bytes / (int64_t)sizeof *a.one};
-    return hl_find_fault(call, ADJACENCY, "compare", a.count, &a.difference, &a) == HL_NO_FAULT;
-}
-
 hiplet_status hiplet_adjacency_create(hiplet_context *context, const hiplet_csr *rows,
                                       hiplet_adjacency **created) {
     HL_TRY(hl_check_csr(context, rows));

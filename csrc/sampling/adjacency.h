@@ -27,7 +27,4 @@ hiplet_status hl_check_csr(const hiplet_context *, const hiplet_csr *);
 hiplet_status hl_prepare_rows(hl_call *, const hiplet_csr *, hl_block **memory, hl_adjacency *,
                               const double **weights);
 
-/* Waits for the answer. */
-bool hl_same_words(hl_call *, const void *one, const void *other, int64_t bytes);
-
 #endif

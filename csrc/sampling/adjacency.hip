@@ -45,11 +45,3 @@ HL_KERNEL(quantize_weights, hl_prepare_args, HL_BLOCK, 1) {
         a.units[i] = greater(u64(share * double(1ull << bits)), 1);
     }
 }
-
-HL_KERNEL(compare, hl_compare_args, HL_BLOCK, 1) {
-    for (i64 i : grid_range(a.count))
-        if (a.one[i] != a.other[i]) {
-            atomicMin(a.difference, u64(i));
-            return;
-        }
-}

@@ -60,10 +60,4 @@ typedef struct hl_prepare_args {
     hl_u64 *heaviest, *units;
 } hl_prepare_args;
 
-typedef struct hl_compare_args {
-    const hl_u32 *one, *other;
-    hl_i64 count;
-    hl_u64 *difference;
-} hl_compare_args;
-
 #endif

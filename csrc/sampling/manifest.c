@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { VERSION = 1 };
+enum { VERSION = 1, LINE_BYTES = 128 };
 
 const char HL_MANIFEST_FILE[] = "manifest.txt";
 
@@ -75,19 +75,23 @@ static hiplet_status check_lengths(const hl_manifest *manifest, const char *path
 
 /* The digits of each number are limited, so that none overflows. */
 static hiplet_status parse(FILE *file, const char *path, hl_manifest *manifest) {
+    char text[LINE_BYTES], name[32], extra;
     int version, listed;
-    HL_CHECK(fscanf(file, "hiplet graph, version %9d", &version) == 1,
+    HL_CHECK(fgets(text, sizeof text, file) &&
+                 sscanf(text, "hiplet graph, version %9d", &version) == 1,
              "%s is not the manifest of a saved graph", path);
     HL_CHECK(version == VERSION, "%s has version %d, and this release knows %d", path, version,
              VERSION);
-    HL_CHECK(fscanf(file, ", %9d arrays", &listed) == 1, "%s is damaged in line 1", path);
+    HL_CHECK(sscanf(text, "hiplet graph, version %*d, %9d arrays", &listed) == 1,
+             "%s is damaged in line 1", path);
     *manifest = (hl_manifest){0};
-    char name[32];
     for (int line = 2; line - 2 < listed; line++) {
         struct hl_manifest_entry entry = {true};
         int array = 0, digits_begin = 0, digits_end = 0;
-        const int fields = fscanf(file, "%31s %15" SCNd64 " %n%16" SCNx64 "%n", name, &entry.count,
-                                  &digits_begin, &entry.checksum, &digits_end);
+        if (!fgets(text, sizeof text, file)) *text = '\0';
+        const int fields =
+            sscanf(text, "%31s %15" SCNd64 " %n%16" SCNx64 "%n %c", name, &entry.count,
+                   &digits_begin, &entry.checksum, &digits_end, &extra);
         while (fields > 0 && array < HL_SAVED_ARRAYS &&
                strcmp(name, hl_saved_arrays[array].file) != 0)
             array++;
@@ -96,8 +100,8 @@ static hiplet_status parse(FILE *file, const char *path, hl_manifest *manifest) 
                  "%s is damaged in line %d", path, line);
         manifest->arrays[array] = entry;
     }
-    HL_CHECK(fscanf(file, "%31s", name) == EOF, "%s is damaged: it lists more than %d arrays", path,
-             listed);
+    HL_CHECK(fscanf(file, " %c", &extra) == EOF, "%s is damaged: it lists more than %d arrays",
+             path, listed);
     return check_lengths(manifest, path);
 }
 

@@ -1,6 +1,7 @@
 /* Saves a graph in a hidden folder beside its own, which gets its name only once it is whole. */
 #include "sampling/adjacency.h"
 #include "sampling/manifest.h"
+#include "sampling/save_args.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,6 +11,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static const char SAVE[] = "sampling/save.hip";
 
 typedef struct draft {
     const char *name; /* for messages */
@@ -33,13 +36,25 @@ static void add_rows(draft *self, int first_array, const hl_adjacency *rows) {
     if (rows->weighted) add(self, first_array + HL_CUMULATIVE, rows->cumulative, rows->arcs + 1);
 }
 
-static void add_labels(hl_call *call, draft *self, const hiplet_labels *labels) {
+static hiplet_status add_labels(hl_call *call, draft *self, const hiplet_labels *labels) {
     const bool integers = labels->kind == HIPLET_INTEGER_LABELS;
-    add(self, integers ? HL_SAVED_LABELS : HL_SAVED_LABEL_OFFSETS, hl_input(call, labels->numbers),
-        hl_count(labels->numbers));
-    if (integers) return;
-    add(self, labels->kind == HIPLET_TEXT_LABELS ? HL_SAVED_LABEL_TEXT : HL_SAVED_LABEL_BYTES,
-        hl_input(call, labels->bytes), hl_count(labels->bytes));
+    hl_label_args a = {hl_input(call, labels->numbers), hl_count(labels->numbers),
+                       integers ? -1 : hl_count(labels->bytes)};
+    const uint64_t fault = hl_find_fault(call, SAVE, "check_labels", a.count, &a.fault, &a);
+    HL_CHECK(fault == HL_NO_FAULT, "%s, unlike number %" PRIu64,
+             integers ? "integer labels must ascend"
+                      : "the labels' offsets must rise from 0 to their bytes",
+             fault);
+    add(self, integers ? HL_SAVED_LABELS : HL_SAVED_LABEL_OFFSETS, a.numbers, a.count);
+    if (!integers)
+        add(self, labels->kind == HIPLET_TEXT_LABELS ? HL_SAVED_LABEL_TEXT : HL_SAVED_LABEL_BYTES,
+            hl_input(call, labels->bytes), a.bytes);
+    return call->status;
+}
+
+static bool same_words(hl_call *call, const void *one, const void *other, int64_t bytes) {
+    hl_compare_args a = {one, other, bytes / (int64_t)sizeof *a.one};
+    return hl_find_fault(call, SAVE, "compare", a.count, &a.difference, &a) == HL_NO_FAULT;
 }
 
 static hiplet_status add_graph(hl_call *call, draft *self, const hiplet_csr *by_source,
@@ -49,10 +64,10 @@ static hiplet_status add_graph(hl_call *call, draft *self, const hiplet_csr *by_
     HL_TRY(hl_prepare_rows(call, by_source, &call->scratch, &out, &out_weights));
     HL_TRY(hl_prepare_rows(call, by_target, &call->scratch, &in, &in_weights));
     const bool symmetric =
-        hl_same_words(call, out.offsets, in.offsets, hl_bytes_of(by_source->offsets)) &&
-        hl_same_words(call, out.ends, in.ends, hl_bytes_of(by_source->ends)) &&
+        same_words(call, out.offsets, in.offsets, hl_bytes_of(by_source->offsets)) &&
+        same_words(call, out.ends, in.ends, hl_bytes_of(by_source->ends)) &&
         (!out.weighted ||
-         hl_same_words(call, out_weights, in_weights, hl_bytes_of(by_source->weights)));
+         same_words(call, out_weights, in_weights, hl_bytes_of(by_source->weights)));
     add_rows(self, HL_SAVED_OUT, &out);
     if (!symmetric) add_rows(self, HL_SAVED_IN, &in);
     if (out.weighted) add(self, HL_SAVED_WEIGHTS, out_weights, out.arcs);
@@ -160,7 +175,7 @@ static hiplet_status save(hl_call *call, const char *folder, const hiplet_csr *o
     draft self = {folder};
     HL_TRY(check_vacant(&self));
     HL_TRY(add_graph(call, &self, out, in));
-    if (labels && labels->kind) add_labels(call, &self, labels);
+    if (labels && labels->kind) HL_TRY(add_labels(call, &self, labels));
     HL_TRY(make_hidden_folder(&self));
     const hiplet_status status = publish(call, &self);
     if (status) discard(&self);

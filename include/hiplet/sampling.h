@@ -97,7 +97,7 @@ typedef enum hiplet_label_kind {
 
 typedef struct hiplet_labels {
     int32_t kind;
-    const hiplet_view *numbers; /* int64: the labels, or vertices + 1 offsets into `bytes` */
+    const hiplet_view *numbers; /* int64: ascending labels, or vertices + 1 offsets into `bytes` */
     const hiplet_view *bytes;   /* uint8, for labels of text or bytes */
 } hiplet_labels;
 

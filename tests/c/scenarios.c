@@ -38,6 +38,8 @@ void destroy_objects(objects *o) {
     hiplet_file_array_destroy(o->table);
     hiplet_graph_destroy(o->graph);
     hiplet_sweeper_destroy(o->sweeper);
+    hiplet_adjacency_destroy(o->adjacency);
+    for (int i = 0; i < COUNT(o->row_files); i++) hiplet_file_array_destroy(o->row_files[i]);
     hiplet_model_destroy(o->model);
     hiplet_index_destroy(o->index);
     hiplet_stencil_destroy(o->stencil);
@@ -334,5 +336,5 @@ static const scenario common_scenarios[] = {{"devices", NULL, devices},
                                             {"indexes", make_index, use_index},
                                             {NULL}};
 
-const scenario *const scenarios[] = {common_scenarios, fs_scenarios, graph_scenarios,
-                                     stencil_scenarios, NULL};
+const scenario *const scenarios[] = {common_scenarios,   fs_scenarios,      graph_scenarios,
+                                     sampling_scenarios, stencil_scenarios, NULL};

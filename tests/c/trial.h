@@ -9,6 +9,7 @@
 #include <hiplet/graph.h>
 #include <hiplet/kernel.h>
 #include <hiplet/random.h>
+#include <hiplet/sampling.h>
 #include <hiplet/stencil.h>
 
 #include <stdbool.h>
@@ -81,6 +82,8 @@ typedef struct objects {
     hiplet_file_array *table;
     hiplet_graph *graph;
     hiplet_sweeper *sweeper;
+    hiplet_adjacency *adjacency;
+    hiplet_file_array *row_files[HIPLET_MAX_ADJACENCY_FILES];
     hiplet_model *model;
     hiplet_index *index;
     hiplet_stencil *stencil;
@@ -105,7 +108,7 @@ hiplet_status sort_lines(const objects *), select_keys(const objects *);
 hiplet_status sort_in_parts(const objects *);
 
 /* Each list ends with a null name, and the list of lists with null. */
-extern const scenario fs_scenarios[], graph_scenarios[], stencil_scenarios[];
+extern const scenario fs_scenarios[], graph_scenarios[], sampling_scenarios[], stencil_scenarios[];
 extern const scenario *const scenarios[];
 
 /* Makes the scenarios' inputs, and writes their files into the current folder. */
