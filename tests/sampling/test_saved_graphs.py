@@ -144,6 +144,12 @@ def test_pagerank_needs_it_loaded(folder):
     assert_array_equal(pagerank(stored.load()).ranks, pagerank(skewed("cpu")).ranks)
 
 
+def test_its_constructors_give_a_graph_on_the_device(folder):
+    stored = Graph.open(folder)
+    assert type(stored.from_networkx(nx.path_graph(3))) is Graph
+    assert type(stored.from_csr(*stored.to_csr())) is Graph
+
+
 def test_pickles(folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
     stored = Graph.open("graph", 1000, device="cpu")

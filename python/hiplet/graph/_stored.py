@@ -19,6 +19,9 @@ from ._sampling import CSR, Allocate
 class StoredGraph(Graph):
     """What `Graph.open` gives. It is sampled where it is, and pickles by path."""
 
+    # These make a graph on a device, whichever class they are called on.
+    from_edges, from_frame, from_csr = Graph.from_edges, Graph.from_frame, Graph.from_csr
+
     def __init__(
         self, folder: str | os.PathLike[str], cache_bytes: int = 0, *, device: DeviceLike = None
     ) -> None:
@@ -34,7 +37,7 @@ class StoredGraph(Graph):
         self.seconds = {"load": 0.0, "build": 0.0}
 
     @property
-    def _graph(self) -> NoReturn:  # type: ignore[override]
+    def _graph(self) -> NoReturn:
         raise TypeError("this graph is on disk, where it can only be sampled: load() it first")
 
     def _prepare(self, direction: int) -> StoredAdjacency:
