@@ -103,8 +103,9 @@ static void compare_faces(const hiplet_stencil *stencil, int axis, hl_analysis *
 
 hiplet_status hl_analyse(const hiplet_stencil *stencil, const hl_setting *setting,
                          hl_analysis *analysis) {
-    *analysis = (hl_analysis){.counts_steps = stencil->draws || stencil->names_step ||
-                                              setting->by_step || setting->has_points};
+    *analysis =
+        (hl_analysis){.counts_steps = stencil->draws || stencil->names_step || setting->by_step ||
+                                      setting->has_points || setting->uses_tapes};
     for (int c = 0; c < stencil->components; c++) {
         const int f = stencil->field_of[c];
         hl_component *about = &analysis->components[c];

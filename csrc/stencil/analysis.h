@@ -15,7 +15,8 @@ typedef struct hl_setting {
     uint8_t is_tiny;         /* some axis is no longer than the rules reach along it */
     uint8_t is_huge;         /* numbering a member's cells takes more than 32 bits */
     uint8_t has_face_values; /* some field has different halo values at different faces */
-    uint8_t zeros[2];
+    uint8_t uses_tapes;      /* it is being recorded, or is an adjoint */
+    uint8_t zeros[1];
 } hl_setting;
 
 /* For the model: what one sub-step reads of a component. */

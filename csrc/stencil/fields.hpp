@@ -15,7 +15,7 @@ template <class Plan> struct Arguments : hl_step_args {
     const void *in[Plan::components];
     void *out[Plan::components]; // null if nobody wants a follower or a scratch field written
     u64 halo[Plan::fields][3][2];
-    u64 params[greater(Plan::params, 1)]; // a value, or the address of several
+    u64 params[greater(Plan::params + Plan::tapes, 1)]; // a value, or the address of several
 };
 
 HIPLET_COLD static i64 far_modulo(i64 i, i64 n) { return (i % n + n) % n; }
@@ -53,6 +53,11 @@ template <class Plan> struct Fields {
         if (!Plan::counts_steps) return;
         step = a.clock ? a.clock[a.tick] : a.step;
         if (a.clock && blockIdx.x == 0 && threadIdx.x == 0) a.clock[!a.tick] = step + a.steps;
+    }
+
+    // That of the launch's step number `i`, as a rule knows it. An adjoint counts down.
+    HIPLET_FN i64 step_number(int i) const {
+        return Plan::is_adjoint ? 2 * a.first_step + a.run_steps - 1 - (step + i) : step + i;
     }
 
     HIPLET_FN static constexpr bool exists(int axis) {

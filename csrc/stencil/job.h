@@ -47,6 +47,9 @@ typedef struct hl_job {
     bool is_fixed;      /* its kernels are compiled for this very extent */
     int vector;         /* rows of every field begin at multiples of so many cells */
 
+    bool copies_inputs;                       /* so that they last beyond the call */
+    const uint8_t (*tap_faces[HL_FIELDS])[2]; /* in place of a field's own, for its points */
+
     struct hl_recorder *recorder; /* that takes launches in place of the device, or null */
     double recording_seconds;     /* spent making graphs, which a trial leaves out */
     hl_i64 *clock;                /* for replays, if the kernels count steps */
@@ -104,6 +107,13 @@ static inline void hl_write_by_axis(FILE *out, const char *name, const int entri
     fprintf(out,
             "HIPLET_FN static constexpr int %s(int i) { return i == 0 ? %d : i == 1 ? %d : %d; }\n",
             name, entries[0], entries[1], entries[2]);
+}
+
+static inline const void *hl_job_input(const hl_job *job, const hiplet_view *view) {
+    if (!job->copies_inputs) return hl_input(job->call, view);
+    void *copy = hl_scratch_bytes(job->call, hl_bytes_of(view));
+    hl_read_view(job->call, view, copy, false);
+    return copy;
 }
 
 static inline bool hl_is_serial(const hl_job *job) { return job->machine.chip.family == HL_CPU; }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "stencil/tapes.h"
+
 enum {
     MOST_THREAD_REGISTERS = 255,
     SQUEEZED_REGISTERS = 12, /* that a compiler can do without, if it must */
@@ -87,6 +89,7 @@ double hl_neighbours(const hl_job *job, int stage, int component, const int cell
 void hl_step_bytes(const hl_job *job, int steps, double *read, double *written) {
     const hiplet_stencil *stencil = job->stencil;
     *read = *written = 0;
+    *(stencil->forward ? read : written) = (double)steps * (double)hl_taped_bytes(job);
     for (int c = 0; c < stencil->components; c++) {
         const hl_variable *field = hl_field_of(stencil, c);
         const bool swaps =

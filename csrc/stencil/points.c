@@ -139,10 +139,12 @@ static hiplet_status locate(const hl_job *job, const point_set *set, const doubl
     const int lead = is_batch + (set->field->count > 1);
     int64_t shape[5] = {is_batch ? job->members : set->field->count, set->field->count};
     for (int i = 0; i < ndim; i++) shape[lead + i] = job->a.head.shape[hl_kernel_axis(ndim, i)];
+    const uint8_t(*boundary)[2] = job->tap_faces[set->given->field];
+    if (!boundary) boundary = job->setting->boundary[set->given->field];
     *found = (spot){{{1, {0}, {1}}, {1, {0}, {1}}, {1, {0}, {1}}}};
     for (int i = 0; i < lead + ndim; i++) {
         const int axis = hl_kernel_axis(ndim, i - lead);
-        const uint8_t *faces = i < lead ? NULL : job->setting->boundary[set->given->field][axis];
+        const uint8_t *faces = i < lead ? NULL : boundary[axis];
         const bool is_inside =
             place[i] >= 0 && (faces && faces[1] == HL_WRAP ? place[i] < (double)shape[i]
                                                            : place[i] <= (double)(shape[i] - 1));
@@ -210,7 +212,7 @@ static void connect_values(hl_job *job, const point_set *set, ordered_point *tap
     hl_steps_of_run(job, &view, 0);
     const int64_t points = view.shape[1], bytes = hl_dtype_bytes(view.dtype);
     const bool is_apart = set->is_probe && set->interpolation;
-    char *values = set->is_probe ? hl_output(job->call, &view) : (char *)hl_input(job->call, &view);
+    char *values = set->is_probe ? hl_output(job->call, &view) : (char *)hl_job_input(job, &view);
     if (is_apart) values = record_apart(job, set, taps, starts, values, pending);
     for (int64_t i = 0; i < points && values; i++)
         for (int k = starts[i]; k < starts[i + 1]; k++) {

@@ -41,8 +41,10 @@ template <class Plan> struct Points {
     template <int C, class Value>
     HIPLET_FN Value apply(const hl_point &point, int step, Value value, bool records) const {
         using Type = typename F::template Type<C>;
-        Type &listed = static_cast<Type *>(
-            point.values)[(fields.step + step - fields.a.first_step) * point.stride];
+        // An adjoint's step ends where the points of the step before it were applied.
+        const i64 row = fields.step_number(step) - fields.a.first_step - Plan::is_adjoint;
+        if (Plan::is_adjoint && row < 0) return value;
+        Type &listed = static_cast<Type *>(point.values)[row * point.stride];
         if (!point.is_probe)
             return Type(value + (Type(0.5) == 0.5 ? Type(point.weight) * listed : listed));
         if (records) listed = Type(value);

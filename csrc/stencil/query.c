@@ -22,6 +22,7 @@ static hiplet_status begin_typical_job(hl_job *job, const hiplet_stencil *stenci
     options.slab_origin = options.grid_length = 0;
     HL_TRY(hl_take_grid(job, &options, ndim + !!options.batch, shapes[ndim - 1] + !options.batch,
                         &setting));
+    setting.uses_tapes = stencil->tape_count > 0;
     if (has_points && options.sources == NULL && options.probes == NULL)
         setting.has_points = options.source_count || options.probe_count;
     else if (has_points)

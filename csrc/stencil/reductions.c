@@ -16,6 +16,12 @@ typedef struct reducing {
     bool has_trace;
 } reducing;
 
+struct hl_reductions {
+    int count;
+    hl_u64 *on_host; /* a result for each member */
+    reducing all[];
+};
+
 static hiplet_dtype result_type(const hl_variable *field) {
     return field->dtype.code == HIPLET_FLOAT                 ? HL_DTYPE(FLOAT, 64)
            : hl_same_dtype(field->dtype, HL_DTYPE(UINT, 64)) ? field->dtype
@@ -66,7 +72,7 @@ hiplet_status hl_check_reductions(const hl_job *job, const hiplet_run_options *o
         HL_CHECK(!one->stop_below || !isnan(*one->stop_below), "stop_below can't be NaN");
         if (one->feeds != -1) HL_TRY(check_feeding(job, one, setting));
         if (!one->trace) continue;
-        const int64_t first = options->first_step,
+        const int64_t first = job->a.head.first_step,
                       wanted[] = {(first + job->steps) / one->every - first / one->every,
                                   job->members};
         HL_TRY(hl_check_result(stencil->context, one->trace, "a reduction's trace",
@@ -158,17 +164,25 @@ static hiplet_status has_converged(const hl_job *job, const reducing *self, hl_u
     return HIPLET_OK;
 }
 
-hiplet_status hl_step_and_reduce(hl_stepper *stepper, const hiplet_run_options *options,
-                                 int64_t *steps_taken) {
+hl_reductions *hl_begin_reductions(hl_stepper *stepper, const hiplet_run_options *options) {
     hl_job *job = stepper->job;
     const int count = options->reduction_count;
-    reducing *all = count ? hl_host_scratch(job->call, count * (int64_t)sizeof *all) : NULL;
-    hl_u64 *on_host =
-        count ? hl_host_scratch(job->call, job->members * (int64_t)sizeof *on_host) : NULL;
+    if (!count) return NULL;
+    hl_reductions *self =
+        hl_host_scratch(job->call, (int64_t)(sizeof *self + (size_t)count * sizeof *self->all));
+    if (!self) return NULL;
+    self->count = count;
+    self->on_host = hl_host_scratch(job->call, job->members * (int64_t)sizeof *self->on_host);
     for (int i = 0; i < count && !job->call->status; i++)
-        begin(stepper, options, &options->reductions[i], &all[i]);
+        begin(stepper, options, &options->reductions[i], &self->all[i]);
+    return self;
+}
 
-    const hl_i64 *step = &job->a.head.step, end = *step + job->steps;
+hiplet_status hl_step_and_reduce(hl_stepper *stepper, hl_reductions *self, int64_t most) {
+    hl_job *job = stepper->job;
+    const int count = self ? self->count : 0;
+    reducing *all = self ? self->all : NULL;
+    const hl_i64 *step = &job->a.head.step, end = *step + most;
     for (bool converged = false; *step < end && !converged && !job->call->status;) {
         int64_t steps = end - *step;
         uint64_t kept = 0;
@@ -177,11 +191,11 @@ hiplet_status hl_step_and_reduce(hl_stepper *stepper, const hiplet_run_options *
         for (int i = 0; i < count; i++)
             kept |= (uint64_t)((*step + steps) % all[i].given->every == 0) << all[i].given->field;
         hl_take_steps(stepper, steps, kept);
-        *steps_taken = *step - job->a.head.first_step;
         for (int i = 0; i < count && !job->call->status; i++) {
             if (*step % all[i].given->every) continue;
             reduce(stepper, &all[i], all[i].a.results);
-            if (all[i].given->stop_below) HL_TRY(has_converged(job, &all[i], on_host, &converged));
+            if (all[i].given->stop_below)
+                HL_TRY(has_converged(job, &all[i], self->on_host, &converged));
             if (all[i].has_trace) all[i].a.results += job->members;
         }
     }

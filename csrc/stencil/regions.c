@@ -52,6 +52,20 @@ int hl_region_parts(const hl_job *job, int stage, hl_extent parts[HL_MOST_PARTS]
     return count;
 }
 
+int64_t hl_cells_of_boxes(const hl_job *job, const hiplet_stencil *stencil, int stage) {
+    int64_t sum = 0;
+    for (const hiplet_region *one = stencil->regions;
+         one < stencil->regions + stencil->region_count; one++) {
+        int64_t cells = one->rule == stage;
+        for (int i = 0; i < job->setting->ndim; i++) {
+            const int64_t length = job->a.head.shape[hl_kernel_axis(job->setting->ndim, i)];
+            cells *= hl_max(bound_of(one->end[i], length) - bound_of(one->first[i], length), 0);
+        }
+        sum += cells;
+    }
+    return sum;
+}
+
 static void write_bound(FILE *out, int axis, const char *comparison, int64_t bound) {
     fprintf(out, " && pos[%d] %s ", axis, comparison);
     if (bound < 0) fprintf(out, "shape[%d] + ", axis);

@@ -131,7 +131,7 @@ template <class Plan, int Stage, class Read> struct Surroundings {
 template <int Stage, class Plan, class Read>
 HIPLET_FN typename Plan::Cell update(const Fields<Plan> &fields, int step, PlaceOf<Plan> position,
                                      bool counts, const Read &read) {
-    const Surroundings<Plan, Stage, Read> cell = {fields, read, fields.step + step, position,
+    const Surroundings<Plan, Stage, Read> cell = {fields, read, fields.step_number(step), position,
                                                   counts};
     typename Plan::Cell next;
     HL_EACH(c, Plan::components, Plan::template of<c>(next) = cell.template at<c>({}););

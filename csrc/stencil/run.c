@@ -1,5 +1,7 @@
 /* A run: check its arguments, then step the grid whole or stream it. */
-#include "stencil/points.h"
+#include "stencil/run.h"
+
+#include "stencil/reads.h"
 #include "stencil/reductions.h"
 #include "stencil/setting.h"
 #include "stencil/stream.h"
@@ -28,7 +30,7 @@ static int64_t streaming_limit(const hl_job *job, const hiplet_view *in, const h
 
 /* An input that had to be staged is ours to overwrite, and so serves as the spare copy. */
 static hiplet_status step_whole(hl_job *job, const hiplet_view *in, const hiplet_view *out,
-                                const hiplet_run_options *options, int64_t *steps_taken) {
+                                const hiplet_run_options *options) {
     const hiplet_stencil *stencil = job->stencil;
     hl_box box = {0};
     for (int f = 0; f < stencil->field_count; f++)
@@ -42,91 +44,48 @@ static hiplet_status step_whole(hl_job *job, const hiplet_view *in, const hiplet
     hl_stepper stepper;
     hl_consider_fixing(job);
     hl_begin_stepping(&stepper, job, &box, job->steps, !hl_is_queued(job->call));
-    HL_TRY(hl_step_and_reduce(&stepper, options, steps_taken));
+    HL_TRY(hl_step_and_reduce(&stepper, hl_begin_reductions(&stepper, options), job->steps));
     hl_end_stepping(&stepper);
     return job->call->status;
 }
 
-/* A waiting call's report is in host memory, which costs nothing unless a rule reads amiss. */
-static void expect_bad_reads(hl_job *job) {
+hiplet_status hl_take_run(hl_job *job, const hiplet_view *in, const hiplet_view *out,
+                          const hiplet_run_options *options, hl_run *run) {
     hl_call *call = job->call;
-    const bool is_queued = hl_is_queued(call);
-    hl_bad_read *report = hl_hold_bytes(
-        call, &call->scratch, is_queued ? HL_DEVICE_MEMORY : HL_MAPPED_MEMORY, sizeof *report);
-    if (report && !is_queued) report->fault = HL_NO_FAULT;
-    if (is_queued && job->stencil->may_misread) hl_fill(call, report, 0xff, sizeof report->fault);
-    job->a.head.bad_read = report;
-}
-
-static hiplet_status explain_queued_read(const void *radius, uint64_t fault) {
-    (void)fault;
-    return HL_FAIL(
-        INVALID_VALUE,
-        "the rule reads a component that doesn't exist, a cell beyond its radius of %d, or one "
-        "that was not declared: a run that waits says which",
-        *(const int *)radius);
-}
-
-static hiplet_status check_reads(const hl_job *job) {
-    const hiplet_stencil *stencil = job->stencil;
-    const hl_bad_read *report = job->a.head.bad_read;
-    if (hl_is_queued(job->call)) {
-        if (stencil->may_misread && report)
-            hl_check_fault(job->call, &report->fault, explain_queued_read, &stencil->radius,
-                           sizeof stencil->radius);
-        return job->call->status;
-    }
-    HL_TRY(hl_wait(job->call));
-    if (report->fault == HL_NO_FAULT) return HIPLET_OK;
-    const hl_variable *field =
-        hl_field_of(stencil, (int)(report->component < 0 ? ~report->component : report->component));
-    HL_CHECK(report->component >= 0, "the rule reads component %lld of %s, which has %d",
-             report->offset[0], field->name, field->count);
-    int64_t offset[3];
-    bool is_in_radius = true;
-    for (int axis = 0; axis < job->setting->ndim; axis++) {
-        offset[axis] = report->offset[hl_kernel_axis(job->setting->ndim, axis)];
-        is_in_radius &= offset[axis] >= -stencil->radius && offset[axis] <= stencil->radius;
-    }
-    const hl_label place = hl_shape_name(job->setting->ndim, offset);
-    HL_CHECK(!is_in_radius, "the rule reads %s at offset %s, which is not among its accesses",
-             field->name, place.text);
-    return HL_FAIL(INVALID_VALUE,
-                   "the rule reads %s at offset %s, which is beyond its radius of %d", field->name,
-                   place.text, stencil->radius);
-}
-
-static hiplet_status run(hl_job *job, const hiplet_view *in, const hiplet_view *out,
-                         const hiplet_run_options *options) {
-    hl_call *call = job->call;
-    hiplet_view *inputs =
-        hl_host_scratch(call, job->stencil->field_count * (int64_t)sizeof *inputs);
-    hl_pending_probes *pending = NULL;
+    *run = (hl_run){hl_host_scratch(call, job->stencil->field_count * (int64_t)sizeof *in)};
     hl_setting setting;
     HL_TRY(call->status);
+    HL_CHECK(!job->stencil->forward, "an adjoint runs only in hiplet_history_pull");
     HL_CHECK(!call->capture || !job->stencil->draws,
              "a rule that uses rng can't be captured in a graph, as every replay would draw the "
              "same numbers");
-    HL_TRY(hl_take_fields(job, options, in, out, inputs, &setting));
+    HL_TRY(hl_take_fields(job, options, in, out, run->inputs, &setting));
     HL_TRY(hl_check_reductions(job, options, &setting));
     HL_TRY(hl_take_params(job, options, &setting));
     HL_TRY(hl_check_points(job, options, setting.ndim, &setting.has_points));
     HL_TRY(hl_choose_variant(job, &setting, &job->stencil->variants));
-    HL_TRY(hl_place_points(job, options, &pending));
+    HL_TRY(hl_place_points(job, options, &run->pending));
     if (options->steps_taken) *options->steps_taken = job->steps;
-    if (!(job->members && job->a.head.extent[0] && job->a.head.extent[1] &&
-          job->a.head.extent[2])) {
+    return HIPLET_OK;
+}
+
+static hiplet_status run(hl_job *job, const hiplet_view *in, const hiplet_view *out,
+                         const hiplet_run_options *options) {
+    hl_run taken;
+    HL_TRY(hl_take_run(job, in, out, options, &taken));
+    if (!hl_has_cells(job)) {
         HL_CHECK(!options->reduction_count, "a grid with no cells can't be reduced");
         return HIPLET_OK;
     }
 
-    expect_bad_reads(job);
-    int64_t steps_taken = job->steps;
+    hl_expect_bad_reads(job);
+    const hiplet_view *inputs = taken.inputs;
     const int64_t limit =
         options->grid_length ? -1 : streaming_limit(job, inputs, out, options->memory_limit);
-    HL_TRY(limit < 0 ? step_whole(job, inputs, out, options, &steps_taken)
+    HL_TRY(limit < 0 ? step_whole(job, inputs, out, options)
                      : hl_stream(job, inputs, out, options, limit));
-    hl_finish_probes(call, pending, steps_taken);
+    const int64_t steps_taken = limit < 0 ? job->a.head.step - options->first_step : job->steps;
+    hl_finish_probes(job->call, taken.pending, steps_taken);
     if (options->steps_taken) *options->steps_taken = steps_taken;
     if (options->used) {
         int64_t interval = job->steps;
@@ -134,7 +93,7 @@ static hiplet_status run(hl_job *job, const hiplet_view *in, const hiplet_view *
             interval = hl_min(interval, options->reductions[i].every);
         HL_TRY(hl_report_plan(job, interval, options->used));
     }
-    return check_reads(job);
+    return hl_check_reads(job);
 }
 
 hiplet_status hiplet_stencil_run(hiplet_stencil *stencil, const hiplet_view *in,

@@ -58,12 +58,13 @@ template <class Plan, int Stage> class Level {
     }
 
     // How many of `most` cells from `position` on need no read redirected, and cross at most one
-    // seam.
+    // seam. With tapes they cross none, so that their entries lie side by side.
     template <int Axis> HIPLET_FN int clear_run(Index position, int most) const {
         constexpr int down = Plan::stage_reach(Stage, false, Axis),
                       up = Plan::stage_reach(Stage, true, Axis);
         const Index left = fields.shape(Axis) - position;
         if (Memory::redirects(Axis)) return position < down ? 0 : int(clamp(left - up, 0, most));
+        if (Plan::uses_tapes) return int(lesser(left, most));
         return Plan::wraps(Axis, 0) ? int(lesser(left + fields.shape(Axis), most)) : most;
     }
 
@@ -94,7 +95,7 @@ template <class Plan, int Stage> class Level {
 
     template <bool NearFace> HIPLET_FN void update_cell(Place at, Place position, i64 x) const {
         position[2] += Index(x);
-        if (Plan::wraps(HL_LANES, 0) && position[2] >= fields.shape(2))
+        if (Plan::wraps(HL_LANES, 0) && !Plan::uses_tapes && position[2] >= fields.shape(2))
             position[2] -= fields.shape(2);
         const auto read = [&](auto component, Offset d) HL_INLINE {
             constexpr int c = decltype(component)::value;

@@ -233,7 +233,7 @@ static hiplet_status take_param(hl_job *job, int i, hiplet_view given, bool by_m
         setting->in_memory |= bit;
         setting->by_member |= by_member * bit;
         setting->by_step |= by_step * bit;
-        if (job->call) *(const void **)word = hl_input(job->call, &given);
+        if (job->call) *(const void **)word = hl_job_input(job, &given);
     } else if (given.device.type == HIPLET_HOST) {
         memcpy(word, hl_data(&given), (size_t)hl_bytes_of(&given));
     } else if (job->call && hl_is_queued(job->call)) { /* which must not wait for the value */

@@ -2,6 +2,7 @@
 
 #include "stencil/model.h"
 #include "stencil/regions.h"
+#include "stencil/tapes.h"
 #include "stencil/text.h"
 
 static const char *c_type(hiplet_dtype dtype) {
@@ -98,6 +99,10 @@ static void write_setting(FILE *out, const hl_job *job) {
         setting->ndim, stencil->field_count, stencil->components, stencil->param_count,
         stencil->stages, setting->is_batch, setting->is_slab, setting->is_tiny, setting->is_huge,
         setting->has_points != 0, is->counts_steps, setting->has_face_values);
+    fprintf(out,
+            "static constexpr int tapes = %d;\n"
+            "static constexpr bool uses_tapes = %d, is_adjoint = %d;\n",
+            stencil->tape_count, setting->uses_tapes, stencil->forward != NULL);
     hl_write_by_axis(out, "is_mixed",
                      (const int[]){is->is_mixed[0], is->is_mixed[1], is->is_mixed[2]});
     hl_write_by_axis(out, "low_wraps",
@@ -165,6 +170,14 @@ static void write_names(FILE *out, const hl_job *job) {
     }
 }
 
+/* A rule knows its own tapes, and an adjoint's rules know all. */
+static void write_tapes(FILE *out, const hl_job *job, int stage) {
+    const hl_tape *tapes = hl_forward(job->stencil)->tapes;
+    for (int i = 0; i < job->stencil->tape_count; i++)
+        if (job->stencil->forward ? stage < 0 : tapes[i].rule == stage)
+            hl_write_tape(out, job, i, c_type(tapes[i].variable.dtype));
+}
+
 static void write_text(FILE *out, const hl_job *job, const hl_names *names, int index) {
     if (names)
         hl_rewrite(out, job->stencil, names, index, job->setting->ndim);
@@ -185,6 +198,7 @@ static void write_rules(FILE *out, const hl_job *job, const hl_names *names) {
           "HIPLET_FN void hl_apply(const hl_Surroundings &hl_at, hl_Cell &hl_cell) {\n",
           out);
     write_names(out, job);
+    write_tapes(out, job, -1);
     for (int stage = 0; stage < stencil->stages; stage++) {
         fprintf(out, "if constexpr (hl_stage == %d) {\n", stage);
         if (stencil->rules[stage].has_region) {
@@ -192,6 +206,7 @@ static void write_rules(FILE *out, const hl_job *job, const hl_names *names) {
             hl_write_region_test(out, job, stage);
             fputs(")) return;\n", out);
         }
+        write_tapes(out, job, stage);
         fprintf(out, "[[maybe_unused]] auto &next = reinterpret_cast<hl_Next%d &>(hl_cell);\n{\n",
                 stage);
         fprintf(out, stencil->stages > 1 ? "#line 1 \"rule %d\"\n" : "#line 1 \"rule\"\n",
@@ -233,6 +248,7 @@ hiplet_status hl_stencil_source(const hl_job *job, const hl_plan *plan, bool rew
     fprintf(out, "#include \"stencil/%s.hpp\"\n#include \"stencil/wrapping.hpp\"\n",
             plan->method->kernel);
     if (stencil->draws) fputs("#include <hiplet/device/random.h>\n", out);
+    if (stencil->tape_count) fputs("#include \"stencil/tape.hpp\"\n", out);
     fputs("struct hl_Cell {", out);
     write_cell(out, stencil, NULL);
     for (int stage = 0; stage < stencil->stages; stage++) {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_RADIUS = 1 << 16, MAX_REGIONS = 32 };
+enum { MAX_RADIUS = 1 << 16, MAX_REGIONS = 64 };
 
 static const hiplet_stencil_options defaults = {sizeof defaults, .radius = 1};
 
@@ -30,11 +30,14 @@ static hiplet_status check_name(const hiplet_stencil *stencil, const char *name)
                                        : &stencil->params[i - stencil->field_count];
         HL_CHECK(strcmp(name, other->name) != 0, "the name %s is given twice", name);
     }
+    for (int i = 0; i < stencil->tape_count; i++)
+        HL_CHECK(strcmp(name, hl_forward(stencil)->tapes[i].variable.name) != 0,
+                 "the name %s is given twice", name);
     return HIPLET_OK;
 }
 
-static hiplet_status add(hiplet_stencil *stencil, const hiplet_variable *given, hl_variable *list,
-                         int *count) {
+static hiplet_status add(const hiplet_stencil *stencil, const hiplet_variable *given,
+                         hl_variable *variable, int *count) {
     HL_TRY(check_name(stencil, given->name));
     const hiplet_dtype type = {given->dtype.code, given->dtype.bits, 1};
     const bool sized = type.bits == 8 || type.bits == 16 || type.bits == 32 || type.bits == 64;
@@ -43,7 +46,7 @@ static hiplet_status add(hiplet_stencil *stencil, const hiplet_variable *given, 
                        (type.code == HIPLET_BOOL && type.bits == 8)),
                   "%s must be bool, an integer type, float32 or float64, not %s", given->name,
                   hl_dtype_name(given->dtype).text);
-    hl_variable *variable = &list[(*count)++];
+    ++*count;
     *variable =
         (hl_variable){.dtype = type, .count = given->dtype.lanes, .read_only = given->read_only};
     memcpy(variable->name, given->name, strlen(given->name));
@@ -53,7 +56,7 @@ static hiplet_status add(hiplet_stencil *stencil, const hiplet_variable *given, 
 static hiplet_status add_field(hiplet_stencil *stencil, const hiplet_variable *given,
                                bool is_scratch) {
     hl_variable *field = &stencil->fields[stencil->field_count];
-    HL_TRY(add(stencil, given, stencil->fields, &stencil->field_count));
+    HL_TRY(add(stencil, given, field, &stencil->field_count));
     HL_CHECK_TYPE(field->count, "the field %s has no components", field->name);
     HL_CHECK(stencil->components + field->count <= HL_COMPONENTS,
              "a stencil's fields have at most %d components in all", HL_COMPONENTS);
@@ -66,6 +69,54 @@ static hiplet_status add_field(hiplet_stencil *stencil, const hiplet_variable *g
     return HIPLET_OK;
 }
 
+/* After the regions. */
+static hiplet_status add_tapes(hiplet_stencil *stencil, const hiplet_tape *tapes, int count) {
+    HL_CHECK(count >= 0 && count <= HL_TAPES && (tapes || !count),
+             "options.tapes must hold 0 to %d", HL_TAPES);
+    if (count && !(stencil->tapes = calloc((size_t)count, sizeof *stencil->tapes)))
+        return HL_NO_MEMORY();
+    for (int i = 0; i < count; i++) {
+        const hiplet_tape *given = &tapes[i];
+        stencil->tapes[i] = (hl_tape){.rule = given->rule, given->margin};
+        HL_TRY(add(stencil, &(hiplet_variable){given->name, given->dtype},
+                   &stencil->tapes[i].variable, &stencil->tape_count));
+        HL_CHECK_TYPE(given->dtype.lanes == 1, "the tape %s can't be a vector", given->name);
+        HL_CHECK(given->rule >= 0 && given->rule < stencil->stages,
+                 "the tape %s is for rule %d, which does not exist", given->name, given->rule);
+        const int most = stencil->rules[given->rule].has_region ? 0 : stencil->radius;
+        HL_CHECK(given->margin >= 0 && given->margin <= most,
+                 "the tape %s can have a margin of 0 to %d, not %d", given->name, most,
+                 given->margin);
+    }
+    return HIPLET_OK;
+}
+
+static hiplet_status inherit(hiplet_stencil *adjoint, const hiplet_stencil_options *options) {
+    const hiplet_stencil *forward = adjoint->forward = options->forward;
+    HL_CHECK(!forward->forward && forward->context == adjoint->context,
+             "options.forward must be a stencil of the same context that is no adjoint");
+    HL_CHECK(!options->param_count && !options->tape_count,
+             "an adjoint has the parameters and tapes of options.forward, and none of its own");
+    memcpy(adjoint->params, forward->params, sizeof forward->params);
+    adjoint->param_count = forward->param_count;
+    adjoint->tape_count = forward->tape_count;
+    return HIPLET_OK;
+}
+
+/* An adjoint's field is either its namesake's gradient, or that very field if it never changes. */
+static hiplet_status check_namesakes(const hiplet_stencil *adjoint) {
+    for (int f = 0; f < adjoint->field_count; f++) {
+        const int same = hl_namesake(adjoint, f);
+        if (same < 0) continue;
+        const hl_variable *own = &adjoint->fields[f], *other = &adjoint->forward->fields[same];
+        HL_CHECK_TYPE(hl_same_dtype(own->dtype, other->dtype) && own->count == other->count,
+                      "%s must have the same dtype in a stencil and its adjoint", own->name);
+        HL_CHECK(hl_shared_field(adjoint, f) < 0 || own->read_only,
+                 "%s never changes in the run, and so must be read-only in the adjoint", own->name);
+    }
+    return HIPLET_OK;
+}
+
 static hiplet_status add_variables(hiplet_stencil *stencil, const hiplet_variable *fields,
                                    int field_count, const hiplet_stencil_options *options) {
     int passed_in = 0;
@@ -75,11 +126,12 @@ static hiplet_status add_variables(hiplet_stencil *stencil, const hiplet_variabl
     }
     HL_CHECK(passed_in, "a stencil needs a field that is not scratch");
     for (int i = 0; i < options->param_count; i++) {
-        HL_TRY(add(stencil, &options->params[i], stencil->params, &stencil->param_count));
+        HL_TRY(add(stencil, &options->params[i], &stencil->params[i], &stencil->param_count));
         HL_CHECK_TYPE(stencil->params[i].count <= 1,
                       "the parameter %s must be one value or a table, not a vector",
                       stencil->params[i].name);
     }
+    HL_TRY(add_tapes(stencil, options->tapes, options->tape_count));
     HL_CHECK(hl_argument_bytes(stencil) <= sizeof(hl_arguments),
              "%d fields of %d components and %d parameters are too many for one launch: join some "
              "fields into vectors, or some parameters into a table",
@@ -109,8 +161,10 @@ static hiplet_status add_regions(hiplet_stencil *stencil, const hiplet_region *r
 static hiplet_status build(hiplet_stencil *stencil, const char *const *rules,
                            const hiplet_variable *fields, int field_count,
                            const hiplet_stencil_options *options) {
-    HL_TRY(add_variables(stencil, fields, field_count, options));
+    if (options->forward) HL_TRY(inherit(stencil, options));
     HL_TRY(add_regions(stencil, options->regions, options->region_count));
+    HL_TRY(add_variables(stencil, fields, field_count, options));
+    if (options->forward) HL_TRY(check_namesakes(stencil));
     for (int i = 0; i < stencil->stages; i++) {
         hl_rule *rule = &stencil->rules[i];
         HL_CHECK(rules[i], "rule %d is null", i + 1);
@@ -140,8 +194,9 @@ hiplet_status hiplet_stencil_create(hiplet_context *context, const char *const *
     HL_CHECK(created, "stencil is null");
     hiplet_stencil_options options = defaults;
     HL_TRY(hl_take_options(&options, sizeof options, given));
-    HL_CHECK(rule_count > 0 && rule_count <= HIPLET_MAX_SUB_STEPS,
-             "a stencil has 1 to %d rules, not %d", HIPLET_MAX_SUB_STEPS, rule_count);
+    const int most_rules = options.forward ? HL_STAGES : HIPLET_MAX_SUB_STEPS;
+    HL_CHECK(rule_count > 0 && rule_count <= most_rules, "a stencil has 1 to %d rules, not %d",
+             most_rules, rule_count);
     HL_CHECK(field_count > 0 && field_count <= HL_FIELDS, "a stencil has 1 to %d fields, not %d",
              HL_FIELDS, field_count);
     HL_CHECK(options.param_count >= 0 && options.param_count <= HL_PARAMS,
@@ -167,6 +222,7 @@ void hiplet_stencil_destroy(hiplet_stencil *stencil) {
         free(stencil->rules[i].text);
         free(stencil->rules[i].footprints);
     }
+    free(stencil->tapes);
     free(stencil->regions);
     free(stencil->helpers);
     hiplet_context_destroy(stencil->context);

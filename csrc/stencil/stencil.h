@@ -3,6 +3,7 @@
 #define HL_STENCIL_STENCIL_H
 
 #include <hiplet/stencil.h>
+#include <string.h>
 
 #include "core/driver.h"
 #include "dialect/tokens.h"
@@ -13,7 +14,8 @@ enum {
     HL_FIELDS = HIPLET_FIELD_LIMIT,
     HL_COMPONENTS = HIPLET_MAX_COMPONENTS,
     HL_PARAMS = HIPLET_MAX_PARAMS,
-    HL_STAGES = HIPLET_MAX_SUB_STEPS
+    HL_TAPES = HIPLET_MAX_TAPES,
+    HL_STAGES = 2 * HIPLET_MAX_SUB_STEPS + 1 /* which only an adjoint may have */
 };
 
 typedef struct hl_variable {
@@ -22,6 +24,11 @@ typedef struct hl_variable {
     int first, count;   /* a field's components; a parameter's count is 0 if it is a table */
     bool read_only, is_scratch;
 } hl_variable;
+
+typedef struct hl_tape {
+    hl_variable variable;
+    int rule, margin;
+} hl_tape;
 
 /* What a rule may do with one component. Offsets are in the order of the grid's axes. */
 typedef struct hl_footprint {
@@ -53,6 +60,9 @@ struct hiplet_stencil {
     int stages, field_count, components, param_count, radius;
     hiplet_region *regions;
     int region_count;
+    const hiplet_stencil *forward; /* of an adjoint, which has its parameters and its tapes */
+    hl_tape *tapes;                /* null in an adjoint */
+    int tape_count;
     bool fma, draws, names_step;
     bool is_declared;   /* the footprints are the user's word */
     bool may_misread;   /* they are that, or a guess at offsets that are computed */
@@ -83,9 +93,17 @@ static inline int hl_halo_word(const hiplet_stencil *stencil, int field, int axi
 static inline int hl_param_word(const hiplet_stencil *stencil, int param) {
     return hl_halo_word(stencil, stencil->field_count, 0, 0) + param;
 }
+static inline int hl_tape_word(const hiplet_stencil *stencil, int tape) {
+    return hl_param_word(stencil, stencil->param_count + tape);
+}
 static inline size_t hl_argument_bytes(const hiplet_stencil *stencil) {
-    return sizeof(hl_step_args) +
-           sizeof(hl_u64) * (size_t)hl_param_word(stencil, (int)hl_max(stencil->param_count, 1));
+    const int last_words = (int)hl_max(stencil->param_count + stencil->tape_count, 1);
+    return sizeof(hl_step_args) + sizeof(hl_u64) * (size_t)hl_param_word(stencil, last_words);
+}
+
+/* The stencil itself, unless it is an adjoint. */
+static inline const hiplet_stencil *hl_forward(const hiplet_stencil *stencil) {
+    return stencil->forward ? stencil->forward : stencil;
 }
 
 static inline const hl_variable *hl_field_of(const hiplet_stencil *stencil, int component) {
@@ -98,6 +116,20 @@ static inline bool hl_is_assigned(const hiplet_stencil *stencil, const hl_variab
         for (int c = field->first; c < field->first + field->count; c++)
             if (stencil->rules[stage].footprints[c].assigned) return true;
     return false;
+}
+
+/* The field of the recorded stencil that has the name of one of the adjoint's, or -1. */
+static inline int hl_namesake(const hiplet_stencil *adjoint, int field) {
+    for (int f = 0; f < adjoint->forward->field_count; f++)
+        if (!strcmp(adjoint->forward->fields[f].name, adjoint->fields[field].name)) return f;
+    return -1;
+}
+
+/* The same, if the adjoint's field is that very field, because no rule of the run assigns it. */
+static inline int hl_shared_field(const hiplet_stencil *adjoint, int field) {
+    const int f = hl_namesake(adjoint, field);
+    const hl_variable *other = &adjoint->forward->fields[hl_max(f, 0)];
+    return other->is_scratch || hl_is_assigned(adjoint->forward, other) ? -1 : f;
 }
 
 /* A grid's axis as the kernels number it. */

@@ -32,9 +32,7 @@ void hl_begin_stepping(hl_stepper *self, hl_job *job, hl_box *box, int64_t steps
     self->may_wait = may_wait;
     self->placed_for = (hl_plan){0};
     job->vector = vector_of(job, box);
-    job->clock = job->analysis->counts_steps && steps >= FEWEST_REPLAYED / (2 * HL_STAGES + 1)
-                     ? hl_scratch(job->call, hl_i64, 2)
-                     : NULL;
+    job->clock = job->analysis->counts_steps && steps ? hl_scratch(job->call, hl_i64, 2) : NULL;
     hl_begin_buffers(&self->buffers, job, box);
 }
 

@@ -3,6 +3,13 @@
 #include "stencil/kernels.h"
 #include "stencil/tuner.h"
 
+void hl_use_variant(hl_job *job, hl_variant *variant) {
+    job->variant = variant;
+    job->setting = &variant->setting;
+    job->analysis = &variant->analysis;
+    job->is_fixed = false;
+}
+
 static hiplet_status find(hl_job *job, const hl_setting *setting, hl_variant **chain) {
     hl_variant *variant = *chain;
     while (variant && memcmp(&variant->setting, setting, sizeof *setting) != 0)
@@ -18,9 +25,7 @@ static hiplet_status find(hl_job *job, const hl_setting *setting, hl_variant **c
         variant->next = *chain;
         *chain = variant;
     }
-    job->variant = variant;
-    job->setting = &variant->setting;
-    job->analysis = &variant->analysis;
+    hl_use_variant(job, variant);
     return HIPLET_OK;
 }
 
@@ -39,7 +44,6 @@ hiplet_status hl_choose_variant(hl_job *job, hl_setting *setting, hl_variant **c
                                    hl_max(a->shape[2], llabs(a->origin[hl_first_axis(job)])));
     setting->is_huge = longest > 1 << 28 || a->extent[0] * a->extent[1] * a->extent[2] > 1 << 30;
     if (setting->is_tiny || setting->is_huge) HL_TRY(find(job, setting, chain));
-    job->is_fixed = false;
     return HIPLET_OK;
 }
 

@@ -4,6 +4,8 @@
 
 #include "stencil/job.h"
 
+void hl_use_variant(hl_job *, hl_variant *);
+
 /* Gives the job its variant, from `chain` or added to it. Whether the grid is tiny or huge is
  * worked out here, so the job must have its shape. */
 hiplet_status hl_choose_variant(hl_job *, hl_setting *, hl_variant **chain);

@@ -15,7 +15,8 @@ enum {
     HIPLET_FIELD_LIMIT = 64, /* that this one takes */
     HIPLET_MAX_COMPONENTS = 160,
     HIPLET_MAX_PARAMS = 64,
-    HIPLET_MAX_SUB_STEPS = 16
+    HIPLET_MAX_SUB_STEPS = 16, /* an adjoint may have twice as many, and one more */
+    HIPLET_MAX_TAPES = 160
 };
 
 /* A field or a parameter: a C identifier, and bool, an integer type, float32 or float64.
@@ -44,6 +45,18 @@ typedef struct hiplet_region {
     int64_t first[3], end[3];
 } hiplet_region;
 
+/* One value that a rule saves in each cell and step for its adjoint, with `name(0,0) = value;`. The
+ * adjoint reads it at offsets of up to `margin`, which is 0 for a rule with a region. Past the
+ * grid's faces it finds what the rule assigned there, as with `name(-1,0) = u(-1,0);`, which does
+ * nothing elsewhere. */
+typedef struct hiplet_tape {
+    const char *name;
+    hiplet_dtype dtype;
+    int32_t rule, margin;
+} hiplet_tape;
+
+typedef struct hiplet_stencil hiplet_stencil;
+
 typedef struct hiplet_stencil_options {
     size_t size;
     const hiplet_variable *params;
@@ -61,11 +74,14 @@ typedef struct hiplet_stencil_options {
     /* A bit for each field that begins every step as zeros, and is neither passed in nor returned.
      */
     uint64_t scratch;
+
+    /* Makes this the adjoint of a stencil, which must outlive it. See hiplet_stencil_record. */
+    const hiplet_stencil *forward;
+    const hiplet_tape *tapes; /* that only a recorded run writes */
+    int32_t tape_count;
 } hiplet_stencil_options;
 
 void hiplet_stencil_defaults(hiplet_stencil_options *options, size_t size);
-
-typedef struct hiplet_stencil hiplet_stencil;
 
 /* A step applies each of `rules` in turn to the whole grid. They are compiled by the first run. */
 hiplet_status hiplet_stencil_create(hiplet_context *context, const char *const *rules,
@@ -211,6 +227,47 @@ hiplet_status hiplet_stencil_plan(hiplet_stencil *stencil, int ndim, const int64
  * `target`. With `path`, writes the main one's code there. UNAVAILABLE, IO. */
 hiplet_status hiplet_stencil_compile(const hiplet_stencil *stencil, const char *target, int ndim,
                                      const hiplet_run_options *options, const char *path);
+
+/* ---- Gradients: docs/gradients.md has the method ---- */
+
+typedef struct hiplet_history hiplet_history;
+
+/* Runs as hiplet_stencil_run does, though with no reductions, slab or streaming, and keeps what
+ * `adjoint` needs to go back through the steps. Both stencils must outlive the history's use.
+ *
+ * options->memory_limit bounds the device memory of the history and a pull together; -1 means half
+ * of what is free. If the tapes don't fit, a pull takes steps again from checkpoints, and gives the
+ * same bits. OUT_OF_MEMORY, with the least limit that would do. */
+hiplet_status hiplet_stencil_record(hiplet_stencil *stencil, hiplet_stencil *adjoint,
+                                    const hiplet_view *in, const hiplet_view *out, int64_t steps,
+                                    const hiplet_run_options *options, hiplet_history **history);
+void hiplet_history_destroy(hiplet_history *history);
+
+/* Steps the adjoint once for each step of the run, from the last to the first. Its rules see that
+ * step's `step`, parameters and tapes. A history can be pulled any number of times.
+ *
+ * `in` and `out` have a view for each of the adjoint's fields. A field with the name of one that
+ * the run never changed is that field, and its views are ignored. Otherwise an `in` with null data
+ * is zeros, and such an `out` is skipped. Along an axis where a view's length is 1, an `out` gets
+ * the sum, and an `in` is followed by zeros.
+ *
+ * `options` gives the adjoint's own boundaries and plan. Its sources hold the gradients of the
+ * run's traces, and its probes get those of the run's sources; both have a row for each step of the
+ * run, and between cells take the faces that their field had in the run. Its reductions are of
+ * every step, from the last to the first. The rest is the run's. */
+hiplet_status hiplet_history_pull(hiplet_history *history, const hiplet_view *in,
+                                  const hiplet_view *out, const hiplet_run_options *options);
+
+typedef struct hiplet_history_info {
+    int64_t bytes;       /* of device memory at most, during a pull */
+    int64_t taped_steps; /* that the tapes hold at once */
+    int64_t checkpoints;
+    int64_t repeated_steps; /* that the first pull takes again */
+} hiplet_history_info;
+
+/* `size` is sizeof *info. */
+hiplet_status hiplet_history_describe(const hiplet_history *history, hiplet_history_info *info,
+                                      size_t size);
 
 /* ---- Grids: cells that stay on a device, divided into tiles ---- */
 
