@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/limits.h"
+#include "core/status.h"
 
 /* More would save next to nothing. */
 enum { MOST_CHECKPOINTS = 1024 };

@@ -25,8 +25,8 @@ class PerBatch:
     values: Any
 
 
-def boundary_modes(boundary: Faces, ndim: int) -> list[list[int]]:
-    """The C library's numbers for the modes at the low and high face of each axis."""
+def boundary_names(boundary: Faces, ndim: int) -> tuple[tuple[str, str], ...]:
+    """The modes at the low and high face of each axis."""
     axes = [boundary] * ndim if isinstance(boundary, str) else list(boundary)
     pairs = [(axis, axis) if isinstance(axis, str) else axis for axis in axes]
     if len(pairs) != ndim or any(len(pair) != 2 for pair in pairs):
@@ -34,7 +34,12 @@ def boundary_modes(boundary: Faces, ndim: int) -> list[list[int]]:
     for mode in (mode for pair in pairs for mode in pair):
         if mode not in _MODES:
             raise ValueError(f"unknown boundary {mode!r}: the modes are {', '.join(_MODES)}")
-    return [[_MODES.index(mode) for mode in pair] for pair in pairs[:3]]
+    return tuple((low, high) for low, high in pairs)
+
+
+def boundary_modes(boundary: Faces, ndim: int) -> list[list[int]]:
+    """The C library's numbers for those."""
+    return [[_MODES.index(mode) for mode in pair] for pair in boundary_names(boundary, ndim)[:3]]
 
 
 def halo_pairs(halo_value: Any, ndim: int, name: str) -> list[tuple[Any, Any]]:

@@ -13,14 +13,14 @@ from .._native import create, encode, ffi, integer, lib, options, text
 from .._view import c_dtype
 from ._arguments import check_names
 from ._emit import emit
-from ._graph import Graph
+from ._graph import Frozen, Graph, frozen
 from ._trace import Tracer
 
 Rule = str | Callable[..., Any]
 Box = tuple[tuple[int, int], ...]
 Access = tuple[int, int, int, bool, tuple[int, ...]]  # as in hiplet_access
 
-_PAST_THE_END = 2**63 - 1
+PAST_THE_END = 2**63 - 1
 
 
 class PromotionWarning(UserWarning):
@@ -29,12 +29,12 @@ class PromotionWarning(UserWarning):
 
 def _bounds(index: slice | int) -> tuple[int, int]:
     if not isinstance(index, slice):
-        first = integer(index, "a region's index", -_PAST_THE_END)
-        return first, first + 1 or _PAST_THE_END
+        first = integer(index, "a region's index", -PAST_THE_END)
+        return first, first + 1 or PAST_THE_END
     if index.step not in (None, 1):
         raise ValueError(f"a region's slices can't have a step, as {index} does")
-    first, end = index.start or 0, _PAST_THE_END if index.stop is None else index.stop
-    return integer(first, "a slice", -_PAST_THE_END), integer(end, "a slice", -_PAST_THE_END)
+    first, end = index.start or 0, PAST_THE_END if index.stop is None else index.stop
+    return integer(first, "a slice", -PAST_THE_END), integer(end, "a slice", -PAST_THE_END)
 
 
 class Region:
@@ -79,6 +79,7 @@ class Definition:
     scratch: frozenset[str] = frozenset()
     _regions: tuple[tuple[int, Box], ...] = ()
     _accesses: tuple[Access, ...] | None = None
+    _graphs: tuple[Frozen | None, ...] = (None,)
 
     def __init__(
         self,
@@ -113,18 +114,23 @@ class Definition:
             warnings.warn(warning, PromotionWarning, stacklevel=2)
 
     def _take_rules(self, rules: list[Any]) -> None:
-        """Only C is kept of a Python rule, so that a stencil pickles whatever its functions are."""
+        """No function is kept, only its graph and its C, so that any stencil pickles."""
         self.rules: tuple[str, ...] = tuple(rules)
-        if not any(map(callable, rules)):
+        graphs = {i: rule for i, rule in enumerate(rules) if isinstance(rule, Graph)}
+        if any(map(callable, rules)):
+            tracer = Tracer(self.fields, self.params, self.read_only, self.scratch)
+            graphs = {i: tracer.trace(rule) for i, rule in enumerate(rules) if callable(rule)}
+            self._graphs = tuple(
+                frozen(graphs[i]) if i in graphs else None for i in range(len(rules))
+            )
+        if not graphs:
             return
-        tracer = Tracer(self.fields, self.params, self.read_only, self.scratch)
-        graphs = {i: tracer.trace(rule) for i, rule in enumerate(rules) if callable(rule)}
         self.rules = tuple(
             emit(graphs[i], self.fields | self.params) if i in graphs else rule
             for i, rule in enumerate(rules)
         )
         accesses = _accesses(graphs, list(self.fields))
-        radius = max(abs(offset) for access in accesses for offset in access[-1])
+        radius = max((abs(offset) for access in accesses for offset in access[-1]), default=0)
         if len(graphs) < len(rules):  # what the rules in C do is read off their text
             self.radius = max(self.radius, radius)
             return
@@ -139,13 +145,26 @@ class Definition:
             return self.rules[0]
         return "\n".join(f"// rule {i + 1}\n{rule}" for i, rule in enumerate(self.rules))
 
+    def _traced_rules(self) -> list[Frozen]:
+        """The graph of each, from which its adjoint is derived."""
+        if None in self._graphs:
+            raise TypeError(
+                f"rule {self._graphs.index(None) + 1} is in C, and only rules in Python can be "
+                "differentiated"
+            )
+        return [one for one in self._graphs if one]
+
+    def _boxes_of(self, rule: int) -> tuple[Box, ...]:
+        return tuple(box for number, box in self._regions if number == rule)
+
     def _open(self) -> None:
+        self._adjoints: dict[Any, Any] = {}
         self._stencils: dict[Device, Any] = {}
         # At exit too, where it waits for kernels that are compiling in the background.
         weakref.finalize(self, self._stencils.clear)
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_stencils": {}}
+        return self.__dict__ | {"_stencils": {}, "_adjoints": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -155,6 +174,10 @@ class Definition:
         if device not in self._stencils:
             self._stencils[device] = self._create(device)
         return self._stencils[device]
+
+    def _add_options(self, options: Any, device: Device) -> object:
+        """For a subclass. What it returns is kept until the options have been used."""
+        return None
 
     def _create(self, device: Device) -> Any:
         strings = [ffi.new("char[]", encode(one, "a rule")) for one in (*self.rules, self.helpers)]
@@ -167,7 +190,7 @@ class Definition:
             "hiplet_variable[]",
             [(names[n], (*c_dtype(t.base)[:2], not t.shape)) for n, t in self.params.items()],
         )
-        whole = ((0, _PAST_THE_END),) * 3
+        whole = ((0, PAST_THE_END),) * 3
         regions = ffi.new(
             "hiplet_region[]",
             [(rule, *zip(*(box + whole)[:3], strict=True)) for rule, box in self._regions],
@@ -186,5 +209,6 @@ class Definition:
             access_count=len(self._accesses or ()),
             scratch=sum(1 << i for i, n in enumerate(list(self.fields)[:64]) if n in self.scratch),
         )
+        _kept = self._add_options(settings, device)
         arguments = device._context, strings, len(self.rules), fields, len(fields), settings
         return create("stencil", lib.hiplet_stencil_create, *arguments)

@@ -60,7 +60,7 @@ def _expression(node: Node, inputs: list[str]) -> str:
     if op in MATHS:
         return f"{MATHS[op]}{'f' if dtype == np.float32 else ''}({', '.join(inputs)})"
     match op:
-        case "read":
+        case "read" | "load":
             return _read(node.detail)
         case "param":
             return str(node.detail)
@@ -94,6 +94,8 @@ def emit(graph: Graph, variables: Iterable[str]) -> str:
     for node in live:
         if node.op == "constant":
             spelt[node] = _literal(node.detail)
+        elif node.op == "save":
+            lines.append(f"{_read(node.detail)} = {spelt[node.inputs[0]]};")
         elif node.op != "read" or node in operands:
             spelt[node] = f"{prefix}{len(lines)}"
             value = _expression(node, [spelt[one] for one in node.inputs])

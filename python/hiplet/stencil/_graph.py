@@ -33,6 +33,9 @@ class Node:
     | where | a bool, and the two choices | |
     | quotient | integers, divided as C does; the divisor is neither 0 nor -1 | |
     | a ufunc's name | of one type; a shift's count is less than the width | |
+    | save | a value | a `Cell` of a tape |
+    | load | | likewise |
+    | seed | | a `Cell` of a gradient, while an adjoint is derived |
     """
 
     op: str
@@ -69,12 +72,45 @@ class Graph:
         return self.add("cast", dtype, [node])
 
     def live(self) -> list[Node]:
-        """The nodes that an assignment needs, and every draw, since each moves the stream on."""
+        """Those that an assignment or a save needs, and every draw: each moves the stream on."""
         needed = set(self.assigned.values())
         for node in reversed(self.nodes):
-            if node in needed or node.op == "draw":
+            if node in needed or node.op in ("draw", "save"):
                 needed.update((node, *node.inputs))
         return [node for node in self.nodes if node in needed]
 
     def reads(self) -> list[Cell]:
         return [node.detail for node in self.live() if node.op == "read"]
+
+
+# Pickles hold these, so their layout is fixed: the nodes as (op, dtype, the inputs' places, detail),
+# and the assignments as (field, component, the node's place). They hold only Python's own types.
+Frozen = tuple[
+    tuple[tuple[str, str, tuple[int, ...], Any], ...], tuple[tuple[str, int | None, int], ...]
+]
+
+
+def frozen(graph: Graph) -> Frozen:
+    def plain(node: Node) -> Any:
+        if node.op == "constant":
+            return node.detail.item()
+        return tuple(node.detail) if node.op == "read" else node.detail
+
+    places = {node: i for i, node in enumerate(graph.live())}
+    return (
+        tuple((n.op, n.dtype.name, tuple(places[i] for i in n.inputs), plain(n)) for n in places),
+        tuple((cell.field, cell.component, places[n]) for cell, n in graph.assigned.items()),
+    )
+
+
+def thawed(stored: Frozen) -> Graph:
+    graph = Graph()
+    nodes: list[Node] = []
+    for op, name, inputs, detail in stored[0]:
+        dtype = np.dtype(name)
+        detail = (
+            dtype.type(detail) if op == "constant" else Cell(*detail) if op == "read" else detail
+        )
+        nodes.append(graph.add(op, dtype, [nodes[i] for i in inputs], detail))
+    graph.assigned = {Cell(field, component): nodes[i] for field, component, i in stored[1]}
+    return graph

@@ -1,14 +1,14 @@
 """A run's arguments as a `hiplet_run_options`, and its traces afterwards."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._array import Operand, Output, operand, typed_operand
-from .._device import Device
+from .._device import Device, Placed
 from .._native import encode, ffi, integer, lib, options, text
 from .._view import exactly
 from ._arguments import (
@@ -63,6 +63,7 @@ class Settings:
         self._kept: list[Any] = []
         self._traces: list[tuple[Probe | Reduce, Output]] = []
         self._fed: dict[Reduce, list[int]] = {}
+        self.param_shapes: dict[str, tuple[int, ...]] = {}
         is_simple = isinstance(boundary, str) and type(halo_value) is int and not halo_value
         if is_simple:  # filling in the faces is a tenth of a small call
             self.options = ffi.new("hiplet_run_options *", _options_for_mode(boundary, ndim))
@@ -115,6 +116,7 @@ class Settings:
             if dtype.shape and given.shape != dtype.shape:
                 raise ValueError(f"{name} must have shape {dtype.shape}, not {given.shape}")
             views.append(given.view[0])
+            self.param_shapes[name] = given.shape
         self.options.params = self._keep(ffi.new("hiplet_view[]", views))
 
     def _field(self, name: str | None) -> tuple[int, Any]:
@@ -138,7 +140,7 @@ class Settings:
         self._set_points("source", sources, [one.view for one in self._keep(values)])
 
     def set_probes(
-        self, probes: Probe | Iterable[Probe], steps: int, home: Device, inputs: list[Operand]
+        self, probes: Probe | Iterable[Probe], steps: int, home: Device, inputs: Sequence[Placed]
     ) -> None:
         probes, views = listed(probes), []
         for probe in probes:

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Operand, Output, operand
 from .._device import Device, DeviceLike, choose, named
-from .._indexing import Layout
-from .._native import check, encode, ffi, integer, lib
+from .._native import check, create, encode, ffi, integer, lib
 from .._view import ShapeLike, as_shape
 from ..random import Generator
-from ._arguments import Boundary, by_field, passed_fields
+from ._arguments import Boundary
+from ._call import Call
 from ._definition import Definition
 from ._frames import frames
-from ._grid import Grid
+from ._gradient.adjoint import Adjoint
+from ._gradient.pull import Pull
+from ._gradient.wanted import Wanted, Wrt
 from ._points import Probe, Source, listed
 from ._reduce import Reduce
 from ._settings import Plan, Settings, plan_from
@@ -93,73 +94,102 @@ class Stencil(Definition):
 
         A long run times several plans, unless `tune` is False or it is given a `plan`.
         """
-        device, steps = device or self._device, integer(steps, "steps")
-        given = by_field(self, cells, "cells", required=True)
-        wanted = {} if out is None else by_field(self, out, "out", required=False)
-        inputs = {name: operand(given[name], device, name) for name in passed_fields(self)}
-        outputs = {}
-        for name in inputs:
-            if name in wanted:
-                outputs[name] = Output(wanted[name], device)
-            elif name not in self.read_only:
-                is_grid = isinstance(given[name], Grid)
-                outputs[name] = Output(given[name].make_similar() if is_grid else None, device)
-        placed = list(inputs.values())
-        home = choose(device, *placed, *outputs.values())
-
-        axes = max(len(one.shape) - len(self.fields[n].shape) for n, one in inputs.items())
-        views = ffi.new("hiplet_view[]", 2 * len(self.fields))
-        out_views = views + len(self.fields)
-        for i, name in enumerate(self.fields):
-            if name in outputs:
-                field = inputs[name]
-                views[i] = field.view[0]
-                out_views[i] = outputs[name].view(field.shape, field.dtype, home, *placed)[0]
-            elif name in inputs:
-                field = self._with_axes(name, inputs[name], axes, batch)
-                views[i] = field.view[0]
-
-        settings = Settings(self, max(axes - bool(batch), 1), boundary, halo_value)
-        options = settings.options
-        options.first_step, options.seed = integer(first_step, "first_step"), seed_from(seed)
+        steps = integer(steps, "steps")
+        call = Call(self, cells, out, steps, boundary, halo_value, device or self._device, batch)
+        options = self._set_up(call, params, first_step, seed, sources, probes, memory_limit)
         options.slab_origin, options.grid_length = _slab
-        options.batch, options.used = bool(batch), _used
+        options.used = _used
+        call.settings.set_plan(plan, tune, most_fused)
+        if reductions or params:
+            grids = call.grid_shape()[:1] if batch else ()
+            call.settings.set_reductions(reductions, steps, grids, call.home, call.placed)
+        stencil = self._on(call.home)
+        check(lib.hiplet_stencil_run(stencil, call.views, call.out_views, steps, options))
+        if seed is _UNSET and first_step is _UNSET and steps:
+            self._note_unseeded_run(call.home, call.axes - call.is_batch)
+        return call.results()
+
+    def vjp(
+        self,
+        cells: Any,
+        steps: int = 1,
+        params: Mapping[str, Any] | None = None,
+        boundary: Boundary = "constant",
+        halo_value: Any = 0,
+        *,
+        wrt: Wrt = None,
+        first_step: int = _UNSET,
+        seed: Seed = _UNSET,
+        sources: Source | Iterable[Source] = (),
+        probes: Probe | Iterable[Probe] = (),
+        out: Any = None,
+        memory_limit: int | None = None,
+        most_fused: int | None = None,
+        device: DeviceLike = None,
+        batch: bool = False,
+        reductions: Reduce | Iterable[Reduce] = (),
+        plan: Plan | str | None = None,
+        tune: bool | None = None,
+    ) -> tuple[Any, Pull]:
+        """What `run` returns, and a function that pulls the gradient of a loss back through it.
+
+        `wrt` lists the fields and parameters, by name, and the sources, whose gradients are wanted.
+        By default those are all that hold floats. The rules must be in Python.
+
+        `memory_limit` bounds the device memory that this takes, and is by default half of what is
+        free. With less, some steps are taken again; the gradient's bits stay the same.
+        """
+        self._traced_rules()
+        steps, seed = integer(steps, "steps"), seed_from(seed)
+        sources, probes = listed(sources), listed(probes)
+        for name, value in (params or {}).items():
+            if isinstance(value, Reduce):
+                raise TypeError(f"{name} is fed by a Reduce, which can't be differentiated")
+        if reductions := listed(reductions):  # only a run can tell where they stop it
+            how: dict[str, Any] = {"first_step": int(first_step), "seed": seed, "batch": batch}
+            how |= {"sources": sources, "reductions": reductions, "device": device}
+            self.run(cells, steps, params, boundary, halo_value, **how)
+            if first_step and reductions[0].steps != steps:
+                raise ValueError(
+                    "a run that stops early has a gradient only if it begins at step 0"
+                )
+            steps = reductions[0].steps or 0
+
+        call = Call(self, cells, out, steps, boundary, halo_value, device or self._device, batch)
+        options = self._set_up(call, params, first_step, seed, sources, probes, memory_limit)
+        call.settings.set_plan(plan, tune, most_fused)
+        wanted = Wanted(call, params or {}, sources, probes, wrt)
+        if wanted.request not in self._adjoints:
+            self._adjoints[wanted.request] = Adjoint(self, wanted.request)
+        adjoint = self._adjoints[wanted.request]
+        pair = adjoint.forward._on(call.home), adjoint.backward._on(call.home)
+        arguments = call.views, call.out_views, steps, options
+        history = create("history", lib.hiplet_stencil_record, *pair, *arguments)
+        if seed is _UNSET and first_step is _UNSET and steps:
+            self._note_unseeded_run(call.home, call.axes - call.is_batch)
+        return call.results(), Pull(call, wanted, adjoint, history)
+
+    def _set_up(
+        self,
+        call: Call,
+        params: Mapping[str, Any] | None,
+        first_step: int,
+        seed: Seed,
+        sources: Source | Iterable[Source],
+        probes: Probe | Iterable[Probe],
+        memory_limit: int | None,
+    ) -> Any:
+        settings, options = call.settings, call.settings.options
+        options.first_step, options.seed = integer(first_step, "first_step"), seed_from(seed)
         if memory_limit is not None:
             options.memory_limit = integer(memory_limit, "memory_limit")
-        settings.set_plan(plan, tune, most_fused)
         if params or self.params:
-            settings.set_params(params or {}, home)
+            settings.set_params(params or {}, call.home)
         if sources:
-            settings.set_sources(sources, home)
+            settings.set_sources(sources, call.home)
         if probes:
-            settings.set_probes(probes, steps, home, placed)
-        if reductions or params:
-            grids = inputs[next(iter(outputs), next(iter(inputs)))].shape[: bool(batch)]
-            settings.set_reductions(reductions, steps, grids, home, placed)
-        check(lib.hiplet_stencil_run(self._on(home), views, out_views, steps, options))
-        if seed is _UNSET and first_step is _UNSET and steps:
-            self._note_unseeded_run(home, axes - bool(batch))
-
-        settings.deliver_traces(steps)
-        results = {
-            name: outputs[name].result() if name in outputs else given[name] for name in inputs
-        }
-        return results if given is cells else results.popitem()[1]
-
-    def _with_axes(self, name: str, field: Operand, axes: int, batch: bool) -> Operand:
-        """A read-only field with any axes that it lacks, as NumPy would broadcast it.
-
-        A vector's components are its first axis, unless it has all the others.
-        """
-        vector = len(self.fields[name].shape)
-        missing = axes + vector - len(field.shape)
-        if not missing or len(field.shape) < vector:
-            return field
-        shape, strides = list(field.shape), list(field.layout.strides)
-        for place in [vector] * (missing - batch) + [0] * batch:
-            shape.insert(place, 1)
-            strides.insert(place, 0)
-        return field.laid_out(Layout(tuple(shape), tuple(strides)))
+            settings.set_probes(probes, call.steps, call.home, call.placed)
+        return options
 
     def _note_unseeded_run(self, device: Device, ndim: int) -> None:
         self._unseeded_runs += 1

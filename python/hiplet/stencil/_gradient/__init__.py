@@ -1,0 +1,1 @@
+"""The adjoint of a stencil in Python, derived from its expression graphs."""
