@@ -83,8 +83,8 @@ class Graph:
         return [node.detail for node in self.live() if node.op == "read"]
 
 
-# Pickles hold these, so their layout is fixed: the nodes as (op, dtype, the inputs' places, detail),
-# and the assignments as (field, component, the node's place). They hold only Python's own types.
+# Pickles hold these, so their layout is fixed, and is of Python's own types: the nodes as (op,
+# dtype, the inputs' places, detail), and the assignments as (field, component, the node's place).
 Frozen = tuple[
     tuple[tuple[str, str, tuple[int, ...], Any], ...], tuple[tuple[str, int | None, int], ...]
 ]
