@@ -1,6 +1,7 @@
 """Gradients against complex steps through NumPy, finite differences, and each other."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -115,9 +116,11 @@ def test_the_limit_holds_and_changes_no_bit():
         {"u": float},
     )
     expected = burgers.vjp(u, steps, seed=3, device="cpu", plan="plain")[1](weights).cells["u"]
-    repeats = []
-    for grids in 7.2, 8.2, 10, 14, 30, 90:
-        limit, device = int(grids * u.nbytes), hl.Device("cpu", pool_bytes=0)
+    with pytest.raises(MemoryError, match=r"at least \d+ bytes, but memory_limit is 1000") as error:
+        burgers.vjp(u, steps, seed=3, device="cpu", memory_limit=1000)
+    least, repeats = int(re.findall(r"\d+", str(error.value))[0]), []
+    for grids in 0, 1, 3, 7, 23, 83:
+        limit, device = least + grids * u.nbytes, hl.Device("cpu", pool_bytes=0)
         _, pull = burgers.vjp(u, steps, seed=3, device=device, memory_limit=limit, plan="plain")
         for _ in range(2):
             assert_array_equal(pull(weights, plan="plain").cells["u"], expected)
@@ -127,8 +130,6 @@ def test_the_limit_holds_and_changes_no_bit():
     assert repeats == sorted(repeats, reverse=True)
     assert repeats[0] == steps * (steps - 1) // 2  # one checkpoint, and one step on the tapes
     assert 0 < repeats[-1] < steps // 2
-    with pytest.raises(MemoryError, match=r"needs at least \d+ bytes, but memory_limit is 1000"):
-        burgers.vjp(u, steps, seed=3, device="cpu", memory_limit=1000)
 
 
 def test_only_what_the_adjoint_reads_is_kept():
