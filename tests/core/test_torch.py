@@ -1,5 +1,7 @@
 """hiplet.torch, and tensors as arguments."""
 
+import gc
+
 import numpy as np
 import processes
 import pytest
@@ -100,15 +102,15 @@ def test_a_run_of_several_fields(place):
 def test_opcheck(place):
     keys, ops = torch.tensor(KEYS, device=place), torch.ops.hiplet
     ht.run(SHIFT, grid(place), 1, {"k": 1.0}), ht.run(PAIR, fields(place))
-    k = torch.tensor(0.5, dtype=torch.float64)
+    k, form = torch.tensor(0.5, dtype=torch.float64), "('wrap', False, [%s], [], [], [])"
     for operator, arguments in [
         (ops.sort, (keys.float().requires_grad_(), 0, True)),
         (ops.sort, (keys.bfloat16()[::3], -1, False)),
         (ops.argsort, (keys, 0, False)),
         (ops.sort_with_indices, (grid(place).requires_grad_(), 0, False)),
         (ops.topk, (grid(place).T.requires_grad_(), 1, 2, True)),
-        (ops.run, (id(SHIFT), [grid(place).T], 2, [k], "'wrap'", [k], 0, 0, False, [False])),
-        (ops.run, (id(PAIR), list(fields(place).values()), 2, [], "'wrap'", [], 1, 2, False, [])),
+        (ops.run, (id(SHIFT), form % False, [grid(place).T, k], [], 2, [k], 0, 0, None)),
+        (ops.run, (id(PAIR), form % "", list(fields(place).values()), [], 2, [], 1, 2, None)),
     ]:
         assert set(torch.library.opcheck(operator.default, arguments).values()) == {"SUCCESS"}
 
@@ -209,3 +211,83 @@ def test_a_batch_of_vectors_with_scratch_and_values_by_face(place):
     assert_array_equal(found["f"].cpu(), stencil.run(cells, *settings, batch=True)["f"])
     with pytest.raises(TypeError, match="Reduce"):
         ht.run(stencil, tensors, 1, {"k": hl.stencil.Reduce("f", "max")}, batch=True)
+
+
+def damped_wave(u, before, c, damping):
+    pull = c[0, 0] * (u[-1, 0] + u[1, 0] + u[0, -1] + u[0, 1] - 4 * u[0, 0])
+    return {"u": 2 * u[0, 0] - np.tanh(damping * before[0, 0]) + pull, "before": u[0, 0]}
+
+
+WAVE = hl.stencil.Stencil(damped_wave, dict.fromkeys(["u", "before", "c"], "f8"), {"damping": "f8"})
+
+
+def shot(u, c, damping, wavelet, memory_limit=None):
+    source = hl.stencil.Source([(1, 2)], wavelet, "u")
+    probe = hl.stencil.Probe([(0.5, 1.25), (2, 3)], "u", interpolate="linear")
+    cells = {"u": u, "before": u / 2, "c": c}
+    points = {"sources": source, "probes": probe, "memory_limit": memory_limit}
+    after = ht.run(WAVE, cells, 4, {"damping": damping}, ["wrap", "mirror"], **points)
+    return after["u"], probe.trace
+
+
+def shot_inputs(place):
+    """The parameter stays on the host."""
+    generator = torch.Generator().manual_seed(0)
+    u, c, damping, wavelet = (
+        torch.rand(shape, generator=generator, dtype=torch.float64) for shape in [(3, 4), 4, (), 4]
+    )
+    return [one.requires_grad_() for one in (u.to(place), c.to(place), damping, wavelet.to(place))]
+
+
+def test_a_run_passes_gradcheck(place):
+    assert torch.autograd.gradcheck(shot, shot_inputs(place))
+
+
+def test_a_compiled_run_has_the_same_gradients(place):
+    def loss(*inputs):
+        u, trace = shot(*inputs)
+        return (trace * trace).sum() + u[1, 1]
+
+    inputs = shot_inputs(place)
+    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager")
+    same(*(torch.autograd.grad(one(*inputs), inputs) for one in (compiled, loss)))
+
+
+def test_a_recorded_run_lives_as_long_as_its_graph():
+    def recorded():
+        return sum(type(one) is hl.stencil.Pull for one in gc.get_objects())
+
+    inputs = shot_inputs("cpu")
+    gc.collect()
+    before, loss = recorded(), shot(*inputs)[1].sum()
+    first = torch.autograd.grad(loss, inputs, retain_graph=True)
+    assert recorded() == before + 1
+    with torch.no_grad():
+        inputs[1].zero_()
+    same(torch.autograd.grad(loss, inputs), first)
+    assert recorded() == before
+    with torch.no_grad():
+        assert not shot(*inputs)[0].requires_grad
+        assert recorded() == before
+
+
+def test_a_gradient_under_activation_checkpointing_and_offloading(place):
+    from torch.utils.checkpoint import checkpoint
+
+    inputs = shot_inputs(place)
+    expected = torch.autograd.grad(shot(*inputs)[1].sum(), inputs)
+    trace = checkpoint(shot, *inputs, use_reentrant=False)[1]
+    same(torch.autograd.grad(trace.sum(), inputs), expected)
+    with torch.autograd.graph.save_on_cpu():
+        trace = shot(*inputs)[1]
+    same(torch.autograd.grad(trace.sum(), inputs), expected)
+
+
+def test_what_has_no_gradient_is_named():
+    u, k = grid("cpu"), torch.tensor(0.5, requires_grad=True)
+    with pytest.raises(TypeError, match="rule 1 is in C"):
+        ht.run(SHIFT, u, 1, {"k": k})
+    with pytest.raises(TypeError, match="halo values and the cells of points have no"):
+        ht.run(SHIFT, u, 1, {"k": 1.0}, halo_value=k)
+    with pytest.raises(MemoryError, match="memory_limit is 100"):
+        shot(*shot_inputs("cpu"), memory_limit=100)

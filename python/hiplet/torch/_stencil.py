@@ -1,74 +1,21 @@
-"""A stencil's run as an operator."""
+"""`run`, which turns the arguments of `Stencil.run` into an operator's."""
 
-import ast
-import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..stencil import PerBatch, Reduce, Stencil
+from ..stencil import PerBatch, Probe, Reduce, Source, Stencil
 from ..stencil._arguments import Boundary, by_field, check_names, passed_fields
-from ._tensors import device_of, like, on_current_stream, plain
-
-# An operator takes only tensors, numbers and text, so a stencil is passed by its id.
-_stencils: weakref.WeakValueDictionary[int, Stencil] = weakref.WeakValueDictionary()
+from ._stencil_operators import stencils, written
 
 
-def _written(stencil: Stencil) -> list[str]:
-    return [name for name in passed_fields(stencil) if name not in stencil.read_only]
-
-
-def _run_shapes(key: int, cells: list[Tensor], *_settings: Any) -> list[Tensor]:
-    if key not in _stencils:
-        raise ValueError("this graph's Stencil no longer exists, or is another process's")
-    fields = dict(zip(passed_fields(_stencils[key]), cells, strict=True))
-    return [like(fields[name]) for name in _written(_stencils[key])]
-
-
-def _run(
-    key: int,
-    cells: list[Tensor],
-    steps: int,
-    params: list[Tensor],
-    boundary: str,
-    halo_values: list[Tensor],
-    first_step: int,
-    seed: int,
-    batch: bool,
-    per_batch: list[bool],
-) -> list[Tensor]:
-    """The lists are in the stencil's order. With no halo values, all are zero."""
-    results, stencil = _run_shapes(key, cells), _stencils[key]
-    values = [
-        PerBatch(plain(one)) if is_per_batch else plain(one)
-        for one, is_per_batch in zip(params, per_batch, strict=True)
-    ]
-    with on_current_stream(cells[0]):
-        stencil.run(
-            dict(zip(passed_fields(stencil), map(plain, cells), strict=True)),
-            steps,
-            dict(zip(stencil.params, values, strict=True)),
-            ast.literal_eval(boundary),
-            {n: one.tolist() for n, one in zip(stencil.fields, halo_values, strict=False)} or 0,
-            first_step=first_step,
-            seed=seed % 2**64,
-            batch=batch,
-            out=dict(zip(_written(stencil), results, strict=True)),
-            device=device_of(cells[0]),
-        )
-    return results
-
-
-torch.library.custom_op("hiplet::run", _run, mutates_args=()).register_fake(_run_shapes)
-
-
-def _register_with_torch(stencil: Stencil, boundary: Boundary) -> str:
-    """What a compiled graph does once, as it is traced. Returns the boundary as text."""
-    _stencils[id(stencil)] = stencil
-    return repr(boundary)
+def _register_with_torch(stencil: Stencil, *form: Any) -> str:
+    """What a compiled graph does once, as it is traced. Returns the operators' `Form` as text."""
+    stencils[id(stencil)] = stencil
+    return repr(form)
 
 
 # The tracer of PyTorch 2.11 hands such a function an object only as a method's `self`.
@@ -101,9 +48,16 @@ def run(
     *,
     first_step: int = 0,
     seed: int = 0,
+    sources: Source | Iterable[Source] = (),
+    probes: Probe | Iterable[Probe] = (),
+    memory_limit: int | None = None,
     batch: bool = False,
 ) -> Any:
-    """As `Stencil.run`: the cells after `steps` steps, as a new tensor or a dict of them."""
+    """As `Stencil.run`: the cells after `steps` steps, as a new tensor or a dict of them.
+
+    They and each probe's `trace` have gradients with respect to the cells, the parameters and the
+    sources' values, if the rules are in Python. `memory_limit` is then that of `Stencil.vjp`.
+    """
     given, params = by_field(stencil, cells, "cells", required=True), params or {}
     check_names(params, stencil.params, "parameter", required=True)
     values = [params[name] for name in stencil.params]
@@ -114,17 +68,35 @@ def run(
     check_names(halo_value or (), stencil.fields, "field", required=False)
     if not 0 <= seed < 2**64:
         raise ValueError(f"seed must be from 0 to 2^64 - 1, not {seed}")
-    results = torch.ops.hiplet.run(
-        id(stencil),
-        [given[name] for name in passed_fields(stencil)],
-        steps,
-        [_as_tensor(one.values if isinstance(one, PerBatch) else one) for one in values],
-        stencil._register_with_torch(boundary),  # type: ignore[attr-defined]
-        [_halo_tensor(halo_value.get(name, 0)) for name in stencil.fields] if halo_value else [],
-        first_step,
-        seed if seed < 2**63 else seed - 2**64,
+    sources = [sources] if isinstance(sources, Source) else list(sources)
+    probes = [probes] if isinstance(probes, Probe) else list(probes)
+
+    inputs = [given[name] for name in passed_fields(stencil)]
+    inputs += [_as_tensor(one.values if isinstance(one, PerBatch) else one) for one in values]
+    inputs += [_as_tensor(one.values) for one in sources]
+    points: list[Source | Probe] = [*sources, *probes]
+    places = [torch.atleast_2d(_as_tensor(one.cells)) for one in points]
+    halos = [_halo_tensor(halo_value.get(name, 0)) for name in stencil.fields] if halo_value else []
+    has_gradients = torch.is_grad_enabled()
+    if has_gradients and any(one.requires_grad for one in places + halos):
+        raise TypeError("halo values and the cells of points have no gradient: detach them")
+    wanted = [has_gradients and one.requires_grad for one in inputs]
+    form = stencil._register_with_torch(  # type: ignore[attr-defined]
+        boundary,
         batch,
         [isinstance(one, PerBatch) for one in values],
+        [(one.field, one.interpolate) for one in sources],
+        [(one.field, one.interpolate) for one in probes],
+        wanted,
     )
-    after = {**given, **dict(zip(_written(stencil), results, strict=True))}
+    operator = torch.ops.hiplet.record if any(wanted) else torch.ops.hiplet.run
+    signed_seed = seed if seed < 2**63 else seed - 2**64
+    results = operator(
+        id(stencil), form, inputs, places, steps, halos, first_step, signed_seed, memory_limit
+    )
+
+    changed = written(stencil)
+    for probe, trace in zip(probes, results[len(changed) :], strict=False):
+        probe.trace = trace
+    after = {**given, **dict(zip(changed, results, strict=False))}
     return after if isinstance(cells, Mapping) else after.popitem()[1]
