@@ -19,6 +19,8 @@ MODULES = (
     "stencil",
     "stencil_families",
     "simulations",
+    "seismic",
+    "reaction",
     "cdf",
     "graph",
     "fs",

@@ -1,4 +1,4 @@
-"""Lattice Boltzmann, a sweep and a run to convergence against the plain kernel, and PML."""
+"""Lattice Boltzmann, a sweep and a run to convergence against the plain kernel."""
 
 import itertools
 import math
@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 import hiplet as hl
-from hiplet.stencil import PerBatch, Probe, Reduce, Region, Source, Stencil
+from hiplet.stencil import PerBatch, Reduce, Stencil
 
 from .harness import Contest, case, require
 from .plain import Layout, fastest_graph
-from .stencil import LAPLACIAN, noise
+from .stencil import noise
 
 F32 = np.float32
 PLAIN = "the plain kernel"
@@ -310,108 +310,3 @@ def converge(device: hl.Device) -> Contest:
     settings = {"reductions": greatest, "out": u.copy(), "device": device}
     start = now[layout.inside]
     return contest_for(stencil, (u, steps), settings, peer, check, lambda: cupy.copyto(start, u))
-
-
-# ---- Seismic shots inside a perfectly matched layer ----
-
-SLOPE = (4 / 5, -1 / 5, 4 / 105, -1 / 280)  # eighth order
-LAYER, SPACING, DT, HERTZ, TOP_SPEED = 20, 4.0, 3.5e-4, 25.0, 4500.0
-
-
-def along(w: Any, axis: int, distance: int) -> Any:
-    return w[distance, 0] if axis == 0 else w[0, distance]
-
-
-def slope(w: Any, axis: int) -> Any:
-    terms = [k * (along(w, axis, d) - along(w, axis, -d)) for d, k in enumerate(SLOPE, 1)]
-    return sum(terms[1:], terms[0])
-
-
-def curvature(w: Any, axis: int) -> Any:
-    terms = [k * (along(w, axis, d) + along(w, axis, -d)) for d, k in enumerate(LAPLACIAN[1:], 1)]
-    return sum(terms, LAPLACIAN[0] * w[0, 0])
-
-
-def remember(u: Any, **layer: Any) -> Any:
-    return {
-        f"psi{i}": layer[f"fade{i}"][0, 0] * (layer[f"psi{i}"][0, 0] + slope(u, i)) - slope(u, i)
-        for i in range(2)
-    }
-
-
-def absorb(u: Any, before: Any, c: Any, **layer: Any) -> Any:
-    """What the layer adds to the new wave is taken from the old."""
-    after = {"before": before[0, 0]}
-    for i in range(2):
-        psi, zeta, fade = (layer[f"{name}{i}"] for name in ("psi", "zeta", "fade"))
-        stretched = curvature(u, i) + slope(psi, i)
-        after[f"zeta{i}"] = fade[0, 0] * (zeta[0, 0] + stretched) - stretched
-        after["before"] -= c[0, 0] * (slope(psi, i) + after[f"zeta{i}"])
-    return after
-
-
-def leapfrog(u: Any, before: Any, c: Any) -> Any:
-    laplacian = curvature(u, 0) + curvature(u, 1)
-    return {"u": 2 * u[0, 0] - before[0, 0] + c[0, 0] * laplacian, "before": u[0, 0]}
-
-
-def fading(length: int) -> Any:
-    depth = np.maximum(abs(np.arange(length) - (length - 1) / 2) - (length / 2 - LAYER), 0) / LAYER
-    return np.exp(-1.5 * np.log(1e3) * TOP_SPEED * DT / (LAYER * SPACING) * depth**2).astype(F32)
-
-
-def survey(shape: tuple[int, int], shots: int, steps: int, device: hl.Device) -> Contest:
-    import deepwave
-    import torch
-
-    def placed(array: Any) -> Any:
-        return torch.tensor(array, device="cuda" if device.is_gpu else "cpu")
-
-    speed = np.linspace(1500, TOP_SPEED, shape[0])[:, None] * (1 - np.arange(shape[1]) % 97 / 970)
-    phase = (np.pi * (HERTZ * DT * np.arange(steps) - 1.5)) ** 2
-    wavelet = ((1 - 2 * phase) * np.exp(-phase)).astype(F32)
-    guns = np.array([(s, 2, (s + 1) * shape[1] // (shots + 1)) for s in range(shots)])
-    phones = np.array([(s, 2, x) for s in range(shots) for x in range(0, shape[1], 6)])
-    model = placed(speed.astype(F32))
-    acquisition = {
-        "source_amplitudes": placed(np.tile(wavelet, (shots, 1, 1))),
-        "source_locations": placed(guns[:, None, 1:]),
-        "receiver_locations": placed(phones[:, 1:].reshape(shots, -1, 2)),
-    }
-
-    def peer() -> Any:
-        options = {"accuracy": 8, "pml_width": LAYER, "pml_freq": HERTZ, "max_vel": TOP_SPEED}
-        options["check_output_finite"] = False
-        return deepwave.scalar(model, SPACING, DT, **acquisition, **options).receiver_amplitudes
-
-    c = np.pad((speed * DT / SPACING) ** 2, LAYER, "edge").astype(F32)
-    changing = ["u", "before", "psi0", "psi1", "zeta0", "zeta1"]
-    given = dict.fromkeys(changing, np.zeros((shots, *c.shape), F32))
-    given |= {"c": c, "fade0": fading(c.shape[0])[:, None], "fade1": fading(c.shape[1])}
-    cells = {name: hl.asarray(one, device=device) for name, one in given.items()}
-    out = {name: hl.empty(cells[name].shape, F32, device=device) for name in changing}
-    edge, corner = LAYER + len(SLOPE), np.array([0, LAYER, LAYER])
-    sides = np.s_[:edge], np.s_[-edge:], np.s_[edge:-edge, :edge], np.s_[edge:-edge, -edge:]
-    rules = [Region(remember, *sides), Region(absorb, *sides), leapfrog]
-    stencil = Stencil(rules, dict.fromkeys(cells, F32), fma=True)
-    strength = -((speed[guns[:, 1], guns[:, 2]] * DT) ** 2)
-    source = Source(guns + corner, np.outer(wavelet, strength).astype(F32), "u")
-    probe = Probe(phones + corner, "u")
-
-    def check(_: Any, theirs: Any) -> None:
-        """Deepwave records before a step. Its layer has another profile, and so another echo."""
-        heard = theirs.reshape(-1, steps).T.cpu().numpy()
-        require_close(np.asarray(probe.trace)[:-1], heard[1:], 1e-2, "the traces differ")
-
-    settings = {"sources": source, "probes": probe, "batch": True, "out": out, "device": device}
-    return contest_for(stencil, (cells, steps), settings, peer, check, lambda: None)
-
-
-@case(
-    "stencil.pml",
-    "scalar wave, order 8, 20 cells of PML, 751 x 2301, 4 shots, 1200 steps",
-    "Deepwave",
-    1.3,
-)
-def pml(device: hl.Device) -> Contest:
-    return survey((751, 2301), 4, 1200, device)

@@ -42,6 +42,8 @@ void destroy_objects(objects *o) {
     for (int i = 0; i < COUNT(o->row_files); i++) hiplet_file_array_destroy(o->row_files[i]);
     hiplet_model_destroy(o->model);
     hiplet_index_destroy(o->index);
+    hiplet_history_destroy(o->history);
+    hiplet_stencil_destroy(o->adjoint);
     hiplet_stencil_destroy(o->stencil);
     hiplet_grid_destroy(o->grid);
     hiplet_grid_destroy(o->similar);

@@ -1,4 +1,4 @@
-/* Scenarios for stencils and grids. */
+/* Scenarios for stencils, their gradients and grids. */
 #include "inputs.h"
 
 static hiplet_status make_stencil(objects *o) {
@@ -46,6 +46,49 @@ static hiplet_status use_stencil(const objects *o) {
     return HIPLET_OK;
 }
 
+/* The limit leaves room for two checkpoints and a step or two, so a pull takes steps again. */
+enum { RECORDED_STEPS = 6, RECORD_LIMIT = 8 * CELLS * (int)sizeof(double) };
+
+static hiplet_status make_history(objects *o) {
+    const char *rule = "was(0,0) = u(0,0); next.u = u(0,0) * u(0,0);";
+    const char *adjoint_rule = "next.u = 2 * was(0,0) * u(0,0);";
+    const hiplet_variable field = {"u", FLOAT64};
+    const hiplet_tape tape = {TEXT("was", "u"), DTYPE(FLOAT64), (int32_t)VALUE(0, -1, 1),
+                              (int32_t)VALUE(0, -1, INT32_MAX)};
+    hiplet_stencil_options options;
+    hiplet_stencil_defaults(&options, sizeof options);
+    options.tapes = NEEDED(&tape);
+    options.tape_count = (int32_t)VALUE(1, -1, INT32_MAX);
+    TRY(hiplet_stencil_create(o->context, &rule, 1, &field, 1, &options, &o->stencil));
+    hiplet_stencil_defaults(&options, sizeof options);
+    options.forward = o->stencil;
+    options.tape_count = (int32_t)VALUE(0, 1);
+    TRY(hiplet_stencil_create(o->context, &adjoint_rule, 1, &field, 1, &options, &o->adjoint));
+
+    hiplet_run_options run;
+    hiplet_run_defaults(&run, sizeof run);
+    run.memory_limit = RECORD_LIMIT;
+    run.reduction_count = (int32_t)VALUE(0, 1);
+    TRY(hiplet_stencil_record(NEEDED(o->stencil), NEEDED(o->adjoint),
+                              input(matrix(reals(CELLS), SIDE)),
+                              result(matrix(real_room(CELLS), SIDE)), VALUE(RECORDED_STEPS, -1),
+                              sized(&run), NEEDED(&o->history)));
+    return HIPLET_OK;
+}
+
+static hiplet_status use_history(const objects *o) {
+    hiplet_history_info *info = KEPT(hiplet_history_info);
+    TRY(hiplet_history_describe(NEEDED(o->history), NEEDED(info), sizeof *info));
+    EXPECT(info->bytes <= RECORD_LIMIT && info->repeated_steps > 0);
+    hiplet_run_options run;
+    hiplet_run_defaults(&run, sizeof run);
+    run.first_step = VALUE(0, 1);
+    const hiplet_view seed = matrix(reals(VALUE(CELLS, CELLS / 2)), SIDE);
+    const hiplet_view sums = matrix(real_room(VALUE(SIDE, 2 * SIDE)), SIDE);
+    TRY(hiplet_history_pull(NEEDED(o->history), NEEDED(&seed), NEEDED(&sums), sized(&run)));
+    return HIPLET_OK;
+}
+
 static hiplet_status make_grid(objects *o) {
     const int64_t shape[] = {VALUE(SIDE, -1, INT64_MAX), SIDE};
     const int64_t tile[] = {VALUE(SIDE, 0, INT64_MAX), SIDE}, first[] = {0, 0};
@@ -69,5 +112,7 @@ static hiplet_status use_grid(const objects *o) {
     return HIPLET_OK;
 }
 
-const scenario stencil_scenarios[] = {
-    {"stencils", make_stencil, use_stencil}, {"grids", make_grid, use_grid}, {NULL}};
+const scenario stencil_scenarios[] = {{"stencils", make_stencil, use_stencil},
+                                      {"gradients", make_history, use_history},
+                                      {"grids", make_grid, use_grid},
+                                      {NULL}};

@@ -86,7 +86,8 @@ typedef struct objects {
     hiplet_file_array *row_files[HIPLET_MAX_ADJACENCY_FILES];
     hiplet_model *model;
     hiplet_index *index;
-    hiplet_stencil *stencil;
+    hiplet_stencil *stencil, *adjoint;
+    hiplet_history *history;
     hiplet_grid *grid, *similar;
 } objects;
 
