@@ -14,6 +14,7 @@ nav:
   - Parts:
       - docs/stencil.md
       - docs/simulations.md
+      - docs/gradients.md
       - Sort and search: docs/cdf.md
       - docs/graph.md
       - docs/sampling.md

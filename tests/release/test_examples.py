@@ -106,6 +106,14 @@ def test_a_dam_breaks_and_the_walls_keep_the_water(run):
 
 
 @pytest.mark.slow
+def test_an_inversion_finds_the_hidden_layer(run):
+    found = run("waveform_inversion.py --width 60 --iterations 12")
+    change, in_layer = found["recovered"] - found["background"], found["in_layer"]
+    assert change[in_layer].mean() == pytest.approx(-0.2, abs=0.03)
+    assert abs(change[~in_layer]).mean() < 0.02
+
+
+@pytest.mark.slow
 def test_gray_scott_sweep(run):
     found = run("gray_scott.py")
     assert found["error"].max() < 1e-4

@@ -48,6 +48,13 @@ def test_stencil_of_python_rules():
     assert_array_equal(found["f"], f)
 
 
+def test_a_stored_stencil_has_a_gradient():
+    """It is linear in `f`, so the gradient of the sum, times `f`, is that sum."""
+    cells = {"f": np.arange(14.0).reshape(2, 7), "gain": np.arange(7.0) - 2}
+    after, pull = unpickled("python_rules").vjp(cells, 2, {"w": [3, 5]}, "wrap", wrt="f")
+    assert np.vdot(pull({"f": np.ones((2, 7))}).cells["f"], cells["f"]) == after["f"].sum()
+
+
 def test_arguments_of_a_run():
     """A PerBatch of 1 and 2, a Source and a Probe between cells, a Reduce and a Plan."""
     stored = unpickled("run_arguments")
