@@ -100,13 +100,41 @@ template <class Rows> HIPLET_FN void draw_in_turn(const hl_hop_args &a, Rows &&r
     }
 }
 
-// A thread for each draw. Without replacement, draw k is place k of a random order of the row, and
-// costs the same at any degree.
+// Place k of a random order of a node's row, at a cost that is the same at any degree. For a small
+// fan-out the order is a Fisher-Yates shuffle, whose first k swaps are undone to find what is
+// there.
+class RandomOrder {
+  public:
+    HIPLET_FN i64 operator()(const hl_hop_args &a, i64 node, i64 degree, i64 k) {
+        if (a.parents.fanout > most_swaps)
+            return Permutation(degree, words_of(a.generator, node, 0))(k);
+        const auto partner_of = [&](i64 i) {
+            return i + i64(__umul64hi(bits_for(a, node, i), degree - i));
+        };
+        if (node != node_) node_ = node, known_ = 0;
+        for (; serial && known_ <= k; known_++) partners_[known_] = partner_of(known_);
+        i64 place = k;
+        for (i64 i = k; i >= 0; i--) {
+            const i64 partner = serial ? partners_[i] : partner_of(i);
+            place = place == i ? partner : place == partner ? i : place;
+        }
+        return place;
+    }
+
+  private:
+    static constexpr int most_swaps = 32;
+
+    // A core takes a node's draws in turn, so it keeps the swaps.
+    i64 node_ = -1, known_ = 0, partners_[serial ? most_swaps : 1] = {};
+};
+
+// A thread for each draw. Without replacement, draw k is place k of a random order of the row.
 template <class Rows> HIPLET_FN void draw(const hl_hop_args &a, Rows &&rows) {
     const hl_candidates &parents = a.parents;
     const VertexTable firsts = {a.firsts};
     for (i64 node : grid_range(a.children.known)) firsts.insert(a.nodes[node], u32(node));
 
+    RandomOrder order;
     i64 parent = -1;
     for (i64 i : grid_range(a.children.count)) {
         const auto ends_after = [&](i64 one) { return first_draw_of(parents, one + 1) > i; };
@@ -119,15 +147,19 @@ template <class Rows> HIPLET_FN void draw(const hl_hop_args &a, Rows &&rows) {
                         : a.replace
                             ? Intervals<Rows>(rows, row, a.weighted).draw(bits_for(a, node, k))
                         : a.weighted ? a.edges[i].arc
-                                     : Permutation(row.degree, words_of(a.generator, node, 0))(k);
-        a.edges[i] = {rows.follow(row, arc), u32(node), row.first + arc};
+                                     : order(a, node, row.degree, k);
+        a.edges[i] = {serial ? 0 : rows.follow(row, arc), u32(node), row.first + arc};
         if (!serial) firsts.insert(a.edges[i].source, u32(a.children.known + i));
     }
+    if (!serial) return;
 
-    // On a CPU an atomic waits for the loads before it, whose cache misses would then not overlap.
-    if (serial)
-        for (i64 i : grid_range(a.children.count))
-            firsts.insert(a.edges[i].source, u32(a.children.known + i));
+    // A CPU overlaps cache misses only in a short loop with no atomics. It holds no hubs.
+    for (i64 i : grid_range(a.children.count)) {
+        a.edges[i].source = rows.follow({}, a.edges[i].arc);
+        native::prefetch(a.firsts.slots + firsts.home(a.edges[i].source));
+    }
+    for (i64 i : grid_range(a.children.count))
+        firsts.insert(a.edges[i].source, u32(a.children.known + i));
 }
 
 template <class Rows> HIPLET_FN void enlist_draws(const hl_hop_args &a, Rows &&rows) {

@@ -8,11 +8,24 @@
 
 #include "sampling/vertex_table.hpp"
 
+// On AMD, a lambda that reads a file out of line would need hostcalls: see HIPLET_PORT_FN.
+#define HL_INLINE __attribute__((always_inline))
+
 namespace hiplet {
 
 HIPLET_FN void report(const hl_adjacency &adjacency, i64 index, int kind) {
     const u64 fault = u64(index) * HL_ROW_FAULTS + kind;
     if (fault < load_fresh(adjacency.fault)) atomicMin(adjacency.fault, fault);
+}
+
+template <class T> struct Bounds { T first, last; };
+
+// find(0) and find(1), from one copy of its code: on AMD, each read of a file is inlined.
+template <class T, class Find> HIPLET_FN Bounds<T> both(Find find) {
+    Bounds<T> found = {};
+    HIPLET_ROLLED
+    for (int i = 0; i < 2; i++) found = {found.last, find(i)};
+    return found;
 }
 
 // These rows were checked when the adjacency was made.
@@ -26,6 +39,10 @@ struct RowsInMemory {
     HIPLET_FN u32 end(const hl_row &row, i64 arc) const { return adjacency.ends[row.first + arc]; }
     HIPLET_FN u64 cumulative(const hl_row &row, i64 arc) const {
         return adjacency.cumulative[row.first + arc];
+    }
+
+    HIPLET_FN Bounds<u64> totals(const hl_row &row) const {
+        return {cumulative(row, 0), cumulative(row, row.degree)};
     }
 
     // An arc is seldom drawn twice, so it leaves the caches to the offsets, which often are.
@@ -57,7 +74,8 @@ class RowsInFiles {
             hub_reads_ += 2;
             return {i64(hub[0]), i64(hub[1]), hub};
         }
-        const u64 first = read<u64>(HL_OFFSETS, vertex), last = read<u64>(HL_OFFSETS, vertex + 1);
+        const auto [first, last] =
+            both<u64>([&](u32 i) HL_INLINE { return read<u64>(HL_OFFSETS, vertex + i); });
         if (first <= last && last <= u64(adjacency.arcs)) return {i64(first), i64(last - first)};
         report(adjacency, vertex, HL_OFFSETS);
         return {};
@@ -77,12 +95,24 @@ class RowsInFiles {
         return row.hub ? from_hub(row.hub + 2 + arc) : read<u64>(HL_CUMULATIVE, row.first + arc);
     }
 
-    HIPLET_FN u32 follow(const hl_row &row, i64 arc) { return end(row, arc); }
-    HIPLET_FN void prefetch(u32) const {}
-    HIPLET_FN void prefetch(const hl_row &, i64) const {}
+    HIPLET_FN Bounds<u64> totals(const hl_row &row) {
+        return both<u64>([&](int i) HL_INLINE { return cumulative(row, i * row.degree); });
+    }
 
+    HIPLET_FN u32 follow(const hl_row &row, i64 arc) { return end(row, arc); }
+    // Only for a CPU, which reads the files' own pages.
+    HIPLET_FN void prefetch(u32 vertex) const {
+        native::prefetch(ports::address_of(adjacency.files[HL_OFFSETS], vertex));
+    }
+    HIPLET_FN void prefetch(const hl_row &row, i64 arc) const {
+        native::prefetch(ports::address_of(adjacency.files[HL_ENDS], row.first + arc));
+    }
+
+    // A compiler that knows the row's size drops the paths for longer ones, which are most of it.
     template <class T> HIPLET_FN T read(int array, i64 index) const {
-        return FileArray<T>{adjacency.files[array]}[index];
+        FileArray<T> file = {adjacency.files[array]};
+        file.handle.row_bytes = sizeof(T);
+        return file[index];
     }
 
   private:
@@ -96,7 +126,8 @@ class RowsInFiles {
 
 // The first arc whose end is not below `vertex`, or the degree.
 template <class Rows> HIPLET_FN i64 lower_bound(Rows &rows, const hl_row &row, u32 vertex) {
-    return first_where(i64(0), row.degree, [&](i64 arc) { return rows.end(row, arc) >= vertex; });
+    return first_where(i64(0), row.degree,
+                       [&](i64 arc) HL_INLINE { return rows.end(row, arc) >= vertex; });
 }
 
 template <class Rows> HIPLET_FN bool has_end(Rows &rows, const hl_row &row, u32 vertex) {
@@ -120,8 +151,9 @@ template <class Rows> class Intervals {
     HIPLET_FN Intervals(Rows &rows, const hl_row &row, bool weighted)
         : total(u64(row.degree)), rows_(rows), row_(row), weighted_(weighted) {
         if (!weighted) return;
-        base_ = rows.cumulative(row, 0);
-        total = start(row.degree);
+        const auto [first, last] = rows.totals(row);
+        base_ = first;
+        total = last - first;
         if (total < u64(row.degree) || total >> HL_WEIGHT_BITS)
             report(rows.adjacency, row.first, HL_CUMULATIVE);
     }
@@ -133,7 +165,7 @@ template <class Rows> class Intervals {
     HIPLET_FN i64 arc_at(u64 point) const {
         if (!weighted_) return i64(point);
         return first_where(i64(0), row_.degree - 1,
-                           [&](i64 arc) { return start(arc + 1) > point; });
+                           [&](i64 arc) HL_INLINE { return start(arc + 1) > point; });
     }
 
     // Each arc's chance is right to within 2^-64, so no draw has to be rejected.

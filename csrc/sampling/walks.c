@@ -42,6 +42,7 @@ static hiplet_status walk(hl_call *call, const hiplet_adjacency *adjacency, hl_w
     a->walks = hl_output(call, walks);
 
     const bool biased = a->bias.back != 1 || a->bias.far != 1;
+    a->previous_rows = biased ? hl_scratch(call, hl_row, count) : NULL;
     const int64_t steps = STEPS_PER_LAUNCH / (biased || a->weighted ? SLOW_STEP : 1) /
                           (adjacency->folder ? SLOW_STEP : 1);
     const int64_t columns = hl_min(hl_round_up(steps / hl_max(count, 1) + 1, HL_WALK_TILE),

@@ -26,9 +26,9 @@ template <class Rows> struct BiasedStep {
     Rows &rows;
     const hl_row &row;
     const Intervals<Rows> &arcs;
-    const hl_bias &bias;
+    const hl_bias bias;
     u32 previous;
-    hl_row previous_row;
+    const hl_row &previous_row;
 
     HIPLET_FN double bias_of(u32 end) const {
         return end == previous                                             ? bias.back
@@ -37,7 +37,7 @@ template <class Rows> struct BiasedStep {
     }
 
     // After as many trials as the row has arcs, one pass over it is the cheaper way.
-    HIPLET_FN i64 arc(const Trials &trials) const {
+    HIPLET_FN i64 arc(const Trials &trials, Words first_trial) const {
         const double sure = lesser(bias.near, bias.far), ceiling = greater(bias.near, bias.far);
 
         // What the arcs back have above the ceiling is spread over the whole row, so that a small
@@ -45,14 +45,17 @@ template <class Rows> struct BiasedStep {
         i64 back = 0;
         double excess = 0;
         if (bias.back > ceiling) {
-            back = lower_bound(rows, row, previous);
-            const u64 weight = arcs.start(lower_bound(rows, row, previous + 1)) - arcs.start(back);
-            excess = (bias.back - ceiling) * (double(weight) / double(arcs.total));
+            const auto [first, last] = both<u64>([&](u32 i) HL_INLINE {
+                const i64 bound = lower_bound(rows, row, previous + i);
+                if (!i) back = bound;
+                return arcs.start(bound);
+            });
+            excess = (bias.back - ceiling) * (double(last - first) / double(arcs.total));
         }
 
         const i64 limit = greater(row.degree, least_trials);
         for (i64 trial = 0; trial < limit; trial++) {
-            const Words words = trials[trial];
+            const Words words = trial ? trials[trial] : first_trial;
             const double height = words.at[2] * 0x1p-32 * (ceiling + excess);
             if (height >= ceiling) return back;
             const i64 drawn = arcs.draw(bits_of(words));
@@ -80,8 +83,18 @@ template <class Rows> struct BiasedStep {
 
 // A step comes in two halves, so that a CPU can prefetch for other walkers in between.
 template <bool Biased, class Rows> struct Walker : hl_walker {
-    hl_row row;
+    hl_row row, previous_row;
     i64 arc; // -1: there is none to follow
+
+    HIPLET_FN void resume(const hl_walk_args &a, i64 walker) {
+        static_cast<hl_walker &>(*this) = a.walkers[walker];
+        if (Biased) previous_row = previous < 0 ? hl_row{} : a.previous_rows[walker];
+    }
+
+    HIPLET_FN void suspend(const hl_walk_args &a, i64 walker) const {
+        a.walkers[walker] = *this;
+        if (Biased) a.previous_rows[walker] = previous_row;
+    }
 
     HIPLET_FN void choose(const hl_walk_args &a, Rows &rows, const Trials &trials) {
         arc = -1;
@@ -94,11 +107,14 @@ template <bool Biased, class Rows> struct Walker : hl_walker {
             return;
         }
         const Intervals<Rows> arcs(rows, row, a.weighted);
-        if (Biased && previous >= 0)
-            arc = BiasedStep<Rows>{rows, row, arcs, a.bias, u32(previous), rows.row(previous)}.arc(
-                trials);
-        else
+        if constexpr (Biased) {
+            const hl_bias bias = previous < 0 ? hl_bias{1, 1, 1} : a.bias;
+            arc = BiasedStep<Rows>{rows, row, arcs, bias, u32(previous), previous_row}.arc(trials,
+                                                                                           words);
+            previous_row = row;
+        } else {
             arc = arcs.draw(bits_of(words));
+        }
         if (serial) rows.prefetch(row, arc);
     }
 
@@ -121,20 +137,19 @@ template <bool Biased, class Rows> HIPLET_FN void walk(const hl_walk_args &a, Ro
     for (i64 i : grid_range(groups * wave_size)) {
         const i64 first = a.first_walker + i / wave_size * group_size, own = first + lane();
         const int count = int(lesser(a.last_walker - first, group_size));
-        const auto each = [&](auto visit) {
-            for (int k = 0; k < interleaved && k + lane() < count; k++) visit(k);
-        };
+        const int owned = lesser(count - lane(), interleaved);
 
         Walker<Biased, Rows> walkers[interleaved];
-        each([&](int k) { static_cast<hl_walker &>(walkers[k]) = a.walkers[own + k]; });
+        for (int k = 0; k < owned; k++) walkers[k].resume(a, own + k);
         for (i64 left = a.first_column; left < a.last_column; left += HL_WALK_TILE) {
             const int width = int(lesser(a.last_column - left, HL_WALK_TILE));
             for (int column = 0; column < width; column++) {
                 if (const i64 step = left + column - 1; step >= 0) {
-                    each([&](int k) { walkers[k].choose(a, rows, {a.generator, own + k, step}); });
-                    each([&](int k) { walkers[k].move(rows); });
+                    for (int k = 0; k < owned; k++)
+                        walkers[k].choose(a, rows, {a.generator, own + k, step});
+                    for (int k = 0; k < owned; k++) walkers[k].move(rows);
                 }
-                each([&](int k) { tile[lane() + k][column] = walkers[k].at; });
+                for (int k = 0; k < owned; k++) tile[lane() + k][column] = walkers[k].at;
             }
             Lanes::all().sync();
             for (int cell = lane(); cell < count * HL_WALK_TILE; cell += wave_size) {
@@ -148,7 +163,8 @@ template <bool Biased, class Rows> HIPLET_FN void walk(const hl_walk_args &a, Ro
             }
             Lanes::all().sync();
         }
-        if (a.last_column < a.columns) each([&](int k) { a.walkers[own + k] = walkers[k]; });
+        if (a.last_column < a.columns)
+            for (int k = 0; k < owned; k++) walkers[k].suspend(a, own + k);
     }
 }
 

@@ -24,7 +24,8 @@ typedef struct hl_walk_args {
     hl_u64 restart; /* its chance, in units of 2^-32 */
     hl_bias bias;
     hl_column starts;
-    hl_walker *walkers;
+    hl_walker *walkers;    /* between launches */
+    hl_row *previous_rows; /* likewise, for node2vec */
     void *walks;
     int walk_bits;
     hl_i64 columns;

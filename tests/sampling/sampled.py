@@ -56,7 +56,11 @@ def every_kind(graph, seed=5, count=40):
         }.items():
             walks = graph.random_walks(starts, 4, seed, weighted=weighted, **options)
             results[f"{kind} {name}"] = walks
-        for name, replace in {"sample": False, "sample with replacement": True}.items():
-            found = graph.sample_neighbors(starts[:9], [4, 3], seed, replace, weighted=weighted)
+        for name, (seeds, fanouts, replace) in {
+            "sample": (starts[:9], [4, 3], False),
+            "sample with replacement": (starts[:9], [4, 3], True),
+            "wide sample": ([np.diff(graph.to_csr(True).offsets).argmax()], [33], False),
+        }.items():
+            found = graph.sample_neighbors(seeds, fanouts, seed, replace, weighted=weighted)
             results[f"{kind} {name}"] = np.concatenate([np.ravel(part) for part in found])
     return results

@@ -43,6 +43,14 @@ def test_goodness_of_fit(real_device, degree, fanout, weighted, replace):
     assert_fits(seen, {order: chance_of(order, weights, replace) for order in orders})
 
 
+@pytest.mark.parametrize(("degree", "fanout"), [(33, 32), (34, 33), (50, 40)])
+def test_goodness_of_fit_of_the_ends_of_a_long_draw(real_device, degree, fanout):
+    seen = draws(star(real_device, np.ones(degree), weighted=False), 20_000, fanout)
+    assert np.diff(np.sort(seen)).all()
+    pairs = itertools.permutations(range(degree), 2)
+    assert_fits(seen[:, [0, -1]], dict.fromkeys(pairs, 1 / degree / (degree - 1)))
+
+
 def test_goodness_of_fit_of_light_arcs_after_a_heavy_one(real_device):
     seen = draws(star(real_device, [1, 1e12, 3]), 20_000, 2)
     assert_fits(seen, {(1, 0): 0.25, (1, 2): 0.75})

@@ -104,6 +104,13 @@ def test_walks_carry_on_across_launches(real_device):
     assert set(walks[:, 1]) == {1, 6}
 
 
+def test_walks_remember_the_previous_row_across_launches(real_device):
+    """In a clique, every vertex is near the previous one, so q has no effect."""
+    clique = Graph.from_edges(*np.nonzero(~np.eye(4, dtype=bool)), device=real_device)
+    walks = clique.random_walks(np.zeros(400, int), 4096, 3, q=0.05)
+    assert (walks[:, -1] == walks[:, -3]).mean() == pytest.approx(1 / 3, abs=0.08)
+
+
 def test_more_walks_and_more_steps_keep_the_first(device):
     graph = skewed(device, directed=False)
     few = graph.random_walks(np.arange(3), 5, 2, q=2)

@@ -70,12 +70,16 @@ class Folder:
         check(lib.hiplet_folder_read(home._context, self.path, name.encode(), target.view))
         return array
 
-    def rows(self, allocate: Allocate) -> CSR:
+    def rows(self, allocate: Allocate, by_target: bool = False) -> CSR:
+        """`by_target` needs a graph that is not symmetric, and has no weights."""
         self.check_unchanged()
         arcs = self.info.arcs
+        offsets, ends = (
+            ("in_offsets", "in_sources") if by_target else ("out_offsets", "out_targets")
+        )
         return CSR(
-            self._read("out_offsets", self.info.vertices + 1, np.int64, allocate),
-            self._read("out_targets", arcs, np.int32, allocate),
+            self._read(offsets, self.info.vertices + 1, np.int64, allocate),
+            self._read(ends, arcs, np.int32, allocate),
             self._read("out_weights", arcs, np.float64, allocate) if self.info.weighted else None,
         )
 

@@ -45,9 +45,10 @@ class StoredGraph(Graph):
         return StoredAdjacency(self.folder, direction, self.cache_bytes, self.device)
 
     def _rows(self, direction: int, allocate: Allocate) -> CSR:
-        if direction == lib.HIPLET_OUT_ARCS or self._symmetric:
-            return self._folder.rows(allocate)
-        return self.load()._rows(direction, allocate)
+        by_target = direction == lib.HIPLET_IN_ARCS and not self._symmetric
+        if by_target and self.weighted:  # the weights are stored by source alone
+            return self.load()._rows(direction, allocate)
+        return self._folder.rows(allocate, by_target)
 
     def load(self) -> Graph:
         """The whole graph, on the device."""
