@@ -11,12 +11,10 @@ import numpy as np
 
 from .. import graph
 from .._files import columnar
-from . import _arguments, _output
+from . import _graph_file, _output
 from ._arguments import count
 from ._report import Report, duration, table, working
 
-_READING = ("weighted", "columns", "labels", "sizes", "num_vertices", "weight_dtype", "bipartite")
-_BUILDING = ("repeats", "self_loops", "device")
 _SOLVING = ("damping", "tol", "method", "dtype", "iterations", "max_iterations", "crossover")
 
 # A spreadsheet would run these as formulas, or take them for numbers and dates that it then
@@ -30,7 +28,6 @@ _SHORT_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    switch = argparse.BooleanOptionalAction
     parser.add_argument("file", metavar="FILE", help="edges, Parquet, adjacency, .mtx, DIMACS, ...")
     parser.add_argument("--top", type=count, default=10, metavar="K", help="vertices to print")
     parser.add_argument(
@@ -56,29 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--crossover", type=count, metavar="N", help="finish a worklist below N on the CPU"
     )
 
-    reading = parser.add_argument_group("the graph")
-    reading.add_argument("--format", choices=graph.FORMATS, help="(default: from the file)")
-    reading.add_argument("--directed", action=switch, help="(default: unless the file says not)")
-    reading.add_argument("--undirected", dest="directed", action="store_false", default=None)
-    reading.add_argument(
-        "--bipartite", action=switch, help="whether sources and targets are two sets"
-    )
-    reading.add_argument("--weighted", action=switch, help="(default: as the format says)")
-    reading.add_argument("--repeats", choices=("add", "first"), default="add")
-    reading.add_argument("--self-loops", choices=("keep", "drop"), default="keep")
-    reading.add_argument(
-        "--columns",
-        type=lambda text: [_arguments.column(name) for name in next(csv.reader([text]), [])],
-        metavar="SOURCE,TARGET[,WEIGHT]",
-        help="names, or numbers from 0",
-    )
-    reading.add_argument("--labels", choices=("int", "text"), help="(default: from the file)")
-    reading.add_argument("--sizes", action=switch, help="whether the first line is 'n m'")
-    reading.add_argument("--num-vertices", type=count, metavar="N", help="they are 0 to N - 1")
-    reading.add_argument(
-        "--weight-dtype", type=_arguments.dtype, metavar="DTYPE", help="of a Galois file's weights"
-    )
-    _arguments.add_dialect(parser)
+    _graph_file.add_arguments(parser)
 
 
 def _spreadsheet_text(label: object) -> str:
@@ -130,10 +105,7 @@ def run(arguments: argparse.Namespace) -> Report | None:
     _output.format_of(arguments.output or "", _output.RANKS)
     _output.format_of(arguments.stats or "", (".json",))
     plot = arguments.plot and _output.Plot(arguments.plot)
-    with working("reading"):
-        options = _given(arguments, _READING + _BUILDING) | _arguments.dialect(arguments)
-        options |= {} if arguments.directed is None else {"directed": arguments.directed}
-        built = graph.read(arguments.file, arguments.format, **options)
+    built = _graph_file.read(arguments)
     with working("ranking"):
         restarts = _restarts(built, arguments.personalize)
         result = graph.pagerank(built, personalization=restarts, **_given(arguments, _SOLVING))

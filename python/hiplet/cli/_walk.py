@@ -1,4 +1,4 @@
-"""Follow i = table[i] through a file, from inside a kernel."""
+"""Write random walks on a graph, or follow i = table[i] through a file from inside a kernel."""
 
 import argparse
 import os
@@ -10,38 +10,69 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._device import Device, choose
-from .._files.source import COMPRESSIONS
+from .._files import columnar
+from .._files.source import COMPRESSIONS, opened
 from ..cdf import read_keys
 from ..fs import FileArray
 from ..random import Generator
-from . import _arguments, _output
+from . import _arguments, _graph_walks, _output
 from ._arguments import count, positive
 from ._report import Report, duration, table, working
 
 _ROWS_AT_ONCE = 1 << 22
-_WALKERS_SHOWN = 10
+_WALKERS, _STEPS, _WALKERS_SHOWN = 100, 1000, 10
+_FOR_TABLES = ("generate", "cycle", "dtype", "offset")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a .npy or raw file of row numbers")
+    parser.add_argument(
+        "file", metavar="FILE", help="a graph's file or folder, or a .npy or raw table of rows"
+    )
     starts = parser.add_mutually_exclusive_group()
     starts.add_argument(
-        "--walkers", type=positive, default=100, metavar="N", help="at random rows (default: 100)"
+        "--walkers", type=positive, metavar="N", help=f"at random (default in a table: {_WALKERS})"
     )
-    starts.add_argument("--starts", metavar="FILE", help="rows to start from: text or .npy")
-    parser.add_argument("--steps", type=count, default=1000, metavar="N", help="(default: 1000)")
-    parser.add_argument("--seed", type=int, default=0, help="for the starts and a new table")
-    parser.add_argument("-o", "--output", metavar="FILE", help="write the ends: .npy, .bin or text")
-    parser.add_argument("--paths", action="store_true", help="write whole paths instead")
-    parser.add_argument("--dtype", type=_arguments.dtype, help="of a raw file (default: int64)")
-    parser.add_argument("--offset", type=count, default=0, metavar="BYTES", help="of a raw table")
+    starts.add_argument(
+        "--starts", metavar="FILE", help="labels or rows to start from: text or .npy"
+    )
+    parser.add_argument(
+        "--steps",
+        type=count,
+        metavar="N",
+        help=f"(default: {_graph_walks.STEPS} on a graph, {_STEPS} in a table)",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="(default: 0)")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="write walks, or a table's ends: text, .npy or .bin"
+    )
     parser.add_argument(
         "--cache-bytes", type=count, default=0, metavar="BYTES", help="on the device (default: 0)"
     )
-    parser.add_argument("--generate", type=positive, metavar="ROWS", help="first create FILE")
-    parser.add_argument(
+    tables = parser.add_argument_group("tables")
+    tables.add_argument("--paths", action="store_true", help="write whole paths, not ends")
+    tables.add_argument("--dtype", type=_arguments.dtype, help="of a raw file (default: int64)")
+    tables.add_argument("--offset", type=count, default=0, metavar="BYTES", help="of a raw table")
+    tables.add_argument("--generate", type=positive, metavar="ROWS", help="first create FILE")
+    tables.add_argument(
         "--cycle", action="store_true", help="generate one cycle through all rows, not random rows"
     )
+    _graph_walks.add_arguments(parser)
+
+
+def _holds_graph(arguments: argparse.Namespace) -> bool:
+    """Any row number in int64 has a zero byte, which text has not."""
+    for_table = [name for name in _FOR_TABLES if getattr(arguments, name) not in (None, 0)]
+    for_graph = _graph_walks.options_given(arguments)
+    if for_table and for_graph:
+        other = for_graph[0].replace("_", "-")
+        raise ValueError(f"--{for_table[0]} is for a table, and --{other} for a graph")
+    if for_table or _output.suffix(arguments.file) in (".npy", *_output.RAW) or for_graph:
+        return bool(for_graph)
+    if not os.path.isfile(arguments.file):
+        return os.path.exists(arguments.file)  # a folder or a pipe
+    with opened(arguments.file) as source:
+        is_text = b"\0" not in source.start and source.start.strip(b"\xff") != b""
+        return is_text or columnar.format_of(source) is not None
 
 
 def _random_rows(rng: Generator, rows: int) -> Iterator[NDArray[Any]]:
@@ -73,7 +104,7 @@ def _starts(arguments: argparse.Namespace, rows: int, rng: Generator) -> NDArray
         return read_keys(arguments.starts)
     if not rows:
         raise ValueError(f"{arguments.file} has no rows")
-    return rng.integers(rows, size=arguments.walkers)  # type: ignore[no-any-return]
+    return rng.integers(rows, size=arguments.walkers or _WALKERS)  # type: ignore[no-any-return]
 
 
 def _opened(arguments: argparse.Namespace, device: Device) -> FileArray:
@@ -82,6 +113,8 @@ def _opened(arguments: argparse.Namespace, device: Device) -> FileArray:
 
 
 def run(arguments: argparse.Namespace) -> Report | None:
+    if _holds_graph(arguments):
+        return _graph_walks.run(arguments)
     if arguments.cycle and not arguments.generate:
         raise ValueError("--cycle needs --generate ROWS")
     if arguments.paths and not arguments.output:
@@ -96,7 +129,8 @@ def run(arguments: argparse.Namespace) -> Report | None:
         _generate(arguments, for_table)
 
     file = _opened(arguments, device)
-    starts, steps = _starts(arguments, len(file), for_starts), arguments.steps
+    starts = _starts(arguments, len(file), for_starts)
+    steps = _STEPS if arguments.steps is None else arguments.steps
     with working("compiling"):
         file.walk(starts[:1], 0)
     with working("walking") as work:
