@@ -23,6 +23,7 @@ MODULES = (
     "reaction",
     "cdf",
     "graph",
+    "sampling",
     "fs",
     "random",
     "calls",
@@ -30,7 +31,7 @@ MODULES = (
     "anywhere",
     "read",
 )
-ALIASES = {"graph": ("pagerank",), "cdf": ("cdf", "sort")}
+ALIASES = {"graph": ("pagerank", "graph"), "cdf": ("cdf", "sort")}
 
 
 def device_wait() -> Callable[[], object]:
