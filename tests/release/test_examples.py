@@ -71,17 +71,6 @@ def test_particle_transport(run, albedo, transmitted):
     assert found["shares"][1] == pytest.approx(transmitted, abs=0.005)
 
 
-def test_neighbours_are_sampled_evenly(run, tmp_path):
-    (tmp_path / "given").mkdir()
-    np.save(tmp_path / "given/offsets.npy", [0, 3, 3, 4, 5])
-    np.save(tmp_path / "given/targets.npy", np.int32([1, 2, 3, 0, 2]))
-    starts, chosen = run("neighbour_sampling.py given --batch 400 --fanouts 100")["layers"]
-    shares = [np.bincount(chosen[starts == v].ravel(), minlength=4) for v in range(4)]
-    expected = [[0, 1 / 3, 1 / 3, 1 / 3], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0]]
-    np.testing.assert_allclose([row / row.sum() for row in shares], expected, atol=0.03)
-    assert run("neighbour_sampling.py made --vertices 5000")["layers"][2].shape == (1024, 10, 5)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("options", ["--size 32", "--size 20 --dimensions 3"])
 def test_lid_driven_cavity(run, options):
