@@ -66,7 +66,7 @@ def porous(u, k):
 
 HEAT = Stencil(heat, {"u": float, "c": float}, {"k": float}, read_only="c")
 POROUS = Stencil(
-    [porous, Region(lambda u: np.sin(u[0, 1]), np.s_[:2], np.s_[-3:, 5:])],
+    [porous, Region(lambda u: 1 / (1 + u[0, 1]), np.s_[:2], np.s_[-3:, 5:])],
     {"u": float},
     {"k": float},
 )

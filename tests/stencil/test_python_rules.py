@@ -296,3 +296,10 @@ def test_mistakes(message):
     fields = {"u": F32, "f": (F32, 2), "n": "u1"}
     with pytest.raises((TypeError, ValueError, IndexError, OverflowError), match=message):
         Stencil(MISTAKES[message], fields, {"table": (F32, 3)}, read_only="n")
+
+
+@pytest.mark.parametrize("kind", [Stencil, reference.Stencil])
+def test_scratch_has_a_halo_only_once_it_is_assigned(kind):
+    rules = [lambda s: {"s": s[1] + 1}, lambda s: {"u": s[1]}]
+    stencil = kind(rules, {"u": float, "s": float}, scratch="s")
+    assert stencil.run(np.zeros(3), 2, halo_value=7).tolist() == [1, 1, 7]

@@ -145,7 +145,7 @@ class Stencil:
         }
         for step in range(first_step, first_step + steps):
             state |= {name: self._stacked(name, 0, shape) for name in self._scratch}
-            names["step"] = np.int64(step)
+            names["step"], unassigned = np.int64(step), set(self._scratch)
             for name, dtype in self._params.items():
                 value = np.asarray((params or {})[name], dtype.base)
                 if value.ndim > dtype.ndim:
@@ -153,12 +153,16 @@ class Stencil:
                 names[name] = value.view(_Cells) if dtype.shape else value[()]
             for number, rule in enumerate(self._rules):
                 names |= {name: _Field(state[name], *faces[name]) for name in self._fields}
+                names |= {
+                    n: _Field(state[n], faces[n][0], [(0, 0)] * len(shape)) for n in unassigned
+                }
                 names["rng"] = _Random(shape, seed, step, number)
                 inside = np.full(shape, not hasattr(rule, "boxes"))
                 for box in getattr(rule, "boxes", ()):
                     inside[tuple(slice(*bounds) for bounds in box)] = True
                 for name, value in self._call(getattr(rule, "rule", rule), names).items():
                     state[name] = np.where(inside, self._stacked(name, value, shape), state[name])
+                    unassigned.discard(name)
         results = {name: np.array(state[name]) for name in passed}
         return results if isinstance(cells, Mapping) else results[passed[0]]
 
