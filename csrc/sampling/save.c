@@ -67,7 +67,7 @@ static hiplet_status add_graph(hl_call *call, draft *self, const hiplet_csr *by_
         same_words(call, out.offsets, in.offsets, hl_bytes_of(by_source->offsets)) &&
         same_words(call, out.ends, in.ends, hl_bytes_of(by_source->ends)) &&
         (!out.weighted ||
-         same_words(call, out_weights, in_weights, hl_bytes_of(by_source->weights)));
+         same_words(call, out_weights, in_weights, out.arcs * (int64_t)sizeof *out_weights));
     add_rows(self, HL_SAVED_OUT, &out);
     if (!symmetric) add_rows(self, HL_SAVED_IN, &in);
     if (out.weighted) add(self, HL_SAVED_WEIGHTS, out_weights, out.arcs);

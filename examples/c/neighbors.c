@@ -57,7 +57,7 @@ int main(void) {
     }
 
     /* On a ring the sizes are known. Elsewhere hiplet_subgraph_counts gives them. */
-    int64_t nodes[3], edge_index[2][3];
+    int64_t nodes[3] = {0}, edge_index[2][3] = {{0}};
     const hiplet_view nodes_view = hiplet_view_of(nodes, HIPLET_INT, 64, 3);
     const hiplet_view edges_view = hiplet_view_of(edge_index, HIPLET_INT, 64, 6);
     check(hiplet_subgraph_write(found, &nodes_view, &edges_view, NULL));

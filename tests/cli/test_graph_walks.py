@@ -85,10 +85,12 @@ def test_weights_and_node2vec_s_options(walk):
 def test_a_label_stays_one_word(walk):
     labels = ["New York", "50%20", "tab\tand\nline", "né\u00a0e", "%", ""]
     Graph.from_edges(labels[:-1], labels[1:]).save("chain")
-    Path("starts").write_bytes(b"\xef\xbb\xbfNew York\r\n\r\n")
+    Path("starts").write_bytes(b"\xef\xbb\xbfNew York \r\n \r\n")
     words = walk("chain --starts starts -o -").split()
     assert (list(map(unquote, words[:-1])), words[-1]) == (labels[:-1], "%")
     assert len(set(words)) == len(labels)
+    Path("starts").write_text("\n")
+    assert "starts has no labels" in walk("chain --starts starts", status=1)
 
 
 @pytest.mark.parametrize(

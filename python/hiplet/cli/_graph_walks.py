@@ -67,14 +67,16 @@ def _listed(path: str, graph: Graph) -> NDArray[np.int64]:
     """Text labels are one to a line."""
     if not graph.num_vertices or not isinstance(graph.ids[0], str | bytes):
         return graph.vertices_of(read_keys(path).tolist())
-    lines = filter(None, Path(path).read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines())
-    is_text = isinstance(graph.ids[0], str)
-    return graph.vertices_of(line.decode() if is_text else line for line in lines)
+    with open(path, encoding="utf-8-sig") as file:
+        labels = list(filter(None, map(str.strip, file)))
+    return graph.vertices_of(labels if isinstance(graph.ids[0], str) else map(str.encode, labels))
 
 
 def _starts(arguments: argparse.Namespace, graph: Graph, rng: Generator) -> NDArray[Any]:
     if arguments.starts:
-        return _listed(arguments.starts, graph)
+        if not len(listed := _listed(arguments.starts, graph)):
+            raise ValueError(f"{arguments.starts} has no labels")
+        return listed
     if not graph.num_vertices:
         raise ValueError(f"{arguments.file} has no vertices")
     if arguments.walkers:
@@ -137,8 +139,6 @@ class _Corpus:
     def __iter__(self) -> Iterator[NDArray[Any]]:
         """word2vec learns best if each round takes the vertices in a new order."""
         at_once = max(_VERTICES_AT_ONCE // (self.steps + 1), 1)
-        if not self.count:
-            yield self.first
         for _ in range(self._rounds):
             starts = self._for_starts.permutation(self._starts) if self._from_all else self._starts
             for at in range(0, len(starts), at_once):
@@ -160,9 +160,9 @@ def _write(path: str | None, corpus: _Corpus, graph: Graph) -> None:
         if path:
             file, sentences = stack.enter_context(_output.created(path)), _Sentences(graph.ids)
         for walks in corpus:
-            if path and len(walks):
+            if path:
                 file.write(sentences(walks))
-            work.advance((done := done + len(walks)) / max(corpus.count, 1))
+            work.advance((done := done + len(walks)) / corpus.count)
 
 
 def run(arguments: argparse.Namespace) -> Report | None:
