@@ -60,3 +60,14 @@ def fit(side: int, steps: int, device: hl.Device) -> Contest:
 )
 def reaction(device: hl.Device) -> Contest:
     return fit(2048, 240, device)
+
+
+@case(
+    "stencil.gradient.reaction.cpu",
+    "Gray-Scott, 1024^2, 120 steps, gradients of the start and the parameters",
+    "autograd through a torch.compile step",
+    None,
+    on_gpu=False,
+)
+def reaction_on_cpu(device: hl.Device) -> Contest:
+    return fit(1024, 120, device)

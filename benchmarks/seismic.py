@@ -165,3 +165,14 @@ def pml(device: hl.Device) -> Contest:
 )
 def pml_gradient(device: hl.Device) -> Contest:
     return gradient(Survey((751, 2301), 4, 1200, device))
+
+
+@case(
+    "stencil.gradient.pml.cpu",
+    "the velocity's gradient on 200 x 600, 2 shots, 600 steps, in a quarter of the peer's memory",
+    "Deepwave",
+    None,
+    on_gpu=False,
+)
+def pml_gradient_on_cpu(device: hl.Device) -> Contest:
+    return gradient(Survey((200, 600), 2, 600, device))
