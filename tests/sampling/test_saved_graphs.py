@@ -92,12 +92,18 @@ def test_a_graph_of_eight_times_its_cache(real_device, tmp_path):
     graph = skewed("cpu", False, vertices=50_000, edges=500_000, directed=False)
     graph.save(tmp_path)
     cache_bytes = sum(file.stat().st_size for file in tmp_path.iterdir()) // 8
-    device = hl.Device(real_device)
-    stored, seeds = Graph.open(tmp_path, cache_bytes, device=device), np.arange(1024)
+    stored, seeds = Graph.open(tmp_path, cache_bytes, device=real_device), np.arange(1024)
     assert_same(*(one.sample_neighbors(seeds, [15, 10, 5], 1) for one in (stored, graph)))
     assert_array_equal(*(one.random_walks(seeds, 20, 1, q=2) for one in (stored, graph)))
-    if not device.is_gpu:
-        assert device.memory()[0] <= cache_bytes
+
+
+@pytest.mark.parametrize("cache_bytes", [20_000, 100_000])
+def test_the_hubs_and_the_files_share_the_cache(tmp_path, cache_bytes):
+    skewed("cpu", vertices=5000, edges=20_000, directed=False).save(tmp_path)
+    device = hl.Device("sim64")
+    graph = Graph.open(tmp_path, cache_bytes, device=device)
+    graph.random_walks([0], 1, 0)
+    assert device.memory()[0] == pytest.approx(cache_bytes, abs=4096)
 
 
 def test_a_saved_graph_is_the_same_from_any_device(device, folder, tmp_path):
