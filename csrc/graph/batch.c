@@ -1,3 +1,4 @@
+#include "graph/push_args.h"
 #include "graph/solve.h"
 
 /* What a block needs for each vertex. */

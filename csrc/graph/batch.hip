@@ -85,11 +85,13 @@ class LocalPush {
     HIPLET_FN void scatter() {
         for (; at.position < at.size && work < work_per_launch; at.position += blockDim.x) {
             const u32 i = at.position + threadIdx.x;
-            hl_push_job job = {};
+            hl_arc_job job = {};
             if (i < at.size)
                 job = {g.out.offsets[current()[i]], amounts[i], g.out_degrees[current()[i]]};
-            if (i < at.size && !job.count) deposit(source(), job.amount);
-            work += blockDim.x + each_arc(g, job, [&](u32 v, u64 amount) { deposit(v, amount); });
+            if (i < at.size && !job.count) deposit(source(), job.message);
+            work += blockDim.x + each_arc(job, [&](i64 arc, u64 message) {
+                        deposit(g.out.ends[arc], carried(g, arc, message));
+                    });
         }
     }
 
@@ -106,7 +108,7 @@ class LocalPush {
         residuals[v] = split.remainder | mark;
         if (!masses[v]) pushed[block_add(&sizes.pushed, 1)] = v;
         masses[v] += split.kept;
-        return split.amount;
+        return split.message;
     }
 
     // Once pushing has ended, `amounts` and `pushed` are the entries to be ranked.

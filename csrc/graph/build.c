@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-static const char BUILD[] = "graph/build.hip";
+static const char BUILD[] = "graph/build.hip", WEIGHTS[] = "graph/weights.hip";
 static const hiplet_graph_options defaults = {sizeof defaults, .vertices = -1};
 
 typedef struct edge_list {
@@ -25,7 +25,7 @@ static void sort_scratch(hl_call *call, void *keys, int64_t count, int code) {
 }
 
 /* Sorts the keys, stably if they have weights, the first `kept` of which go to `sorted`. */
-static void sort_arcs(hl_call *call, hl_build_args *a, int64_t kept, double *sorted) {
+static void sort_arcs(hl_call *call, hl_build_args *a, int64_t kept, void *sorted) {
     if (!a->arc_weights) {
         sort_scratch(call, a->keys, a->count, HL_UNSIGNED);
         return;
@@ -35,14 +35,15 @@ static void sort_arcs(hl_call *call, hl_build_args *a, int64_t kept, double *sor
     hl_sort(call, &job);
     a->keys = hl_scratch(call, hl_u64, kept);
     hl_gather(call, hl_rows_of(job.keys.data, a->keys, sizeof *a->keys), job.order, kept);
-    hl_gather(call, hl_rows_of(a->arc_weights, sorted, sizeof *sorted), job.order, kept);
+    hl_gather(call, hl_rows_of(a->arc_weights, sorted, a->graph.weight_bytes), job.order, kept);
     a->arc_weights = sorted;
 }
 
 static hl_csr make_rows(hl_call *call, hl_build_args *a, hl_block **memory) {
     const int64_t arcs = a->graph.arcs, vertices = a->graph.vertices;
-    a->csr.probabilities = a->arc_weights ? hl_hold(call, memory, double, arcs) : NULL;
-    sort_arcs(call, a, arcs, a->csr.probabilities);
+    a->csr.weights =
+        a->graph.weight_bytes ? hl_hold(call, memory, char, arcs * a->graph.weight_bytes) : NULL;
+    sort_arcs(call, a, arcs, a->csr.weights);
     a->csr.offsets = hl_hold(call, memory, hl_i64, vertices + 1);
     a->csr.ends = hl_hold(call, memory, hl_u32, arcs);
     hl_launch_over(call, BUILD, "split_keys", hl_max(arcs, vertices + 1), a);
@@ -56,7 +57,7 @@ static hl_csr transpose(hl_call *call, hiplet_graph *graph, hl_csr rows) {
                        .count = g->arcs,
                        .shift = shift_for(g->vertices),
                        .keys = hl_scratch(call, hl_u64, g->arcs),
-                       .arc_weights = rows.probabilities,
+                       .arc_weights = rows.weights,
                        .csr = rows};
     hl_launch_over(call, BUILD, "reverse_arcs", g->arcs, &a);
     const hl_csr columns = make_rows(call, &a, &graph->memory);
@@ -64,22 +65,10 @@ static hl_csr transpose(hl_call *call, hiplet_graph *graph, hl_csr rows) {
     return columns;
 }
 
-/* A weighted graph's arcs by source, with their probabilities in `memory`. */
-static hl_csr normalize(hl_call *call, const hiplet_graph *graph, hl_block **memory) {
-    hl_build_args a = {graph->on_device, .csr = graph->on_device.out};
-    a.csr.probabilities = hl_hold(call, memory, double, a.graph.arcs);
-    hl_transfer(call, a.csr.probabilities, graph->weights, a.graph.arcs * (int64_t)sizeof(double),
-                HL_ON_DEVICE);
-    hl_launch_over(call, BUILD, "normalize_weights", a.graph.vertices, &a);
-    return a.csr;
-}
-
 hiplet_status hl_need_out_arcs(hl_call *call, hiplet_graph *graph) {
-    const hl_graph *g = &graph->on_device;
-    if (g->out.probabilities || (g->out.offsets && !graph->weights)) return call->status;
+    if (graph->on_device.out.offsets) return call->status;
     const hl_block *held = graph->memory;
-    const hl_csr out =
-        graph->weights ? normalize(call, graph, &graph->memory) : transpose(call, graph, g->in);
+    const hl_csr out = transpose(call, graph, graph->on_device.in);
     if (hl_wait(call))
         hl_pool_give(call->context, &graph->memory, held);
     else
@@ -168,7 +157,7 @@ static hiplet_status renumber(hl_call *call, hiplet_graph *graph, hl_build_args 
     a->graph.out_degrees = hl_hold(call, &graph->memory, hl_u32, n);
     a->degrees = hl_zeroed(call, hl_u64, 2 * n);
     a->other_keys = hl_scratch(call, hl_u64, n);
-    a->by_target = !a->arc_weights;
+    a->by_target = !a->graph.weight_bytes;
     /* Well inside what would fit, at 4 or 8 bytes a rank. */
     a->hot_vertices = (hl_u32)(hl_hot_bytes(call->device) / 10);
     a->near_vertices = (hl_u32)(hl_pass_bytes(call->device) / 12);
@@ -186,11 +175,38 @@ static hiplet_status renumber(hl_call *call, hiplet_graph *graph, hl_build_args 
     return HIPLET_OK;
 }
 
+/* Weights are added up by source, and then kept only by target: as they were given and as narrow
+ * as that allows, unless some total is too extreme to divide a rank by. */
+static hiplet_status weigh(hl_call *call, hiplet_graph *graph, hl_csr by_source) {
+    hl_graph *g = &graph->on_device;
+    g->out_weights = hl_hold(call, &graph->memory, double, g->vertices);
+    hl_weights_found found;
+    hl_weights_args a = {*g, by_source.offsets, by_source.weights,
+                         hl_scratch(call, double, g->vertices),
+                         hl_zeroed(call, hl_weights_found, 1)};
+    hl_launch_over(call, WEIGHTS, "add_up_weights", g->vertices, &a);
+    HL_TRY(hl_download(call, &found, a.found, sizeof found));
+    if (!found.inexact && !found.extreme) {
+        g->weight_bytes = sizeof(float);
+        by_source.weights = a.narrow = hl_scratch(call, float, g->arcs);
+        hl_launch_over(call, WEIGHTS, "narrow_weights", g->arcs, &a);
+    }
+    g->in = transpose(call, graph, by_source);
+    if (!found.extreme) return call->status;
+
+    a.given = graph->given_weights = g->in.weights;
+    g->in.weights = hl_hold(call, &graph->memory, double, g->arcs);
+    a.graph = *g;
+    hl_launch_over(call, WEIGHTS, "scale_weights", g->arcs, &a);
+    return call->status;
+}
+
 static void compile_ahead(hl_call *call, const edge_list *edges) {
     static const char *const kernels[] = {"pack_edges",        "count_degrees", "classify_vertices",
                                           "renumber_vertices", "renumber_arcs", "split_keys",
                                           "list_pieces",       "list_labels",   "number_labels"};
-    static const char *const weighted[] = {"normalize_weights", "reverse_arcs"};
+    static const char *const reversal[] = {"reverse_arcs"}, *const weighing[] = {"add_up_weights",
+                                                                                 "narrow_weights"};
     const int64_t count = hl_count(edges->targets), vertices = edges->options.vertices;
     /* The sorts take longest, so they start first. */
     hl_expect_sort(call, vertices < 0 ? 2 * count : vertices, sizeof(hl_u64), false);
@@ -199,7 +215,8 @@ static void compile_ahead(hl_call *call, const edge_list *edges) {
     hl_compile_ahead(call, BUILD, kernels, HL_COUNT(kernels));
     if (vertices < 0) hl_expect_distinct(call);
     if (!edges->weights) return;
-    hl_compile_ahead(call, BUILD, weighted, HL_COUNT(weighted));
+    hl_compile_ahead(call, BUILD, reversal, HL_COUNT(reversal));
+    hl_compile_ahead(call, WEIGHTS, weighing, HL_COUNT(weighing));
     hl_expect_gather(call);
 }
 
@@ -210,14 +227,10 @@ static hiplet_status build(hl_call *call, const edge_list *edges, hiplet_graph *
     HL_TRY(pack(call, edges, graph, &a));
     HL_TRY(renumber(call, graph, &a));
     *g = a.graph;
-    if (a.by_target) {
+    if (a.by_target)
         g->in = make_rows(call, &a, &graph->memory);
-    } else { /* weights are normalised by source */
-        g->out = make_rows(call, &a, &graph->memory);
-        graph->weights = g->out.probabilities;
-        g->out.probabilities = NULL;
-        g->in = transpose(call, graph, normalize(call, graph, &call->scratch));
-    }
+    else
+        HL_TRY(weigh(call, graph, make_rows(call, &a, &call->scratch)));
 
     const int64_t hubs = g->class_starts[1];
     int64_t hub_arcs = 0;
@@ -241,7 +254,9 @@ static hiplet_status create(hiplet_context *context, const edge_list *edges,
              edges->options.vertices);
     hiplet_graph *graph = malloc(sizeof *graph);
     if (!graph) return HL_NO_MEMORY();
-    *graph = (hiplet_graph){hl_retain(context), .on_device.vertices = edges->options.vertices};
+    *graph =
+        (hiplet_graph){hl_retain(context), .on_device = {edges->options.vertices,
+                                                         .weight_bytes = edges->weights ? 8 : 0}};
     hl_call call;
     hiplet_status status = hl_begin(context, &call);
     if (!status) status = hl_end(&call, build(&call, edges, graph));
@@ -288,7 +303,7 @@ hiplet_status hiplet_graph_describe(const hiplet_graph *graph, hiplet_graph_info
     hl_call call;
     HL_TRY(hl_begin(graph->context, &call));
     hiplet_graph_info about = {graph->on_device.vertices, graph->on_device.arcs, 0,
-                               graph->on_device.in.probabilities != NULL};
+                               graph->on_device.weight_bytes != 0};
     for (const hl_block *block = graph->memory; block; block = block->next)
         about.bytes += block->bytes;
     hl_give_struct(info, size, &about, sizeof about);

@@ -52,7 +52,8 @@ HL_KERNEL(pack_edges, hl_build_args, HL_BLOCK, 1) {
         a.keys[at] = kept ? source << a.shift | target : left_out;
         if (a.undirected)
             a.keys[at + 1] = kept && source != target ? target << a.shift | source : left_out;
-        if (a.arc_weights) a.arc_weights[at] = a.arc_weights[at + a.undirected] = weight;
+        if (auto *weights = static_cast<double *>(a.arc_weights))
+            weights[at] = weights[at + a.undirected] = weight;
     }
 }
 
@@ -63,22 +64,30 @@ HL_KERNEL(drop_repeats, hl_build_args, HL_BLOCK, 1) {
 
 HIPLET_FN u32 end_of(const hl_build_args &a, u64 key) { return u32(key & ((1ull << a.shift) - 1)); }
 
+// An arc is local if the ranks between its ends fit in any L1, and are a small part of all.
+constexpr i64 local_vertices = 8192, local_share = 16;
+
 // `degrees` has a pair for each vertex: out, then in.
 HL_KERNEL(count_degrees, hl_build_args, HL_BLOCK, 1) {
-    u64 arcs = 0;
+    const u64 reach = lesser(local_vertices, a.graph.vertices / local_share);
+    u64 arcs = 0, local = 0;
     for (i64 i : grid_range(a.count)) {
         const u64 key = a.keys[i];
         if (key == left_out) continue;
-        atomicAdd(&a.degrees[2 * (key >> a.shift)], 1ull);
-        atomicAdd(&a.degrees[2 * u64(end_of(a, key)) + 1], 1ull);
+        const u64 source = key >> a.shift, target = end_of(a, key);
+        atomicAdd(&a.degrees[2 * source], 1ull);
+        atomicAdd(&a.degrees[2 * target + 1], 1ull);
         arcs++;
+        local += greater(source, target) - lesser(source, target) <= reach;
     }
     grid_sum(&a.stats->arcs, arcs);
+    grid_sum(&a.stats->local_arcs, local);
 }
 
 constexpr int class_shift = 40;
 
 HL_KERNEL(classify_vertices, hl_build_args, HL_BLOCK, 1) {
+    const bool keeps_order = hl_has_locality(a.stats);
     u64 most_in = 0, most_out = 0;
     for (i64 v : grid_range(a.graph.vertices)) {
         const u64 out = a.degrees[2 * v], in = a.degrees[2 * v + 1];
@@ -86,7 +95,7 @@ HL_KERNEL(classify_vertices, hl_build_args, HL_BLOCK, 1) {
             in <= HL_EDGES_PER_LANE ? 0 : 64 - __clzll((in - 1) / HL_EDGES_PER_LANE);
         const u64 in_class = in > HL_PIECE_EDGES ? 0 : greater(HL_CLASSES - 1 - doublings, 1);
         const u64 out_class = out ? __clzll(out | 7) : 64; // low degrees all count alike
-        a.other_keys[v] = in_class << class_shift | out_class << 32 | v;
+        a.other_keys[v] = in_class << class_shift | (keeps_order ? 0 : out_class << 32) | v;
         most_in = greater(most_in, in);
         most_out = greater(most_out, out);
     }
@@ -135,24 +144,6 @@ HL_KERNEL(reverse_arcs, hl_build_args, HL_BLOCK, 1) {
         a.keys[i] =
             u64(a.csr.ends[i]) << a.shift |
             first_where(i64(0), a.graph.vertices, [&](i64 v) { return a.csr.offsets[v + 1] > i; });
-}
-
-// One thread a row, with Kahan's summation: the same on every device, and accurate at hubs.
-// Scaling by the heaviest keeps the sum finite.
-HL_KERNEL(normalize_weights, hl_build_args, HL_BLOCK, 1) {
-    for (i64 v : grid_range(a.graph.vertices)) {
-        double *first = a.csr.probabilities + a.csr.offsets[v],
-               *last = a.csr.probabilities + a.csr.offsets[v + 1];
-        double heaviest = 0, sum = 0, lost = 0;
-        for (const double *weight = first; weight < last; weight++)
-            heaviest = greater(heaviest, *weight);
-        for (const double *weight = first; weight < last; weight++) {
-            const double term = *weight / heaviest - lost, next = sum + term;
-            lost = (next - sum) - term;
-            sum = next;
-        }
-        for (double *weight = first; weight < last; weight++) *weight = *weight / heaviest / sum;
-    }
 }
 
 // Hub r's pieces begin at offsets[r] / HL_PIECE_EDGES + r, which leaves it enough with no scan.

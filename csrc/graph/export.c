@@ -8,7 +8,7 @@ static const char EXPORT[] = "graph/export.hip";
 static hiplet_status export_arcs(hl_call *call, const hiplet_graph *graph,
                                  const hiplet_view *sources, const hiplet_view *targets,
                                  const hiplet_view *weights) {
-    const hl_export_args a = {graph->on_device, graph->weights,
+    const hl_export_args a = {graph->on_device, graph->given_weights,
                               weights ? hl_output(call, weights) : NULL, hl_output(call, sources),
                               hl_output(call, targets)};
     hl_launch_over(call, EXPORT, "export_arcs", a.graph.arcs, &a);
@@ -32,7 +32,7 @@ hiplet_status hiplet_graph_arcs(const hiplet_graph *graph, const hiplet_view *so
 static hiplet_status export_rows(hl_call *call, const hiplet_graph *graph, bool by_target,
                                  const hiplet_csr *rows) {
     const hl_graph *g = &graph->on_device;
-    hl_export_args a = {*g, graph->weights, .by_target = by_target,
+    hl_export_args a = {*g, graph->given_weights, .by_target = by_target,
                         .keys = hl_scratch(call, hl_u64, g->arcs)};
     hl_sort_job job = {{a.keys, g->arcs, HL_UNSIGNED, 64}, a.keys, .expendable = true};
     hl_launch_over(call, EXPORT, "list_keys", g->arcs, &a);

@@ -1,6 +1,6 @@
 // From a graph to a list of arcs, or to CSR rows. The sort for those is launched by export.c.
-#include "core/builtin.hpp"
 #include "graph/export_args.h"
+#include "graph/graph.hpp"
 
 using namespace hiplet;
 
@@ -8,16 +8,16 @@ struct Arc {
     u32 source, target;
 };
 
-// In the caller's numbering. Arcs are counted in the order of the given weights, if there are any.
+// In the caller's numbering.
 HIPLET_FN Arc arc_at(const hl_export_args &a, i64 i) {
     const hl_graph &g = a.graph;
-    const hl_csr &rows = a.given ? g.out : g.in;
-    const i64 row = first_where(i64(0), g.vertices, [&](i64 v) { return rows.offsets[v + 1] > i; });
-    const u32 owner = g.old_of_new[row], end = g.old_of_new[rows.ends[i]];
-    return a.given ? Arc{owner, end} : Arc{end, owner};
+    const i64 row = first_where(i64(0), g.vertices, [&](i64 v) { return g.in.offsets[v + 1] > i; });
+    return {g.old_of_new[g.in.ends[i]], g.old_of_new[row]};
 }
 
-HIPLET_FN double weight_at(const hl_export_args &a, i64 i) { return a.given ? a.given[i] : 1; }
+HIPLET_FN double weight_at(const hl_export_args &a, i64 i) {
+    return a.given ? a.given[i] : a.graph.weight_bytes ? weight_of(a.graph, a.graph.in, i) : 1;
+}
 
 HL_KERNEL(export_arcs, hl_export_args, HL_BLOCK, 1) {
     for (i64 i : grid_range(a.graph.arcs)) {

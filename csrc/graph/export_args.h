@@ -5,7 +5,7 @@
 
 typedef struct hl_export_args {
     hl_graph graph;
-    const double *given; /* the graph's weights, or null */
+    const double *given; /* the weights, if they are not those of the graph's `in` */
     double *weights;
 
     /* A list of arcs. */

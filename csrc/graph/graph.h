@@ -11,12 +11,12 @@ struct hiplet_graph {
     hiplet_context *context;
     hl_block *memory;
     hl_graph on_device;
-    hl_i64 *labels;  /* null: 0, 1, 2 ... */
-    double *weights; /* as they were given, for the arcs of `out`; null: there are none */
+    hl_i64 *labels;        /* null: 0, 1, 2 ... */
+    double *given_weights; /* of `in`, if its own had to be scaled */
     hl_graph_stats stats;
 };
 
-/* Push needs the arcs by source, or their probabilities, which are built when it first does. */
+/* Push needs the arcs by source, which are built when it first does. */
 hiplet_status hl_need_out_arcs(hl_call *, hiplet_graph *);
 
 /* The ranks that a sweep keeps in shared memory, and those that one of its passes gathers from. */

@@ -3,7 +3,7 @@
 #ifndef HL_GRAPH_PART_ARGS_H
 #define HL_GRAPH_PART_ARGS_H
 
-#include "graph/rank_args.h"
+#include "graph/iterates_args.h"
 
 /* A vertex's total weight is in limbs, of which the first counts units of 2^-HL_LIMB_BITS, and
  * each of the others units as much smaller again. The rest of a word is room for carries. */
@@ -34,7 +34,6 @@ typedef struct hl_arcs_args {
     hl_u64 *totals, *fault;
 } hl_arcs_args;
 
-/* A vertex's share is its rank over the weight that leaves it, or over 1 if it dangles. */
 typedef struct hl_sweeper_args {
     hl_arcs arcs;
     const hl_i64 *bounds;
@@ -42,11 +41,10 @@ typedef struct hl_sweeper_args {
     const hl_u64 *totals;
     hl_u32 *numbers;
     double *out_weights;
-    void *shares, *ranks;
+    hl_iterates iterates;
+    void *ranks;
     hl_surfer surfer;
-    double dangling_mass; /* damped */
     hl_u64 *flows;
-    hl_sweep_sums *sums;
 } hl_sweeper_args;
 
 #endif

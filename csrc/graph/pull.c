@@ -1,4 +1,7 @@
+#include "graph/gather.h"
+#include "graph/iterates.h"
 #include "graph/methods.h"
+#include "graph/pull_args.h"
 
 #include <float.h>
 #include <math.h>
@@ -6,9 +9,7 @@
 
 static const char PULL[] = "graph/pull.hip", SMALL[] = "graph/pull_small.hip";
 
-/* Shared memory serves a gather many times faster than L1 can, and pays for filling it if one arc
- * in HOT_SHARE comes from there. */
-enum { HOT_SHARE = 8, SWEEPS_AT_ONCE = 6 };
+enum { SWEEPS_AT_ONCE = 6 };
 
 /* Up to these, one block beats a launch for each sweep, and ends soon enough not to need
  * cancelling. */
@@ -23,17 +24,6 @@ double hl_pull_floor(const hl_solve *solve) {
                                       3 * (double)solve->graph->on_device.vertices / HL_UNIT);
 }
 
-/* Where most arcs come from all over, a sweep goes in passes whose sources each fit in L2. */
-static int64_t count_passes(const hl_device *device, const hl_graph_stats *stats,
-                            int64_t share_bytes) {
-    const int64_t most = HL_TUNED(&device->chip, pull_most_passes),
-                  needed = hl_divide_up(share_bytes, hl_pass_bytes(device));
-    const bool scattered = stats->far_arcs > stats->arcs / 2;
-    return scattered && needed <= HL_TUNED(&device->chip, pull_hopeless_passes)
-               ? hl_min(needed, most)
-               : 1;
-}
-
 static void record(hl_solve *solve, const hl_pull_state *state, int64_t before, int64_t blocks) {
     for (int64_t i = before; i < state->sweeps; i++)
         hl_log_round(solve, solve->graph->on_device.vertices, blocks, HIPLET_PULL);
@@ -41,13 +31,15 @@ static void record(hl_solve *solve, const hl_pull_state *state, int64_t before, 
     solve->result.error_bound = state->bound;
 }
 
-static hiplet_status pull_in_one_block(hl_solve *solve, hl_pull_args a) {
+static hiplet_status pull_in_one_block(hl_solve *solve, hl_stopping stopping) {
     hl_call *call = solve->call;
-    a.state = hl_hold_bytes(call, &call->scratch, HL_MAPPED_MEMORY, sizeof *a.state);
-    const char *kernel = a.graph.in.probabilities
-                             ? (solve->single ? "weighted_solve32" : "weighted_solve64")
-                             : (solve->single ? "solve32" : "solve64");
-    const int64_t threads = hl_round_up(a.graph.vertices, call->device->info.wave_size);
+    const hl_graph *g = &solve->graph->on_device;
+    const hl_small_args a = {
+        *g, solve->ranks, hl_surfer_of(solve, g->vertices), stopping,
+        hl_hold_bytes(call, &call->scratch, HL_MAPPED_MEMORY, sizeof *a.state)};
+    const char *kernel = g->weight_bytes ? (solve->single ? "weighted_solve32" : "weighted_solve64")
+                                         : (solve->single ? "solve32" : "solve64");
+    const int64_t threads = hl_round_up(g->vertices, call->device->info.wave_size);
     hl_launch(call, hl_builtin(call, SMALL, kernel), 1, (int)hl_min(threads, HL_SMALL_BLOCK), 0,
               &a);
     HL_TRY(hl_time_phase(solve, &solve->result.iterate_seconds));
@@ -55,44 +47,40 @@ static hiplet_status pull_in_one_block(hl_solve *solve, hl_pull_args a) {
     return HIPLET_OK;
 }
 
-static hiplet_status pull_by_sweeps(hl_solve *solve, hl_pull_args a) {
+static hiplet_status pull_by_sweeps(hl_solve *solve, hl_stopping stopping) {
     hl_call *call = solve->call;
-    const hl_graph *g = &a.graph;
-    const hl_graph_stats *stats = &solve->graph->stats;
-    const int64_t n = g->vertices, size = solve->single ? 4 : 8;
-    const int64_t passes = count_passes(call->device, stats, n * size);
-    const int64_t hot_bytes =
-        passes > 1 || stats->hot_arcs < stats->arcs / HOT_SHARE ? 0 : hl_hot_bytes(call->device);
-    const int threads = HL_TUNED(&call->device->chip, pull_block_threads);
-    for (int i = 0; i < 2; i++) a.shares[i] = hl_scratch_bytes(call, n * size);
-    a.piece_sums = hl_scratch(call, double, g->pieces);
-    a.row_sums = passes > 1 ? hl_scratch(call, double, n) : NULL;
-    a.hot = (hl_u32)hl_min(hot_bytes / size, n);
-    a.state = hl_zeroed(call, hl_pull_state, 1);
-
-    const char *const kernels[] = {
-        g->in.probabilities ? (solve->single ? "weighted_sweep32" : "weighted_sweep64")
-                            : (solve->single ? "sweep32" : "sweep64"),
-        solve->single ? "start32" : "start64", solve->single ? "write_ranks32" : "write_ranks64"};
+    const hl_graph *g = &solve->graph->on_device;
+    const int64_t n = g->vertices;
+    static const char *const sweeps[][3] = {{"sweep64", "sweep_narrow64", "sweep_wide64"},
+                                            {"sweep32", "sweep_narrow32", "sweep_wide32"}};
+    const char *const kernels[] = {sweeps[solve->single][hl_weight_kind(g)],
+                                   solve->single ? "start32" : "start64",
+                                   solve->single ? "write_ranks32" : "write_ranks64"};
     hl_compile_ahead(call, PULL, kernels, HL_COUNT(kernels));
-    void *sweep = hl_builtin(call, PULL, kernels[0]);
-    const int shared_bytes = (int)(a.hot * size);
-    const int64_t blocks = hl_min(hl_resident_blocks(call, sweep, threads, shared_bytes),
-                                  hl_divide_up(n + g->arcs, 4096));
+    hl_expect_extrapolation(solve);
+    const hl_gather_plan plan = hl_plan_gather(
+        call, solve->graph, hl_builtin(call, PULL, kernels[0]), solve->single ? 4 : 8);
+
+    hl_iterates_state state;
+    hl_pull_args a = {*g,
+                      hl_hold_iterates(solve, &call->scratch, n, stopping, &state),
+                      solve->ranks,
+                      hl_surfer_of(solve, n),
+                      hl_scratch(call, double, g->pieces),
+                      plan.passes > 1 ? hl_scratch(call, double, n) : NULL};
+    a.iterates.out_degrees = g->out_degrees;
+    a.iterates.out_weights = g->out_weights;
     hl_launch_over(call, PULL, kernels[1], n, &a);
 
-    /* A sweep that finds the work done returns at once, so several can be queued blind. */
-    solve->result.error_bound = 2 + a.rounding;
-    for (hl_pull_state state = {.done = a.most_sweeps <= 0}; !state.done;) {
-        const int64_t before = state.sweeps;
-        for (int i = 0; i < (hl_is_host(call->context) ? 1 : SWEEPS_AT_ONCE); i++)
-            for (int64_t pass = 0; pass < passes; pass++) {
-                a.first_source = (hl_u32)(n * pass / passes);
-                a.last_source = (hl_u32)(n * (pass + 1) / passes);
-                hl_launch(call, sweep, blocks, threads, shared_bytes, &a);
-            }
-        HL_TRY(hl_download(call, &state, a.state, sizeof state));
-        record(solve, &state, before, blocks);
+    /* A kernel that finds the work done returns at once, so several can be queued blind. */
+    const int64_t at_once = hl_is_host(call->context) ? 1 : SWEEPS_AT_ONCE;
+    solve->result.error_bound = state.pull.bound;
+    while (!state.pull.done) {
+        const int64_t before = state.pull.sweeps, until = hl_min(before + at_once, state.due);
+        for (int64_t i = before; i < until; i++) hl_launch_gather(call, &plan, &a.pass, &a);
+        if (until == state.due) hl_extrapolate(solve, &a.iterates);
+        HL_TRY(hl_download(call, &state, a.iterates.state, sizeof state));
+        record(solve, &state.pull, before, plan.blocks);
         HL_TRY(hl_report_bound(solve));
     }
     HL_TRY(hl_time_phase(solve, &solve->result.iterate_seconds));
@@ -102,17 +90,11 @@ static hiplet_status pull_by_sweeps(hl_solve *solve, hl_pull_args a) {
 
 static hiplet_status pull(hl_solve *solve, double rounding, int64_t most_sweeps) {
     const hl_graph *g = &solve->graph->on_device;
-    const hl_pull_args a = {*g,
-                            .ranks = solve->ranks,
-                            .surfer = hl_surfer_of(solve, g->vertices),
-                            .tolerance =
-                                solve->options.iterations < 0 ? solve->options.tolerance : 0,
-                            .rounding = rounding,
-                            .most_sweeps = most_sweeps};
+    const hl_stopping stopping = hl_stopping_of(solve, rounding, most_sweeps);
     const bool small = !solve->call->device->serial && g->vertices <= HL_SMALL_VERTICES &&
                        g->arcs <= SMALL_ARCS && solve->graph->stats.most_in <= SMALL_ROW &&
                        most_sweeps > 0 && most_sweeps <= SMALL_SWEEPS;
-    return small ? pull_in_one_block(solve, a) : pull_by_sweeps(solve, a);
+    return small ? pull_in_one_block(solve, stopping) : pull_by_sweeps(solve, stopping);
 }
 
 /* On a periodic graph, such as a path, float32's rounding can keep up an oscillation that is too

@@ -1,6 +1,8 @@
 // All the sweeps of a small graph in one block, because launches would cost more than they do.
 // The shares stay in shared memory, a thread sums a row, and one barrier parts two sweeps.
-#include "graph/pull.hpp"
+#include "graph/graph.hpp"
+#include "graph/pull_args.h"
+#include "graph/sweep.hpp"
 
 using namespace hiplet;
 
@@ -40,25 +42,25 @@ struct Totals {
 // What every sweep needs of one vertex.
 template <bool Weighted, u32 Room> class Row {
   public:
-    HIPLET_FN void load(const hl_pull_args &a, u32 v) {
+    HIPLET_FN void load(const hl_small_args &a, u32 v) {
         const hl_graph &g = a.graph;
         first = u32(g.in.offsets[v]), last = u32(g.in.offsets[v + 1]);
         kept = lesser(last - first, Room);
         HIPLET_UNROLL
         for (u32 i = 0; i != Room; i++) {
             sources[i] = i < kept ? g.in.ends[first + i] : padding;
-            probabilities[i] = Weighted && i < kept ? g.in.probabilities[first + i] : 0;
+            weights[i] = Weighted && i < kept ? weight_of(g, g.in, first + i) : 0;
         }
         dangles = !g.out_degrees[v];
-        divisor = divisor_of(g, v), reciprocal = 1 / divisor;
-        teleport = teleport_to(a.surfer, v);
+        divisor = divisor_of(out_weight(g, v)), reciprocal = 1 / divisor;
+        teleport = teleport_to(a.surfer, v, 1);
     }
 
     template <class T>
-    HIPLET_FN T next_share(const hl_pull_args &a, const T *shares, u32 v, double dangling_mass,
+    HIPLET_FN T next_share(const hl_small_args &a, const T *shares, u32 v, double dangling_mass,
                            hl_sweep_sums &sums) const {
-        const T share = T(rank_from(a.surfer, gather(a.graph.in, shares), dangling_mass, teleport) *
-                          reciprocal);
+        const T share =
+            T(rank_from(a.surfer, gather(a.graph, shares), dangling_mass, teleport) * reciprocal);
         count_update(sums, shares[v], share, divisor, dangles);
         return share;
     }
@@ -66,26 +68,26 @@ template <bool Weighted, u32 Room> class Row {
   private:
     u32 first, last, kept, sources[Room ? Room : 1];
     bool dangles;
-    double divisor, reciprocal, probabilities[Room ? Room : 1];
+    double divisor, reciprocal, weights[Room ? Room : 1];
     Teleport teleport;
 
-    template <class T> HIPLET_FN double gather(const hl_csr &in, const T *shares) const {
+    template <class T> HIPLET_FN double gather(const hl_graph &g, const T *shares) const {
         double sum = 0;
         HIPLET_UNROLL
         for (u32 i = 0; i != Room; i += group) {
             if (i >= kept) break;
             HIPLET_UNROLL
             for (u32 k = i; k < i + group; k++)
-                sum += shares[sources[k]] * (Weighted ? probabilities[k] : 1);
+                sum += shares[sources[k]] * (Weighted ? weights[k] : 1);
         }
         HIPLET_ROLLED
         for (u32 i = first + kept; i < last; i++)
-            sum += shares[in.ends[i]] * (Weighted ? in.probabilities[i] : 1);
+            sum += shares[g.in.ends[i]] * (Weighted ? weight_of(g, g.in, i) : 1);
         return sum;
     }
 };
 
-template <class T, bool Weighted> HIPLET_FN void solve(const hl_pull_args &a) {
+template <class T, bool Weighted> HIPLET_FN void solve(const hl_small_args &a) {
     HL_SHARED T shares[2][HL_SMALL_VERTICES + 1];
     HL_SHARED Totals totals[3]; // each is added to, read and cleared, in turn
     const hl_graph &g = a.graph;
@@ -95,7 +97,8 @@ template <class T, bool Weighted> HIPLET_FN void solve(const hl_pull_args &a) {
 
     hl_sweep_sums start = {};
     HIPLET_ROLLED
-    for (u32 v : block_range(n)) shares[0][v] = first_share<T>(a, v, start);
+    for (u32 v : block_range(n))
+        shares[0][v] = first_share<T>(a.surfer, v, out_weight(g, v), start);
     if (threadIdx.x == 0) shares[0][padding] = shares[1][padding] = 0, totals[0] = totals[1] = {};
     __syncthreads();
     totals[0].add(start);
@@ -119,17 +122,18 @@ template <class T, bool Weighted> HIPLET_FN void solve(const hl_pull_args &a) {
         totals[turn].add(sums);
         if (threadIdx.x == 0) totals[next] = {};
         __syncthreads();
-        end_sweep(a, {totals[turn].change.value(), totals[turn].dangling.value()}, state);
+        end_sweep(a.stopping, {totals[turn].change.value(), totals[turn].dangling.value()}, 1,
+                  state);
     }
 
     HIPLET_ROLLED
     for (u32 v : block_range(n))
         static_cast<T *>(a.ranks)[g.old_of_new[v]] =
-            T(shares[state.sweeps & 1][v] * divisor_of(g, v));
+            T(shares[state.sweeps & 1][v] * divisor_of(out_weight(g, v)));
     if (threadIdx.x == 0) *a.state = state;
 }
 
-HL_KERNEL(solve32, hl_pull_args, HL_SMALL_BLOCK, 1) { solve<float, false>(a); }
-HL_KERNEL(solve64, hl_pull_args, HL_SMALL_BLOCK, 1) { solve<double, false>(a); }
-HL_KERNEL(weighted_solve32, hl_pull_args, HL_SMALL_BLOCK, 1) { solve<float, true>(a); }
-HL_KERNEL(weighted_solve64, hl_pull_args, HL_SMALL_BLOCK, 1) { solve<double, true>(a); }
+HL_KERNEL(solve32, hl_small_args, HL_SMALL_BLOCK, 1) { solve<float, false>(a); }
+HL_KERNEL(solve64, hl_small_args, HL_SMALL_BLOCK, 1) { solve<double, false>(a); }
+HL_KERNEL(weighted_solve32, hl_small_args, HL_SMALL_BLOCK, 1) { solve<float, true>(a); }
+HL_KERNEL(weighted_solve64, hl_small_args, HL_SMALL_BLOCK, 1) { solve<double, true>(a); }

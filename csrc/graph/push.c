@@ -1,4 +1,6 @@
+#include "graph/gather.h"
 #include "graph/methods.h"
+#include "graph/push_args.h"
 
 #include <float.h>
 #include <math.h>
@@ -7,6 +9,9 @@ static const char PUSH[] = "graph/push.hip";
 
 /* A worklist may grow a good deal before the host next sizes the grid. */
 enum { VERTICES_PER_BLOCK = 32, FEWEST_BLOCKS = 16 };
+
+/* An atomic addition for an arc costs about as much as gathering along this many. */
+enum { DENSE_SHARE = 4 };
 
 /* Apart from the units lost on each arc, which the kernels count: the doubles that mass passes
  * through, as a share of the 1 - d that is sure to be absorbed, and the output's own rounding. */
@@ -27,26 +32,52 @@ double hl_push_floor(const hl_solve *solve) {
     return rounding(solve) + loss * fmax(rounds / 4, 1 / (1 - damping));
 }
 
-static hl_push_job *take_jobs(hl_call *call, const hl_graph *g) {
-    return hl_scratch(call, hl_push_job, g->vertices + g->arcs / HL_PUSH_CHUNK);
+static hl_worklist make_worklist(hl_call *call, const hl_push_args *a, hl_u32 *vertices,
+                                 hl_u64 dense_arcs) {
+    const int64_t jobs = a->graph.vertices + a->graph.arcs / HL_JOB_ARCS;
+    return (hl_worklist){vertices, hl_scratch(call, hl_arc_job, jobs), dense_arcs,
+                         &a->state->worklist};
 }
 
-static hiplet_status run_rounds(hl_solve *solve, hl_call *call, const hl_push_args *a,
-                                hl_push_state *state) {
+/* Each of these two queues some rounds blind, and returns their blocks. Once the worklist calls for
+ * the other kind, the rest do nothing. */
+static int64_t queue_sparse_rounds(hl_call *call, const hl_push_args *a, int rounds,
+                                   const hl_worklist_state *list) {
     void *take = hl_builtin(call, PUSH, "take"), *scatter = hl_builtin(call, PUSH, "scatter");
-    const bool on_host = hl_is_host(call->context);
-    const int64_t resident = hl_resident_blocks(call, scatter, HL_BLOCK, 0);
+    const int64_t work = a->keeps_dangling || !list->listed ? a->graph.vertices : list->size;
+    const int64_t blocks =
+        hl_min(hl_is_host(call->context) ? hl_blocks_for(call, 16 * work)
+                                         : work / VERTICES_PER_BLOCK + FEWEST_BLOCKS,
+               hl_resident_blocks(call, scatter, HL_BLOCK, 0));
+    for (int i = 0; i < rounds; i++) {
+        hl_launch(call, take, blocks, HL_BLOCK, 0, a);
+        hl_launch(call, scatter, blocks, HL_BLOCK, 0, a);
+    }
+    return blocks;
+}
+
+static int64_t queue_dense_rounds(hl_call *call, hl_push_args *a, int rounds,
+                                  const hiplet_graph *graph) {
+    static const char *const gathers[] = {"gather", "gather_narrow", "gather_wide"};
+    const hl_gather_plan plan = hl_plan_gather(
+        call, graph, hl_builtin(call, PUSH, gathers[hl_weight_kind(&a->graph)]), sizeof(hl_u64));
+    a->messages = (hl_u64 *)a->worklist.jobs; /* which a dense round has no use for */
+    for (int i = 0; i < rounds; i++) {
+        hl_launch_over(call, PUSH, "take_all", a->graph.vertices, a);
+        hl_launch_gather(call, &plan, &a->pass, a);
+    }
+    return plan.blocks;
+}
+
+static hiplet_status run_rounds(hl_solve *solve, hl_call *call, hl_push_args *a,
+                                hl_push_state *state) {
+    const int rounds = hl_is_host(call->context) ? 1 : HL_ROUNDS_AT_ONCE;
     HL_TRY(hl_download(call, state, a->state, sizeof *state));
     while (state->outcome == HL_RUNNING) {
-        const int64_t before = state->rounds,
-                      work = a->keeps_dangling ? a->graph.vertices : state->size;
-        const int64_t blocks = hl_min(on_host ? hl_blocks_for(call, 16 * work)
-                                              : work / VERTICES_PER_BLOCK + FEWEST_BLOCKS,
-                                      resident);
-        for (int i = 0; i < (on_host ? 1 : HL_ROUNDS_AT_ONCE); i++) {
-            hl_launch(call, take, blocks, HL_BLOCK, 0, a);
-            hl_launch(call, scatter, blocks, HL_BLOCK, 0, a);
-        }
+        const int64_t before = state->rounds;
+        const int64_t blocks = state->worklist.dense
+                                   ? queue_dense_rounds(call, a, rounds, solve->graph)
+                                   : queue_sparse_rounds(call, a, rounds, &state->worklist);
         HL_TRY(hl_download(call, state, a->state, sizeof *state));
         for (int64_t round = before; round < state->rounds; round++)
             hl_log_round(solve, state->sizes[round % HL_ROUNDS_AT_ONCE], blocks, HIPLET_PUSH);
@@ -68,18 +99,22 @@ static hiplet_status resume_on_host(hl_solve *solve, hl_call *host, const hl_pus
     hl_call *call = solve->call;
     const int64_t n = a->graph.vertices, m = a->graph.arcs;
     hl_push_args there = *a;
-    there.graph.out = (hl_csr){copy_to_host(call, host, a->graph.out.offsets, (n + 1) * 8),
-                               copy_to_host(call, host, a->graph.out.ends, m * 4),
-                               copy_to_host(call, host, a->graph.out.probabilities, m * 8)};
+    there.graph.out =
+        (hl_csr){copy_to_host(call, host, a->graph.out.offsets, (n + 1) * 8),
+                 copy_to_host(call, host, a->graph.out.ends, m * 4),
+                 copy_to_host(call, host, a->graph.out.weights, m * a->graph.weight_bytes)};
+    there.graph.out_weights = copy_to_host(call, host, a->graph.out_weights, n * 8);
     there.graph.out_degrees = copy_to_host(call, host, a->graph.out_degrees, n * 4);
     there.residuals = copy_to_host(call, host, a->residuals, n * 8);
     there.masses = copy_to_host(call, host, a->masses, n * 8);
-    there.worklist = copy_to_host(call, host, a->worklist, n * 4);
     there.spread = copy_to_host(call, host, a->keeps_dangling ? a->spread : NULL, n * 8);
-    there.jobs = take_jobs(host, &a->graph);
     there.crossover = 0;
     state->outcome = HL_RUNNING;
+    state->worklist.dense = false; /* which spares copying the arcs by target */
     there.state = hl_upload(host, state, sizeof *state);
+    HL_TRY(host->status);
+    there.worklist = make_worklist(
+        host, &there, copy_to_host(call, host, a->worklist.vertices, n * 4), UINT64_MAX);
     HL_TRY(run_rounds(solve, host, &there, state));
     hl_transfer(call, a->masses, there.masses, n * 8, HL_TO_DEVICE);
     hl_transfer(call, a->state, state, sizeof *state, HL_TO_DEVICE);
@@ -114,8 +149,7 @@ hiplet_status hl_push(hl_solve *solve, uint64_t budget, bool *gave_up) {
     hl_push_args a = {*g,
                       hl_zeroed(call, hl_u64, n),
                       hl_zeroed(call, hl_u64, n),
-                      hl_scratch(call, hl_u32, n),
-                      take_jobs(call, g),
+                      {0},
                       solve->restart,
                       solve->dangling_to != NULL,
                       solve->single,
@@ -128,6 +162,9 @@ hiplet_status hl_push(hl_solve *solve, uint64_t budget, bool *gave_up) {
                       call->device->serial ? 0 : options->crossover,
                       hl_zeroed(call, hl_push_state, 1),
                       solve->ranks};
+    HL_TRY(call->status);
+    a.worklist =
+        make_worklist(call, &a, hl_scratch(call, hl_u32, n), (hl_u64)(g->arcs + n) / DENSE_SHARE);
     hl_launch_over(call, PUSH, "seed", n, &a);
     a.spread = solve->dangling_to;
 

@@ -3,11 +3,17 @@
 #define HL_GRAPH_SWEEP_HPP
 
 #include "core/builtin.hpp"
-#include "graph/rank_args.h"
+#include "graph/iterates_args.h"
 
 namespace hiplet {
 
 HIPLET_FN u64 to_fixed(double mass) { return u64(i64(mass * HL_UNIT)); }
+
+HIPLET_FN double from_fixed(u64 mass) { return double(mass) / HL_UNIT; }
+
+// What a rank is divided by to give its share.
+HIPLET_FN double divisor_of(u32 out_degree) { return greater(out_degree, 1); }
+HIPLET_FN double divisor_of(double out_weight) { return out_weight == 0 ? 1 : out_weight; }
 
 // A rank is by definition its stored share times its divisor, so its rounding counts once.
 HIPLET_FN void count_update(hl_sweep_sums &sums, double old_share, double share, double divisor,
@@ -16,8 +22,11 @@ HIPLET_FN void count_update(hl_sweep_sums &sums, double old_share, double share,
     if (dangles) sums.dangling += to_fixed(share);
 }
 
-HIPLET_FN double initial_rank(const hl_surfer &surfer, i64 v) {
-    return surfer.initial ? surfer.initial[v] : surfer.even;
+template <class T>
+HIPLET_FN T first_share(const hl_surfer &surfer, i64 v, double out_weight, hl_sweep_sums &sums) {
+    const T share = T((surfer.initial ? surfer.initial[v] : surfer.even) / divisor_of(out_weight));
+    if (out_weight == 0) sums.dangling += to_fixed(share);
+    return share;
 }
 
 // What reaches a vertex along no arc: by restarts, and as its part of what dangling vertices hold.
@@ -25,8 +34,9 @@ struct Teleport {
     double restarting, dangling_part;
 };
 
-HIPLET_FN Teleport teleport_to(const hl_surfer &surfer, u32 v) {
-    return {(1 - surfer.damping) * (surfer.restart ? surfer.restart[v] : surfer.even),
+// Sweeps keep the `total` of the ranks, and lead to that multiple of the true ones.
+HIPLET_FN Teleport teleport_to(const hl_surfer &surfer, u32 v, double total) {
+    return {(1 - surfer.damping) * total * (surfer.restart ? surfer.restart[v] : surfer.even),
             surfer.dangling_to ? surfer.dangling_to[v] : surfer.even};
 }
 
@@ -35,6 +45,13 @@ HIPLET_FN double rank_from(const hl_surfer &surfer, double arriving, double dang
                            Teleport teleport) {
     return fma(surfer.damping, arriving,
                fma(dangling_mass, teleport.dangling_part, teleport.restarting));
+}
+
+HIPLET_FN void end_sweep(const hl_stopping &stopping, hl_sweep_sums all, double total,
+                         hl_pull_state &state) {
+    state.bound = hl_error_bound(all, stopping.damping, 0) / total + stopping.rounding;
+    state.dangling = from_fixed(all.dangling);
+    state.done = ++state.sweeps == stopping.most_sweeps || state.bound <= stopping.tolerance;
 }
 
 } // namespace hiplet

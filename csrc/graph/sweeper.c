@@ -1,4 +1,5 @@
 /* PageRank over a graph in parts, one half of a sweep at a time. */
+#include "graph/iterates.h"
 #include "graph/part.h"
 
 #include <float.h>
@@ -15,7 +16,7 @@ struct hiplet_sweeper {
     hl_block *memory;
     hl_solve solve;
     hl_sweeper_args a;
-    int64_t own_flows;
+    int64_t own_flows, due;
     double rounding;
 };
 
@@ -63,15 +64,6 @@ static void *borrow(hl_call *call, hiplet_sweeper *sweeper, const hiplet_view *v
     return copy;
 }
 
-static hiplet_status set_ranks(hl_call *call, hl_sweeper_args *a, const char *kernel,
-                               hl_sweep_sums *sums) {
-    a->sums = hl_zeroed(call, hl_sweep_sums, 1);
-    hl_launch_over(call, SWEEPER, kernel, a->arcs.vertices, a);
-    HL_TRY(hl_download(call, sums, a->sums, sizeof *sums));
-    a->dangling_mass = a->surfer.damping * ((double)sums->dangling / HL_UNIT);
-    return HIPLET_OK;
-}
-
 static hiplet_status start(hl_call *call, hiplet_sweeper *sweeper, const hiplet_graph_part *part) {
     hl_solve *solve = &sweeper->solve;
     hl_sweeper_args *a = &sweeper->a;
@@ -80,6 +72,7 @@ static hiplet_status start(hl_call *call, hiplet_sweeper *sweeper, const hiplet_
                   bound_bytes = (part->parts + 1) * (int64_t)sizeof *own,
                   vector_bytes = n * (int64_t)sizeof(double);
     solve->clock = hl_seconds();
+    solve->call = call;
     sweeper->own_flows = own[1] - own[0] + 1;
     *a = (hl_sweeper_args){
         {borrow(call, sweeper, arcs->keys),
@@ -90,9 +83,12 @@ static hiplet_status start(hl_call *call, hiplet_sweeper *sweeper, const hiplet_
         solve->single,
         hl_input(call, part->totals),
         hl_scratch(call, hl_u32, n),
-        hl_hold(call, &sweeper->memory, double, n),
-        hl_hold(call, &sweeper->memory, char, solve->single ? vector_bytes / 2 : vector_bytes),
-        .surfer.damping = solve->options.damping};
+        hl_hold(call, &sweeper->memory, double, n)};
+    hl_iterates_state state;
+    a->iterates = hl_hold_iterates(solve, &sweeper->memory, n,
+                                   hl_stopping_of(solve, sweeper->rounding, INT64_MAX), &state);
+    a->iterates.out_weights = a->out_weights;
+    sweeper->due = state.due;
     HL_TRY(hl_check_arcs(call, &a->arcs, own[0], own[1]));
     if (!n) return HIPLET_OK;
     hl_launch_over(call, SWEEPER, "prepare_vertices", n, a);
@@ -104,9 +100,8 @@ static hiplet_status start(hl_call *call, hiplet_sweeper *sweeper, const hiplet_
     given.restart = keep(call, sweeper, given.restart, vector_bytes);
     given.dangling_to = keep(call, sweeper, given.dangling_to, vector_bytes);
     a->surfer = hl_surfer_of(&given, n);
-    HL_TRY(set_ranks(call, a, "start", &(hl_sweep_sums){0}));
-    solve->result.error_bound = 2 + sweeper->rounding;
-    solve->call = call;
+    hl_launch_over(call, SWEEPER, "start", n, a);
+    solve->result.error_bound = state.pull.bound;
     return hl_time_phase(solve, &solve->result.prepare_seconds);
 }
 
@@ -167,14 +162,17 @@ hiplet_status hiplet_sweeper_carry(const hiplet_sweeper *sweeper, const hiplet_v
 static hiplet_status update(hl_call *call, hiplet_sweeper *sweeper, const hiplet_view *flows) {
     hl_solve *solve = &sweeper->solve;
     hl_sweeper_args *a = &sweeper->a;
-    hl_sweep_sums sums;
+    hl_iterates_state state;
+    solve->call = call;
     a->flows = (hl_u64 *)hl_input(call, flows);
     call->committed = true; /* half an update would leave the bound untrue */
-    HL_TRY(set_ranks(call, a, "update", &sums));
-    solve->result.error_bound = hl_error_bound(sums, a->surfer.damping, sweeper->rounding);
+    hl_launch_over(call, SWEEPER, "update", a->arcs.vertices, a);
+    if (solve->result.iterations + 1 == sweeper->due) hl_extrapolate(solve, &a->iterates);
+    HL_TRY(hl_download(call, &state, a->iterates.state, sizeof state));
+    if (a->arcs.vertices) solve->result.error_bound = state.pull.bound;
+    sweeper->due = state.due;
     solve->result.device_iterations++;
     hl_log_round(solve, a->arcs.vertices, hl_blocks_for(call, a->arcs.count), HIPLET_PULL);
-    solve->call = call;
     return hl_time_phase(solve, &solve->result.iterate_seconds);
 }
 

@@ -143,6 +143,58 @@ def test_push_gives_the_same_bits_on_every_device_and_crossover(device, weighted
     assert result.stats["gpu_iterations"] < result.stats["iterations"]
 
 
+@pytest.mark.parametrize("weights", [None, np.float32, np.float64])
+@pytest.mark.parametrize("dangling", [False, True])
+def test_dense_rounds_of_push_give_the_bits_of_sparse_ones(device, weights, dangling):
+    """The mass goes round: down a chain, through two wide layers with a hub, and back. Copies of
+    the graph that it never reaches keep every round sparse, and `tol` keeps the threshold."""
+    rng, n, m = np.random.default_rng(0), 200, 4000
+    src = np.r_[:3, np.full(96, 3), rng.integers(4, 100, m), 100:190]
+    dst = np.r_[1:100, np.full(2100, 100), rng.integers(100, n, m - 2100), np.zeros(90, int)]
+    given = weights and rng.random(len(src)).astype(weights)
+
+    def solve(copies, where):
+        shifts = n * np.arange(copies)[:, None]
+        arcs = (src + shifts).ravel(), (dst + shifts).ravel(), weights and np.tile(given, copies)
+        settings = {"personalization": {0: 1}, "dangling": {0: 1, 1: 2} if dangling else None}
+        graph = Graph.from_edges(*arcs, n * copies, device=where)
+        with pytest.raises(hl.ConvergenceError) as caught:
+            pagerank(graph, 0.6, 1e-5 * copies, "push", max_iterations=14, **settings)
+        return caught.value.result
+
+    dense, sparse = solve(1, device), solve(8, "cpu")
+    assert_array_equal(dense.ranks, sparse.ranks[:n])
+    sizes = [[one["worklist"] for one in result.stats["rounds"]] for result in (dense, sparse)]
+    assert sizes[0] == sizes[1]
+    assert sizes[0][:6] == [1, 1, 1, 1, 96, 100]
+
+
+@pytest.mark.parametrize(
+    ("scale", "dtype", "bytes_an_arc"),
+    [(1, np.float32, 8), (1, np.float64, 12), (1e-300, np.float64, 20), (1e307, np.float64, 20)],
+)
+def test_weights_take_the_room_that_they_need(device, method, scale, dtype, bytes_an_arc):
+    rng, n, m = np.random.default_rng(0), 100, 40_000
+    src, dst, weights = *rng.integers(0, n, (2, m)), (rng.random(m) + 0.1).astype(dtype)
+    given = np.where(src % 2, weights, weights * scale)
+    graph = Graph.from_edges(src, dst, given, n, device=device)
+    assert bytes_an_arc <= graph.nbytes / m < bytes_an_arc * 1.2
+    assert_array_equal(np.sort(graph.__getstate__()["weights"]), np.sort(given))
+    result = pagerank(graph, 0.3, 1e-4, method, dtype=np.float32)
+    assert_within_bound(result, reference.pagerank(src, dst, n, weights, 0.3), 1e-4)
+
+
+def test_a_graph_with_locality_is_swept_exactly(device):
+    """Large enough that a block takes its rows in runs. Some are hubs, and some nearly."""
+    rng, n = np.random.default_rng(0), 30_000
+    src = rng.integers(0, n, 6 * n if device != "cpu" else 60 * n)
+    dst = src // 64 * 64 + (rng.integers(0, 64, len(src)) * rng.random(len(src))).astype(int)
+    dst[:9000] = rng.geometric(0.4, 9000)
+    graph = Graph.from_edges(src, dst % n, None, n, device=device)
+    expected = reference.pagerank(src, dst % n, n, sweeps=2)
+    assert_allclose(pagerank(graph, iterations=2).ranks, expected, rtol=1e-12)
+
+
 def test_auto_pushes_while_the_work_stays_local(real_device):
     n = 20_000
     ring = Graph.from_edges(np.arange(n), np.roll(np.arange(n), 1), device=real_device)
@@ -173,6 +225,34 @@ def test_a_warm_start_saves_sweeps(real_device):
     warm = pagerank(graph, initial=cold.ranks)
     assert warm.stats["iterations"] == 1
     assert_allclose(warm.ranks, cold.ranks, atol=1e-9)
+
+
+@pytest.mark.parametrize("label", [lambda v: 7 * v - 900, lambda v: v.astype(str)])
+def test_an_earlier_result_is_matched_by_label(real_device, label):
+    src, dst, _ = skewed(500, 4000)
+    # Two pairs of vertices, which sort first and last, leave the others' proportions as they are.
+    gone, come = np.array([[0, 1], [1, 0]]), np.array([[998, 999], [999, 998]])
+    before, after = (
+        Graph.from_edges(*label(np.c_[np.array([src, dst]) + 2, pair]), device=real_device)
+        for pair in (gone, come)
+    )
+    earlier = pagerank(before, tol=1e-10, dtype=np.float64)
+    start = pagerank(after, initial=earlier, iterations=0).ranks
+    old = dict(zip(before.ids.tolist(), earlier.ranks, strict=True))
+    expected = np.array([old.get(one, earlier.ranks.min()) for one in after.ids.tolist()])
+    assert_allclose(start, expected / expected.sum(), rtol=1e-12)
+
+    warm, cold = pagerank(after, initial=earlier), pagerank(after)
+    assert np.abs(warm.ranks - cold.ranks).sum() <= 2e-6
+    assert pagerank(before, initial=earlier).stats["iterations"] == 1
+
+
+@pytest.mark.parametrize("edges", [([], []), (["x"], ["y"]), ([8], [9]), ([1], [9])])
+def test_an_earlier_result_with_no_rank_in_common_is_no_warm_start(edges):
+    other = Graph.from_edges(*edges)
+    earlier = pagerank(other, personalization=[0, 1] if other.num_vertices else None)
+    graph = Graph.from_edges([0, 1], [1, 2])
+    assert_array_equal(pagerank(graph, initial=earlier).ranks, pagerank(graph).ranks)
 
 
 def test_failing_to_converge_keeps_the_partial_result(real_device, method):

@@ -89,6 +89,29 @@ class PageRank:
         self.error_bound = self.stats["error_bound"]
 
 
+def warm_start(initial: Any, graph: Any) -> Any:
+    """An earlier result as ranks for `graph`, matched by label. Anything else stays as it is.
+
+    New vertices start as the lowest of the old. With nothing in common there is no warm start.
+    """
+    if not isinstance(initial, PageRank):
+        return initial
+    if initial.graph is graph:
+        return initial.ranks if graph.num_vertices else None
+    old, new, ranks = initial.graph.ids, graph.ids, operand(initial.ranks).numpy()
+    if not len(old):
+        return None
+    if old.dtype.kind == new.dtype.kind == "i":
+        places = np.searchsorted(old, new).clip(max=len(old) - 1)
+        places[old[places] != new] = -1
+    else:
+        numbers = {label: i for i, label in enumerate(old.tolist())}
+        places = np.array([numbers.get(label, -1) for label in new.tolist()], np.int64)
+    if not ranks[places[places >= 0]].any():
+        return None
+    return np.where(places >= 0, ranks[places], ranks.min()).astype(np.float64)
+
+
 def _check_device(graph: Graph, device: DeviceLike) -> None:
     if not isinstance(graph, Graph):
         raise TypeError(
@@ -118,9 +141,10 @@ def pagerank(
     """Ranks within `tol` of the true ones in L1: by default 1e-6, or 1e-5 for float32.
 
     `personalization`, `dangling` and the warm start `initial` are arrays, or dicts by label.
-    `iterations` runs exactly that many sweeps instead. "push" gives the same bits everywhere, and
-    finishes on the CPU once its worklist is below `crossover`. A `ConvergenceError` carries the
-    partial result.
+    `initial` may be an earlier result too, even one whose graph had other vertices.
+    `iterations` runs exactly that many plain sweeps instead. "push" gives the same bits everywhere,
+    and finishes on the CPU once its worklist is below `crossover`. A `ConvergenceError` carries
+    the partial result.
     """
     _check_device(graph, device)
     if method not in _METHODS:
@@ -134,7 +158,7 @@ def pagerank(
         graph.device,
         personalization=personalization,
         dangling=dangling,
-        initial=initial,
+        initial=warm_start(initial, graph),
     )
 
     result, rounds = ffi.new("hiplet_pagerank_result *"), settings.rounds

@@ -10,7 +10,7 @@ from .._errors import ConvergenceError
 from .._native import check, create, ffi, lib
 from .._view import c_dtype
 from ..graph import PageRank
-from ..graph.for_mpi import PageRankOptions
+from ..graph.for_mpi import PageRankOptions, warm_start
 from ._graph import Graph
 from ._rows import scratch
 from ._transport import AllGather
@@ -63,6 +63,7 @@ def pagerank(
         settings = PageRankOptions(damping, tol, iterations, max_iterations)
         target = Output(out, graph.device)
         kind = np.dtype(dtype or (target.given.dtype if target.given else np.float64))
+        initial = warm_start(initial, graph)
         given = {"personalization": personalization, "dangling": dangling, "initial": initial}
         counts = {"iterations": iterations, "max_iterations": max_iterations}
         world._require_same(

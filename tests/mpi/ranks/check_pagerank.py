@@ -38,13 +38,28 @@ def test_the_bound_holds_and_arcs_are_shared_out(world, transport, layout, weigh
     assert_within_bound(world, single, expected, 1e-5)
 
 
-def test_it_stops_on_the_first_sweep_whose_change_proves_the_bound(world):
-    result = mpi.pagerank(build(world, SRC, DST, num_vertices=N))
-    sweeps = result.stats["iterations"]
-    latest = [reference.pagerank(SRC, DST, N, sweeps=sweeps - back) for back in (2, 1, 0)]
-    before, last = np.abs(np.diff(latest, axis=0)).sum(axis=1) * 0.85 / 0.15
-    assert last < result.error_bound < last + 1e-12 < 1e-6 < before
-    assert [label for label, _ in result.top(5)] == np.argsort(-latest[-1])[:5].tolist()
+def test_the_bound_of_plain_sweeps_follows_from_the_last_change(world):
+    result = mpi.pagerank(build(world, SRC, DST, num_vertices=N), iterations=9)
+    before, last = (reference.pagerank(SRC, DST, N, sweeps=sweeps) for sweeps in (8, 9))
+    proven = np.abs(last - before).sum() * 0.85 / 0.15
+    assert proven < result.error_bound < proven + 1e-12
+    assert [label for label, _ in result.top(5)] == np.argsort(-last)[:5].tolist()
+
+
+def test_extrapolation_saves_sweeps(world):
+    src, dst = np.r_[:199, 1:200], np.r_[1:200, :199]
+    graph, expected = build(world, src, dst), reference.pagerank(src, dst, 200, damping=0.95)
+    result = mpi.pagerank(graph, 0.95)
+    assert_within_bound(world, result, expected, 1e-6)
+    assert mpi.pagerank(graph, 0.95, iterations=2 * result.stats["iterations"]).error_bound > 1e-6
+
+
+def test_an_earlier_result_is_matched_by_label(world):
+    earlier = mpi.pagerank(build(world, np.r_[SRC, -5], np.r_[DST, -5]), tol=1e-10)
+    graph = build(world, SRC, DST)
+    warm, cold = mpi.pagerank(graph, initial=earlier), mpi.pagerank(graph)
+    assert warm.stats["iterations"] == 1
+    assert np.abs(warm.ranks - cold.ranks).sum() <= 2e-6
 
 
 def test_a_sweep_s_bytes(world):
