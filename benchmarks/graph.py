@@ -52,61 +52,98 @@ def lattice(xp: Any) -> Edges:
     )
 
 
+def web(xp: Any) -> Edges:
+    """Hosts of 1,024 pages, whose first pages get more than their share of the links."""
+    rng, n, host = xp.random.RandomState(1), 2**23, 1024
+    src = xp.arange(16 * n, dtype=np.int32) // 16
+    elsewhere = rng.randint(0, n // host, len(src), np.int32)
+    hosts = xp.where(rng.random_sample(len(src)) < 0.97, src // host, elsewhere)
+    return src, hosts * host + (host * rng.random_sample(len(src)) ** 2).astype(np.int32), n
+
+
 class PowerIteration:
     """Stops on the same L1 bound as hiplet. All but the product is fused into two kernels."""
 
-    def __init__(self, src: Any, dst: Any, n: int) -> None:
+    def __init__(
+        self,
+        src: Any,
+        dst: Any,
+        n: int,
+        weights: Any = None,
+        damping: float = DAMPING,
+        tol: float = TOLERANCE,
+        dtype: type = np.float32,
+    ) -> None:
         import cupy
         from cupyx.scipy import sparse
 
-        degrees = cupy.bincount(src, minlength=n).astype(np.float32)
+        self.damping, self.tol, self.real = damping, tol, dtype
+        leaving = cupy.bincount(src, weights, minlength=n).astype(dtype)
         # Sorting packed keys is many times faster than coo_matrix.tocsr.
         keys = cupy.ElementwiseKernel(
             "int32 src, int32 dst", "uint64 key", "key = (unsigned long long)dst << 32 | src;"
         )(src, dst)
+        if weights is not None:
+            weights = weights[keys.argsort()]
         keys.sort()
         sources = keys.astype(np.int32)
         offsets = keys.searchsorted(cupy.arange(n + 1, dtype=np.uint64) << 32).astype(np.int32)
-        self.matrix = sparse.csr_matrix(((DAMPING / degrees)[sources], sources, offsets), (n, n))
+        entries = (damping / leaving)[sources]
+        if weights is not None:
+            entries *= weights
+        self.matrix = sparse.csr_matrix((entries, sources, offsets), (n, n))
         self.matrix.has_canonical_format = True  # the product adds repeated arcs up by itself
-        self.dangling = cupy.flatnonzero(degrees == 0).astype(np.int32)
+        self.dangling = cupy.flatnonzero(leaving == 0).astype(np.int32)
         self.update = cupy.ElementwiseKernel(
-            "float32 old, float32 restart, float32 lost",
-            "float32 rank, float32 change",
-            f"rank += ({1 - DAMPING}f + {DAMPING}f * lost) * restart; change = fabsf(rank - old);",
+            "T old, T restart, T lost",
+            "T rank, T change",
+            f"rank += (T({1 - damping}) + T({damping}) * lost) * restart;"
+            "change = fabs(rank - old);",
         )
 
     def __call__(self, restart: Any = None) -> Any:
         import cupy
 
         n = self.matrix.shape[0]
-        ranks = cupy.full(n, 1 / n, np.float32) if restart is None else restart
-        restart, change = np.float32(1 / n) if restart is None else restart, cupy.empty_like(ranks)
+        ranks = cupy.full(n, 1 / n, self.real) if restart is None else restart
+        restart, change = self.real(1 / n) if restart is None else restart, cupy.empty_like(ranks)
         while True:
             ranks, _ = self.update(
                 ranks, restart, ranks[self.dangling].sum(), self.matrix @ ranks, change
             )
-            if float(change.sum()) * DAMPING / (1 - DAMPING) <= TOLERANCE:
+            if float(change.sum()) * self.damping / (1 - self.damping) <= self.tol:
                 return ranks
 
 
-def close(ours: Any, theirs: Any) -> None:
+def close(ours: Any, theirs: Any, tol: float = TOLERANCE) -> None:
     distance = np.abs(np.asarray(ours.ranks) - hl.asarray(theirs).numpy()).sum(dtype=np.float64)
-    require(
-        ours.error_bound <= TOLERANCE and distance <= 2 * TOLERANCE,
-        f"the ranks are {distance} apart",
-    )
+    require(ours.error_bound <= tol and distance <= 2 * tol, f"the ranks are {distance} apart")
 
 
-def solving(name: str, work: str, goal: float, make: Callable[[Any], Edges]) -> None:
+def solving(
+    name: str,
+    work: str,
+    goal: float,
+    make: Callable[[Any], Edges],
+    weighted: bool = False,
+    method: str = "auto",
+    damping: float = DAMPING,
+    tol: float = TOLERANCE,
+    dtype: type = np.float32,
+) -> None:
     @case(name, work, CUSPARSE, goal)
     def setup(device: hl.Device) -> Contest:
         import cupy
 
         src, dst, n = make(cupy)
-        graph = Graph.from_edges(src, dst, num_vertices=n)
+        weights = None
+        if weighted:
+            weights = (0.1 + cupy.random.RandomState(2).random_sample(len(src))).astype(dtype)
+        graph = Graph.from_edges(src, dst, weights, n)
         return Contest(
-            lambda: pagerank(graph, dtype=np.float32), PowerIteration(src, dst, n), close
+            lambda: pagerank(graph, damping, tol, method, dtype=dtype),
+            PowerIteration(src, dst, n, weights, damping, tol, dtype),
+            functools.partial(close, tol=tol),
         )
 
 
@@ -119,6 +156,26 @@ solving(
 solving("pagerank.rmat24", "R-MAT 24, likewise", 2.7, lambda xp: rmat(24, xp))
 solving("pagerank.uniform", "2^24 vertices, 16 random edges each, likewise", 2, uniform)
 solving("pagerank.road", "4096² lattice with 30% of its edges removed, likewise", 4, lattice)
+solving(
+    "pagerank.web", "2^23 vertices in hosts of 1024, 16 links each, 97% inside the host", 2.7, web
+)
+solving(
+    "pagerank.weighted",
+    "R-MAT 22 with random weights, float32",
+    2.1,
+    lambda xp: rmat(22, xp),
+    weighted=True,
+)
+solving(
+    "pagerank.damping",
+    "the lattice at damping 0.99, float64, L1 bound 1e-6",
+    6,
+    lattice,
+    damping=0.99,
+    tol=1e-6,
+    dtype=np.float64,
+)
+solving("pagerank.push", "all of R-MAT 22 by push", 0.4, lambda xp: rmat(22, xp), method="push")
 
 
 @case(
