@@ -168,3 +168,10 @@ def test_a_long_walk_can_be_cancelled():
     ring = Graph.from_edges([0, 1], [1, 0], device="cpu")
     with hl.progress(lambda _: False), pytest.raises(hl.CancelledError):
         ring.random_walks([0], 2**26, 0, dtype=np.int32)
+
+
+def test_numpys_generator_seeds_each_call_anew():
+    graph, rng = small("cpu"), np.random.default_rng(0)
+    first, second = (graph.random_walks([0] * 50, 4, rng) for _ in range(2))
+    assert_array_equal(graph.random_walks([0] * 50, 4, np.random.default_rng(0)), first)
+    assert (first != second).any()

@@ -12,7 +12,7 @@ from .._convert import to_numpy
 from .._device import Device
 from .._native import check, create, ffi, integer, lib, options
 from .._view import Shape
-from ..random import Generator
+from ..random import Generator, default_rng
 from ._adjacency import Adjacency
 from ._arguments import MOST_VERTICES, edge_column
 
@@ -65,10 +65,6 @@ def checked_fanouts(fanouts: Iterable[int]) -> list[int]:
     if not isinstance(fanouts, Iterable):
         raise TypeError(f"fanouts must have a number for each hop, as in [{fanouts}]")
     return [integer(one, "a fan-out", -1, MOST_VERTICES) for one in fanouts]
-
-
-def generator_of(rng: Generator | int | None) -> Generator:
-    return rng if isinstance(rng, Generator) else Generator(rng)
 
 
 @contextlib.contextmanager
@@ -125,7 +121,7 @@ class Sampling:
         self,
         starts: Any,
         steps: int,
-        rng: Generator | int | None = None,
+        rng: Generator | np.random.Generator | int | None = None,
         p: float = 1,
         q: float = 1,
         *,
@@ -140,7 +136,7 @@ class Sampling:
         Any weights are followed unless `weighted` is False. `dtype` is int64 or int32.
         """
         given = vertex_column(starts, "starts", self.device)
-        steps, rng = integer(steps, "steps", most=MOST_STEPS), generator_of(rng)
+        steps, rng = integer(steps, "steps", most=MOST_STEPS), default_rng(rng)
         settings = options("walk", p=p, q=q, restart=restart, uniform=self._is_uniform(weighted))
         walks = Output(out, self.device)
         if dtype is None:
@@ -158,7 +154,7 @@ class Sampling:
         self,
         seeds: Any,
         fanouts: Iterable[int],
-        rng: Generator | int | None = None,
+        rng: Generator | np.random.Generator | int | None = None,
         replace: bool = False,
         *,
         weighted: bool | None = None,
@@ -168,7 +164,7 @@ class Sampling:
         `seeds` are places in `ids`. Any weights are followed unless `weighted` is False.
         """
         allocate = self._on_device if is_on_device(seeds) else np.empty
-        return self._sample(seeds, fanouts, generator_of(rng), replace, weighted, allocate)
+        return self._sample(seeds, fanouts, default_rng(rng), replace, weighted, allocate)
 
     def _sample(
         self,

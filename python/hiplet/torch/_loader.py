@@ -18,8 +18,8 @@ from .._native import integer
 from .._view import Shape
 from ..fs import FileArray
 from ..graph import Graph
-from ..graph._sampling import checked_fanouts, generator_of, vertex_column
-from ..random import Generator
+from ..graph._sampling import checked_fanouts, vertex_column
+from ..random import Generator, default_rng
 
 
 @dataclasses.dataclass
@@ -130,7 +130,7 @@ class NeighborLoader:
         batch_size: int = 1024,
         shuffle: bool = False,
         drop_last: bool = False,
-        rng: Generator | int | None = None,
+        rng: Generator | np.random.Generator | int | None = None,
         replace: bool = False,
         weighted: bool | None = None,
         prefetch: int = 2,
@@ -143,7 +143,7 @@ class NeighborLoader:
         self._tables = _checked_table(x, "x", graph), _checked_table(y, "y", graph)
         self._batch_size = integer(batch_size, "batch_size", 1)
         self._shuffle, self._drop_last = shuffle, drop_last
-        self._rng, self._prefetch = generator_of(rng), integer(prefetch, "prefetch")
+        self._rng, self._prefetch = default_rng(rng), integer(prefetch, "prefetch")
 
     @property
     def device(self) -> torch.device:
