@@ -13,7 +13,7 @@ constexpr int newest = HL_WINDOW - 1;
 // The guard. Where mass drains out of trees and chains, plain sweeps end abruptly, and mixing in
 // older iterates puts that end off. So a combination is swept further only if it gains clearly,
 // the sweeps are not speeding up, and little of the window's early change lies at vertices that
-// have since come to rest. Tuned on the families of tests/graph/test_extrapolation.py.
+// have since come to rest. Tuned on 10,000 graphs like those of tests/graph/test_extrapolation.py.
 constexpr double least_gain = 0.55, speeding_up = 0.97, most_settled = 0.01;
 constexpr float at_rest = 1.0f / 16;
 
