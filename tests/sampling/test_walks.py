@@ -155,7 +155,7 @@ def test_a_generator_advances_only_if_the_call_succeeds(device):
         ({"restart": 1.5}, ValueError, "restart must be"),
         ({"weighted": True}, ValueError, "needs a graph with weights"),
         ({"dtype": float}, TypeError, "int32 or int64"),
-        ({"rng": np.random.default_rng(0)}, TypeError, "seed"),
+        ({"rng": 0.5}, TypeError, "seed"),
     ],
 )
 def test_wrong_arguments(changes, error, words):
