@@ -137,6 +137,7 @@ def described(**changes):
         ('{"x":' + "[" * 10**6, None, "not valid JSON"),
         (f"{described()[:-1]}, {described()[1:]}", None, "one name twice"),
         (f"{described()[:-1]}, {described()[1:].replace('x', 'y')}", None, "overlaps"),
+        ('{"x":[' + "[]," * 10**6 + "[]]}", None, "more than 2,000,000 values"),
         (described(shape=[-2]), None, "lacks a valid"),
         (described(shape=[2**40] * 10**5), None, "lacks a valid"),
         (described(data_offsets=[0, 16.0]), None, "lacks a valid"),
@@ -144,7 +145,7 @@ def described(**changes):
         (described(shape=[3], data_offsets=[0, 24]), None, "its tensors end at"),
         (described(dtype="F4"), None, "unsupported dtype 'F4'"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_damaged_safetensors_header(tmp_path, header, length, message):
     claimed = (len(header) if length is None else length).to_bytes(8, "little")

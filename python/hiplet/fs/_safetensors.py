@@ -10,6 +10,7 @@ import numpy as np
 from .._view import Shape
 
 _MOST_HEADER_BYTES = 100_000_000  # the format's own limit
+_MOST_VALUES = 2_000_000  # enough for 200,000 tensors; many more would take gigabytes to parse
 _MOST_DIMENSIONS = 64
 _NAMES_SHOWN = 8
 _IN_NUMPY = {"BOOL": "?", "C64": "<c8"} | {
@@ -61,9 +62,11 @@ def _tensors(file: BinaryIO) -> tuple[dict[str, _Tensor], int]:
         raise ValueError(f"it has {size} bytes, and claims a header of {length}")
     if file.read(1) != b"{":
         raise ValueError("its header is not a JSON object")
+    rest = file.read(max(length - 1, 0))
+    if sum(map(rest.count, b",[{")) > _MOST_VALUES:
+        raise ValueError(f"its header has more than {_MOST_VALUES:,} values")
     try:
-        text = "{" + file.read(max(length - 1, 0)).decode()
-        header = json.loads(text, object_pairs_hook=_without_repeats)
+        header = json.loads("{" + rest.decode(), object_pairs_hook=_without_repeats)
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ValueError(f"its header is not valid JSON ({error})") from None
     tensors = {name: _tensor(name, one) for name, one in header.items() if name != "__metadata__"}
