@@ -28,7 +28,7 @@ target_link_libraries(hiplet PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(hiplet PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:--as-needed LINKER:-z,nodelete)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64") # prefetching for a write, which old chips ignore
-  set_source_files_properties(csrc/fs/server.c PROPERTIES COMPILE_OPTIONS -mprfchw)
+  set_source_files_properties(csrc/fs/batch.c PROPERTIES COMPILE_OPTIONS -mprfchw)
 endif()
 
 include(cmake/Kernels.cmake)

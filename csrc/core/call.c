@@ -77,6 +77,21 @@ hiplet_status hl_refuse_capture(hl_call *call, const char *why) {
                            *call->name ? call->name : "this call", why));
 }
 
+void hl_defer(hl_call *call, hl_deferred *deferred) {
+    deferred->next = call->context->deferred;
+    call->context->deferred = deferred;
+    call->busy = true;
+}
+
+/* The earliest comes last, so that its failure is the one that stands. */
+static void finish_deferred(hl_call *call) {
+    for (hl_deferred *one; (one = call->context->deferred);) {
+        call->context->deferred = one->next;
+        const hiplet_status status = one->finish(call, one->user);
+        if (status) call->status = status;
+    }
+}
+
 /* Waits after a failure too: what is queued may still use the caller's memory. */
 hiplet_status hl_wait(hl_call *call) {
     if (!call->busy) return call->status;
@@ -86,6 +101,7 @@ hiplet_status hl_wait(hl_call *call) {
     hl_note(call, call->device->platform->finish(call->device, &call->interrupt));
     call->status = hl_timeline_blame(timeline, call->status);
     hl_timeline_settle(timeline);
+    finish_deferred(call);
     const hiplet_status reported = take_report(call->context->mailbox);
     if (reported) call->status = reported; /* it came first, and its message is the thread's now */
     return call->status;

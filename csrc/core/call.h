@@ -76,4 +76,9 @@ hiplet_status hl_refuse_capture(hl_call *, const char *why);
 hiplet_status hl_download(hl_call *, void *to, const void *from, int64_t bytes);
 hiplet_status hl_wait(hl_call *);
 
+/* Has `finish` called within the context's next wait, which fails if it does. It must not download
+ * through the mailbox, and must hold no reference to the context, whose destruction is such a wait.
+ * Not for a call that is being captured. */
+void hl_defer(hl_call *, hl_deferred *);
+
 #endif

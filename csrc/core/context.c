@@ -18,7 +18,8 @@ static int default_threads(void) {
     const long wanted = setting ? strtol(setting, NULL, 10) : 0;
     cpu_set_t allowed;
     if (wanted > 0) return (int)hl_min(wanted, MAX_THREADS);
-    return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
+    if (sched_getaffinity(0, sizeof allowed, &allowed)) return 1;
+    return (int)hl_min(CPU_COUNT(&allowed), hl_cpu_quota(""));
 }
 
 hiplet_status hiplet_device_count(const char *platform, int *count, int *present) {
@@ -149,8 +150,21 @@ hiplet_status hiplet_context_create(const char *device, const hiplet_context_opt
     return open_named("cpu", &options, context);
 }
 
+/* What was deferred may take references of its own, so the context lives on for one more call. */
+static void finish_deferred(hiplet_context *context) {
+    hl_call call;
+    context->references = 1;
+    if (!hl_begin(context, &call)) hl_end(&call, HIPLET_OK);
+    context->deferred = NULL; /* as in a forked child, which can't wait */
+    hiplet_context_destroy(context);
+}
+
 void hiplet_context_destroy(hiplet_context *context) {
     if (!context || --context->references) return;
+    if (context->deferred) {
+        finish_deferred(context);
+        return;
+    }
     hl_device *device = context->device;
     int previous;
     if (!device->platform->enter(device, &previous)) { /* a forked child has nothing to free */

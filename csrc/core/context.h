@@ -42,6 +42,14 @@ typedef struct hl_mailbox {
     _Alignas(128) char bytes[HL_MAILBOX_BYTES];
 } hl_mailbox;
 
+/* What the host has left to do once a queued call's work has run: see hl_defer. */
+struct hl_call;
+typedef struct hl_deferred {
+    hiplet_status (*finish)(struct hl_call *, void *user);
+    void *user;
+    struct hl_deferred *next;
+} hl_deferred;
+
 struct hiplet_context {
     hl_device *device;
     atomic_int references;
@@ -50,7 +58,8 @@ struct hiplet_context {
     hl_pool pool;
     void *own_stream;
     hl_timeline timeline;
-    void *handshake; /* an event, for following others' streams */
+    hl_deferred *deferred; /* the latest first */
+    void *handshake;       /* an event, for following others' streams */
     struct hl_capture *captures;
     struct hl_module *builtins;
     struct hl_module *_Atomic retired; /* to be unloaded by the next call */

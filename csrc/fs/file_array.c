@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 static const int64_t MAX_TABLE_BYTES = INT64_C(1) << HL_SIZE_SHIFT;
+enum { MOST_DEFERRED = 8 };
 
 static int64_t table_bytes(const hiplet_file_array *array) {
     return array->handle.rows * array->handle.row_bytes;
@@ -67,10 +68,14 @@ hiplet_status hiplet_file_array_open_shards(hiplet_context *context,
 
     hiplet_file_array *array = malloc(sizeof *array + (size_t)count * sizeof *shards);
     if (!array) return HL_NO_MEMORY();
-    *array = (hiplet_file_array){hl_retain(context), NULL, *layout, options,
+    *array = (hiplet_file_array){hl_retain(context),
+                                 NULL,
+                                 *layout,
+                                 options,
                                  .handle = {{HIPLET_HANDLE_LAYOUT},
                                             layout->rows,
-                                            layout->width * hl_dtype_bytes(layout->dtype)}};
+                                            layout->width * hl_dtype_bytes(layout->dtype)},
+                                 .references = 1};
     const hiplet_status status = open_shards(array, shards, count);
     if (status) hiplet_file_array_destroy(array);
     *opened = status ? NULL : array;
@@ -85,16 +90,22 @@ hiplet_status hiplet_file_array_open(hiplet_context *context, const char *path,
     return hiplet_file_array_open_shards(context, &only, 1, layout, options, opened);
 }
 
-void hiplet_file_array_destroy(hiplet_file_array *array) {
-    if (!array) return;
+static void release(hiplet_file_array *array) {
+    if (--array->references) return;
     if (array->server) hl_server_stop(array->server, &array->stats);
     if (array->in_use) hl_unguard(&array->mapping->region);
     hl_unmap(array->mapping);
     hl_pool_give(array->context, &array->memory, NULL);
-    hiplet_context_destroy(array->context);
     for (int64_t i = 0; i < array->shard_count; i++) free((char *)array->shards[i].path);
     free(array->name);
     free(array);
+}
+
+void hiplet_file_array_destroy(hiplet_file_array *array) {
+    if (!array) return;
+    hiplet_context *context = array->context;
+    release(array);
+    hiplet_context_destroy(context);
 }
 
 static hiplet_status notice_changes(hiplet_file_array *array) {
@@ -149,7 +160,7 @@ static void refresh_cache(hl_call *call, hiplet_file_array *array) {
                     HL_TO_DEVICE);
     }
     array->stats.bytes += bytes;
-    array->cache_is_current = !hl_wait(call) && is_settled;
+    array->cache_is_current = !(bytes ? hl_wait(call) : call->status) && is_settled;
 }
 
 /* The CPU's kernels need neither a cache nor a server. */
@@ -160,7 +171,29 @@ static void lend_mapping(hiplet_file_array *array) {
     array->handle.state->shard_count = mapping->count;
 }
 
-hiplet_status hl_table_enter(hl_call *call, hiplet_file_array *array, int64_t threads) {
+/* Whether a queued call can go on with the server and the cache that earlier ones are using. */
+static bool can_join(hiplet_file_array *array) {
+    const hiplet_file_array_handle *table = &array->handle;
+    bool changed;
+    return !hl_mapping_has_changed(array->mapping, array->shards, &changed) && !changed &&
+           (array->cache_is_current || !(table->resident || table->line_count)) &&
+           !(array->server && hl_server_has_failed(array->server));
+}
+
+/* Tables that have been dropped keep their servers until a wait, so one must come now and then. */
+static bool has_room_to_defer(const hiplet_context *context) {
+    int count = 0;
+    for (const hl_deferred *one = context->deferred; one; one = one->next) count++;
+    return count < MOST_DEFERRED;
+}
+
+/* All but the cache's counts. */
+static void reset_for_queued_call(hl_call *call, hl_table_state *state) {
+    hl_fill(call, &state->bad_index, 0xff, sizeof state->bad_index); /* HL_NO_FAULT */
+    hl_fill(call, &state->bad_column, 0, sizeof *state - offsetof(hl_table_state, bad_column));
+}
+
+static hiplet_status start_serving(hl_call *call, hiplet_file_array *array, int64_t threads) {
     hiplet_file_array_handle *table = &array->handle;
     HL_TRY(call->status);
     HL_CHECK(!array->in_use, "this file array is serving a launch already");
@@ -181,18 +214,78 @@ hiplet_status hl_table_enter(hl_call *call, hiplet_file_array *array, int64_t th
     return call->status;
 }
 
-hiplet_status hl_table_leave(hl_call *call, hiplet_file_array *array) {
-    hl_table_state state = {0};
-    hl_wait(call);
-    hl_download(call, &state, array->handle.state, sizeof state);
+/* A queued call's server has all the ports, since later calls may be larger. */
+hiplet_status hl_table_enter(hl_call *call, hiplet_file_array *array, int64_t threads) {
+    if (!hl_is_queued(call)) return start_serving(call, array, threads);
+    HL_TRY(call->status);
+    if (array->is_deferred ? !can_join(array) : !has_room_to_defer(call->context)) hl_wait(call);
+    if (!array->is_deferred) HL_TRY(start_serving(call, array, INT32_MAX));
+    reset_for_queued_call(call, array->handle.state);
+    return HIPLET_OK;
+}
+
+/* After the kernels have ended. */
+static hiplet_status stop_serving(hiplet_file_array *array, const hl_table_state *state) {
     const hiplet_status served =
         array->server ? hl_server_stop(array->server, &array->stats) : HIPLET_OK;
     hl_unguard(&array->mapping->region);
     array->server = NULL;
     array->in_use = false;
-    array->stats.hits += (int64_t)state.hits;
-    array->stats.misses += (int64_t)state.misses;
-    HL_TRY(hl_note(call, served));
+    array->stats.hits += (int64_t)state->hits;
+    array->stats.misses += (int64_t)state->misses;
+    return served;
+}
+
+static hiplet_status leave_at_last(hl_call *call, void *user) {
+    hiplet_file_array *array = user;
+    hl_table_state state = {0};
+    const hiplet_view counts = hiplet_view_of(&state, HIPLET_UINT, 8, sizeof state);
+    if (array->handle.line_count) hl_write_view(call, array->handle.state, &counts, true);
+    hiplet_status status = stop_serving(array, &state);
+    if (!status) status = hl_mapping_check(array->mapping, array->shards);
+    if (status)
+        hl_set_error(hiplet_last_errno(), "a take, which was queued earlier: %s",
+                     hiplet_last_error());
+    array->is_deferred = false;
+    release(array);
+    return status;
+}
+
+typedef struct table_details {
+    int64_t rows;
+    char name[56]; /* the end of it */
+} table_details;
+
+static hiplet_status explain_index(const void *details, uint64_t index) {
+    const table_details *table = details;
+    return HL_FAIL(INVALID_VALUE,
+                   "index %" PRId64 " is out of range for the %" PRId64 " rows of %s",
+                   (int64_t)index, table->rows, table->name);
+}
+
+/* The index -1 looks like no fault, and is none in a table that has rows. */
+static hiplet_status leave_later(hl_call *call, hiplet_file_array *array) {
+    table_details details = {array->layout.rows};
+    const size_t length = strlen(array->name), room = sizeof details.name - sizeof "...";
+    snprintf(details.name, sizeof details.name, "%s%.*s", length > room ? "..." : "", (int)room,
+             array->name + (length > room ? length - room : 0));
+    if (!array->is_deferred) {
+        array->is_deferred = true;
+        array->references++;
+        array->leaving = (hl_deferred){leave_at_last, array};
+        hl_defer(call, &array->leaving);
+    }
+    hl_check_fault(call, (const hl_u64 *)&array->handle.state->bad_index, explain_index, &details,
+                   sizeof details);
+    return call->status;
+}
+
+hiplet_status hl_table_leave(hl_call *call, hiplet_file_array *array) {
+    if (hl_is_queued(call)) return leave_later(call, array);
+    hl_table_state state = {0};
+    hl_wait(call);
+    hl_download(call, &state, array->handle.state, sizeof state);
+    HL_TRY(hl_note(call, stop_serving(array, &state)));
     HL_TRY(hl_mapping_check(array->mapping, array->shards));
     HL_CHECK(!state.faulted || (state.bad_index >= 0 && state.bad_index < array->layout.rows),
              "index %lld is out of range for the %" PRId64 " rows of %s", state.bad_index,
@@ -216,7 +309,7 @@ hiplet_status hiplet_file_array_begin(hiplet_file_array *array, int64_t threads,
 
 hiplet_status hiplet_file_array_end(hiplet_file_array *array) {
     HL_REQUIRE(array);
-    HL_CHECK(array->in_use, "this file array has not begun serving");
+    HL_CHECK(array->in_use && !array->is_deferred, "this file array has not begun serving");
     hl_call call;
     HL_TRY(hl_begin(array->context, &call));
     return hl_end(&call, hl_table_leave(&call, array));

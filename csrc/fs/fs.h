@@ -3,21 +3,9 @@
 #define HL_FS_FS_H
 
 #include "core/driver.h"
-#include "fs/mapping.h"
+#include "fs/inodes.h"
 
 hiplet_status hl_take_fs_options(hiplet_fs_options *, const hiplet_fs_options *given);
-
-/* ---- The files that kernels have opened under a root. Failures are negative errno values. ---- */
-
-typedef struct hl_files hl_files;
-
-hl_files *hl_files_create(int root, bool writable);
-void hl_files_destroy(hl_files *);
-int64_t hl_files_open(hl_files *, const char *path, unsigned mode);
-int64_t hl_files_act(hl_files *, const hl_command *, char *data);
-
-/* Valid as long as `files`. */
-const char *hl_files_name(hl_files *, hl_u32 number);
 
 /* ---- Threads that answer ports ---- */
 
@@ -31,14 +19,17 @@ typedef struct hl_service {
     int root;          /* or -1 */
     bool writable;
     double timeout;
+    hl_inodes *inodes; /* with a root */
     int function_count;
     hl_host_function functions[HIPLET_MAX_HOST_FUNCTIONS];
 } hl_service;
 
 typedef struct hl_server hl_server;
 
+/* The caller keeps the context alive until it has stopped the server. */
 hiplet_status hl_server_start(hl_call *, const hl_service *, int64_t threads, hl_server **,
                               hiplet_file_system_handle *);
+bool hl_server_has_failed(hl_server *);
 
 /* After the kernels have ended. Adds to `stats`, and returns the first failure. */
 hiplet_status hl_server_stop(hl_server *, hiplet_fs_stats *stats);

@@ -1,6 +1,7 @@
 #include "fs/guard.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static hl_region *_Atomic guarded[256];
 static int guards;
+static atomic_int handlers; /* that are looking through the chains now */
 static uintptr_t page_bytes;
 static struct sigaction previous;
 
@@ -21,7 +23,9 @@ static hl_region *region_of(const char *page) {
 /* Zeros go over the rest of the region, so the read is retried and succeeds on any thread. */
 static void on_bus_error(int number, siginfo_t *info, void *context) {
     char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_bytes;
+    handlers++;
     hl_region *one = info->si_code > 0 ? region_of(page) : NULL;
+    handlers--;
     if (one) {
         one->damaged = true;
         if (mmap(page, (size_t)(one->start + one->length - page), PROT_READ,
@@ -36,6 +40,15 @@ static void on_bus_error(int number, siginfo_t *info, void *context) {
         sigaction(number, &previous, NULL);
         raise(number);
     }
+}
+
+/* A forked child has none of the threads that were in the handler, or held the lock. */
+static void forget_other_threads(void) {
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    handlers = 0;
+}
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_other_threads);
 }
 
 /* The handler is there only while it is needed, and so comes before any installed since. */
@@ -62,6 +75,7 @@ void hl_unguard(hl_region *chain) {
     int at = 0;
     while (guarded[at] != chain) at++;
     guarded[at] = NULL;
+    while (handlers) sched_yield(); /* the caller may free the chain next */
     struct sigaction current;
     if (!--guards && !sigaction(SIGBUS, NULL, &current) && current.sa_sigaction == on_bus_error)
         sigaction(SIGBUS, &previous, NULL);

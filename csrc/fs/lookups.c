@@ -116,6 +116,7 @@ hiplet_status hiplet_file_array_walk(hiplet_file_array *array, const hiplet_view
 static hiplet_status take(hl_call *call, hiplet_file_array *array, const hiplet_view *indices,
                           const hiplet_view *fill, const hiplet_view *out) {
     hl_table_args a = arguments_for(array, hl_count(indices));
+    HL_TRY(hl_refuse_capture(call, "for the host to read its file"));
     a.in = hl_input(call, indices);
     if (fill) a.fill = hl_input(call, fill), a.fill_bytes = hl_bytes_of(fill);
     a.out = hl_output(call, out);
@@ -155,8 +156,9 @@ hiplet_status hiplet_file_array_take_padded(hiplet_file_array *array, const hipl
                  "fill must be one element or a row of %" PRId64 ", not %" PRId64 " elements",
                  array->layout.width, hl_count(fill));
     }
+    const bool may_queue = array->layout.rows && out->device.type != HIPLET_HOST;
     hl_call call;
-    HL_TRY(hl_begin(array->context, &call));
+    HL_TRY(hl_begin_queued(array->context, &call, may_queue ? "a take" : NULL));
     return hl_end(&call, take(&call, array, indices, fill, out));
 }
 

@@ -164,6 +164,10 @@ extern const bool hl_cpu_uses_rocrand;
 /* Goes up by one in the child of a fork. */
 int hl_fork_generation(void);
 
+/* The cores that the process's cgroup pays for, rounded up, or INT_MAX. `root` goes before /proc
+ * and /sys, and so is usually empty. */
+int hl_cpu_quota(const char *root);
+
 hiplet_status hl_read_file(const char *path, hl_bytes *bytes);
 hiplet_status hl_write_file(const char *path, const void *data, size_t size);
 

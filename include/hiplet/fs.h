@@ -14,9 +14,10 @@ extern "C" {
 
 typedef struct hiplet_fs_options {
     size_t size;
-    double timeout;      /* seconds that one request may take; default 60 */
-    int32_t writable;    /* of a file system */
-    int64_t cache_bytes; /* of a file array: device memory for its rows; default 0 */
+    double timeout;           /* seconds that one request may take; default 60 */
+    int32_t writable;         /* of a file system */
+    int64_t cache_bytes;      /* of a file array: device memory for its rows; default 0 */
+    int64_t file_cache_bytes; /* of a file system: the same for files opened with "r" */
 } hiplet_fs_options;
 
 void hiplet_fs_defaults(hiplet_fs_options *options, size_t size);
@@ -101,7 +102,8 @@ void hiplet_file_array_destroy(hiplet_file_array *array);
 hiplet_status hiplet_file_array_walk(hiplet_file_array *array, const hiplet_view *starts,
                                      int64_t steps, int paths, const hiplet_view *out);
 
-/* `out` gets a row for each of `indices`, int64, where -1 is the last. */
+/* `out` gets a row for each of `indices`, int64, where -1 is the last. With `out` on a GPU it can
+ * be queued: see hiplet_queue_begin. The array is then served until the context's next wait. */
 hiplet_status hiplet_file_array_take(hiplet_file_array *array, const hiplet_view *indices,
                                      const hiplet_view *out);
 

@@ -18,6 +18,13 @@ add_executable(relay relay.c ${platform}/gpu/relay.c ${platform}/team.c)
 target_link_libraries(relay PRIVATE Threads::Threads)
 add_test(NAME relay-threads COMMAND relay)
 
+add_executable(ports ports.c)
+target_link_libraries(ports PRIVATE hiplet Threads::Threads)
+add_test(NAME ports-threads COMMAND ports)
+
+add_executable(quota quota.c ${platform}/quota.c)
+add_test(NAME quota COMMAND quota)
+
 add_executable(streams streams.c)
 target_link_libraries(streams PRIVATE hiplet)
 

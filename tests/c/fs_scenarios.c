@@ -15,13 +15,17 @@ static const void *fs_options(hiplet_fs_options *options, int64_t cache_bytes) {
     hiplet_fs_defaults(options, sizeof *options);
     options->timeout = REAL(60, 0, NAN);
     options->cache_bytes = VALUE(cache_bytes, -1);
+    options->file_cache_bytes = VALUE(20 * cache_bytes, -1);
     return sized(options);
 }
 
 static hiplet_status file_system(objects *o) {
     static const char source[] = "#include <hiplet/device/fs.h>\n"
                                  "__global__ void peek(hiplet::FileSystem fs, long long *out) {\n"
-                                 "    fs.open(\"counting.bin\").read(out, 2, 40);\n"
+                                 "    auto file = fs.open(\"counting.bin\");\n"
+                                 "    for (int i = 0; i < 40; i++) /* enough to map it */\n"
+                                 "        file.submit_read(out, 1, i, hiplet::from_start).wait();\n"
+                                 "    file.read(out, 2, 40, hiplet::from_start);\n"
                                  "    fs.call(0, out[1], out + 2);\n"
                                  "}";
     const int64_t one[] = {1, 1, 1};
@@ -31,7 +35,7 @@ static hiplet_status file_system(objects *o) {
     const hiplet_argument arguments[] = {{NULL, &handle, sizeof handle}, {&out}};
     TRY(hiplet_kernel_create(o->context, source, "peek", NULL, &o->kernel));
     TRY(hiplet_file_system_create(NEEDED(o->context), TEXT(".", "counting.bin"),
-                                  fs_options(&options, 0), NEEDED(&o->system)));
+                                  fs_options(&options, 64), NEEDED(&o->system)));
     TRY(hiplet_file_system_register(NEEDED(o->system), NEEDED(echo), NULL, NEEDED(KEPT(int))));
     if (mistake("an end with no begin")) TRY(hiplet_file_system_end(o->system));
     TRY(hiplet_file_system_begin(NEEDED(o->system), INT64_MAX, NEEDED(&handle)));
@@ -69,6 +73,33 @@ static hiplet_status use_table(const objects *o) {
     return HIPLET_OK;
 }
 
+/* The table is destroyed while its takes may still be running. */
+static hiplet_status take_twice_and_drop(objects *o) {
+    int64_t rows[] = {4, 1};
+    const hiplet_view indices = integers(rows, 2);
+    hiplet_status status = hiplet_queue_begin(NULL);
+    if (status) return status;
+    for (int i = 0; i < 2 && !status; i++)
+        status = hiplet_file_array_take(o->table, &indices, hiplet_array_view(o->array));
+    const hiplet_status ended = hiplet_queue_end();
+    hiplet_file_array_destroy(o->table);
+    o->table = NULL;
+    const hiplet_status waited = hiplet_context_synchronize(o->context);
+    return status ? status : ended ? ended : waited;
+}
+
+static hiplet_status queued_takes(objects *o) {
+    int64_t taken[2] = {0};
+    const hiplet_table_layout layout = {0, N, 1, INT64};
+    const hiplet_view on_host = integers(taken, 2);
+    TRY(hiplet_array_create(o->context, INT64, 1, (int64_t[]){2}, &o->array));
+    TRY(hiplet_file_array_open(o->context, NEEDED("counting.bin"), &layout, NULL, &o->table));
+    TRY(take_twice_and_drop(o));
+    TRY(hiplet_copy(o->context, hiplet_array_view(o->array), &on_host));
+    EXPECT(taken[0] == 4 && taken[1] == 1);
+    return HIPLET_OK;
+}
+
 static hiplet_status shards(objects *o) {
     int64_t rows[] = {1, -1, 4}, fill[] = {77, 78, 79};
     const hiplet_view out = integer_room(6);
@@ -87,5 +118,6 @@ static hiplet_status shards(objects *o) {
 
 const scenario fs_scenarios[] = {{"file systems", file_system, NULL},
                                  {"file arrays", open_table, use_table},
+                                 {"queued takes", queued_takes, NULL},
                                  {"shards", shards, NULL},
                                  {NULL}};

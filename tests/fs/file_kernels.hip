@@ -78,3 +78,50 @@ __global__ void forge(FileSystem fs, int operation, u32 target, i64 offset, int 
                       i64 *outcome) {
     *outcome = ports::request(fs.handle, {offset, target, u16(operation), u16(bytes)});
 }
+
+// Thread i does row i of (file, offset, bytes, place in `data`) on the file named by that digit.
+__global__ void pieces(FileSystem fs, const u8 *mode, const i64 *rows, int count, u8 *data,
+                       i64 *outcomes) {
+    const int i = int(thread_in_grid());
+    if (i >= count) return;
+    const i64 *row = rows + 4 * i;
+    const char name[] = {char('0' + row[0]), 0};
+    File file = fs.open(name, reinterpret_cast<const char *>(mode));
+    outcomes[i] = mode[0] == 'r' && mode[1] != '+'
+                      ? file.read(data + row[3], row[2], row[1], from_start)
+                      : file.write(data + row[3], row[2], row[1], from_start);
+    file.close();
+}
+
+// Reads often enough to have "f" mapped or cached, lets it be changed, and then does rows of
+// (offset, bytes). The host changes it if `mode` is empty. Otherwise this writes 8 bytes of 255.
+__global__ void read_after_change(FileSystem fs, const u8 *mode, const i64 *rows, int count,
+                                  u8 *data, i64 *outcomes) {
+    File file = fs.open("f");
+    for (int i = 0; i < 40 + count; i++) {
+        const i64 ones = -1;
+        if (i == 40 && !*mode) fs.call(0, ones);
+        if (i == 40 && *mode) fs.open("./f", reinterpret_cast<const char *>(mode)).write(&ones, 1);
+        const int row = greater(i - 40, 0);
+        for (int k = 0; k < 64; k++) data[64 * row + k] = 0;
+        outcomes[row] = file.read(data + 64 * row, rows[2 * row + 1], rows[2 * row], from_start);
+    }
+}
+
+// Each thread writes 12 bytes and reads them back, in the words of release 0.1's headers: every
+// read is a command, and each slot's data is contiguous.
+__global__ void as_in_0_1(FileSystem fs, int *back) {
+    const int i = threadIdx.x;
+    const auto no_fill = [](char *) {};
+    const auto no_drain = [](const char *, i64) {};
+    const auto name = [](char *to) { *to = 'f'; };
+    const auto fill = [&](char *to) {
+        for (int k = 0; k < 3; k++) reinterpret_cast<int *>(to)[k] = 3 * i + k;
+    };
+    const auto drain = [&](const char *from, i64 n) { ports::copy_fresh(back + 3 * i, from, n); };
+    const u32 out = u32(ports::request(fs.handle, {0, 1, 2, 1}, name, no_drain));
+    ports::request(fs.handle, {12 * i, out, 5, 12}, fill, no_drain);
+    __syncthreads();
+    const u32 in = u32(ports::request(fs.handle, {0, 0, 2, 1}, name, no_drain));
+    ports::request(fs.handle, {12 * i, in, 4, 12}, no_fill, drain);
+}

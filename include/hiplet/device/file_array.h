@@ -3,54 +3,10 @@
 #ifndef HIPLET_DEVICE_FILE_ARRAY_H
 #define HIPLET_DEVICE_FILE_ARRAY_H
 
-#include <hiplet/device/port.h>
+#include <hiplet/device/cache.h>
 
 namespace hiplet {
 namespace ports {
-
-// A row's one possible place in the cache. Its tag holds a lock bit, a version, and which of the
-// rows that share it is there. Readers check the tag before and after; nobody ever waits for it.
-class Line {
-  public:
-    HIPLET_FN Line(const hiplet_file_array_handle &table, i64 row) {
-        const i64 lap = row / table.line_count, line = row - lap * table.line_count;
-        tag = table.tags + line;
-        data = table.lines + line * table.row_bytes;
-        name = u64(lap + 1) << 32;
-        seen = load_fresh(tag);
-        __threadfence();
-    }
-
-    HIPLET_FN bool holds_row() const { return (seen & ~versions) == name; }
-
-    // Whether what has been read from `data` since is good.
-    HIPLET_FN bool is_unchanged() const {
-        __threadfence();
-        return load_fresh(tag) == seen;
-    }
-
-    HIPLET_FN bool read(void *to, i64 skip, i64 bytes) const {
-        if (holds_row()) copy_fresh(to, data + skip, bytes);
-        return holds_row() && is_unchanged();
-    }
-
-    HIPLET_FN bool try_lock() const {
-        const bool locked = !(seen & lock) && atomicCAS(tag, seen, seen | lock) == seen;
-        __threadfence();
-        return locked;
-    }
-
-    HIPLET_FN void unlock(bool filled) const {
-        __threadfence();
-        store_fresh(tag, (filled ? name : 0) | ((seen + 2) & versions));
-    }
-
-    char *data;
-
-  private:
-    static constexpr u64 lock = 1, versions = 0xfffffffe;
-    u64 *tag, name, seen;
-};
 
 HIPLET_FN bool check_index(const hiplet_file_array_handle &table, i64 row, i64 column = 0,
                            i64 width = 1) {

@@ -44,9 +44,7 @@ template <class T> class PendingRead {
 
     HIPLET_FN PendingRead(const hiplet_file_system_handle &system, u32 file, i64 offset, T *to,
                           i64 bytes)
-        : system(system),
-
-          command{offset, file, HL_READ, 0}, to(to), bytes(bytes) {
+        : system(system), command{offset, file, HL_READ, 0}, to(to), bytes(bytes) {
         if (offset < 0) return;
         const Lanes here = Lanes::active(), same = ports::sharing(system, here, here.leader());
         for (u32 attempt = 0; attempt < 4 && same.has_this_lane() && !port.is_held(); attempt++)
@@ -127,8 +125,21 @@ class File {
   private:
     friend struct FileSystem;
 
-    HIPLET_FN File(const hiplet_file_system_handle &system, i64 number, bool appends)
-        : system(system), number(number), appends(appends) {}
+    // A longer read would take a trip to the host for each row that it misses.
+    static constexpr i64 most_cached_bytes = 8 * HL_FILE_ROW_BYTES;
+
+    HIPLET_FN File(const hiplet_file_system_handle &system, i64 number, hl_cached_file cached,
+                   bool appends)
+        : system(system), number(number), cached(cached), appends(appends) {}
+
+    HIPLET_FN i64 move_alone(int operation, char *memory, i64 bytes) const {
+        if (operation == HL_WRITE)
+            return ports::transfer(system, HL_WRITE, u32(number), position, memory, bytes);
+        if (cached.cache && bytes <= most_cached_bytes && position <= cached.bytes - bytes &&
+            ports::read_cached(system, u32(number), cached, position, memory, int(bytes)))
+            return bytes;
+        return ports::read_file(system, u32(number), position, memory, bytes);
+    }
 
     HIPLET_FN i64 simple(u16 operation) const {
         return number < 0 ? number : ports::request(system, {0, u32(number), operation, 0});
@@ -156,9 +167,8 @@ class File {
                   bytes = count * i64(sizeof(T));
         if (start < 0) return start;
         char *const raw = reinterpret_cast<char *>(memory);
-        const i64 moved = AsBlock
-                              ? move_as_block(operation, raw, bytes)
-                              : ports::transfer(system, operation, u32(number), start, raw, bytes);
+        const i64 moved =
+            AsBlock ? move_as_block(operation, raw, bytes) : move_alone(operation, raw, bytes);
         if (moved < 0) return moved;
         position += moved;
         return moved / i64(sizeof(T));
@@ -166,6 +176,7 @@ class File {
 
     hiplet_file_system_handle system;
     i64 number, position = 0;
+    hl_cached_file cached;
     bool appends;
 };
 
@@ -188,11 +199,22 @@ struct FileSystem {
         u16 length = 0;
         while (length < HL_LEAST_SLOT_BYTES && path[length]) length++;
         const auto fill = [&](char *to) {
-            for (int i = 0; i < length; i++) to[i] = path[i];
+            for (int at = 0; at < length; at += 8) { // each store crosses the bus
+                u64 word = 0;
+                for (int i = lesser(length - at, 8); i-- > 0;) word = word << 8 | u8(path[at + i]);
+                *reinterpret_cast<u64 *>(to + at) = word;
+            }
         };
-        return {handle,
-                ports::request(handle, {0, how, HL_OPEN, length}, fill, [](const char *, i64) {}),
-                (how & HL_MODE_APPEND) != 0};
+        hl_cached_file cached = {};
+        const auto drain = [&](const char *from, i64 answer) {
+            if (!(answer & HL_CONCERNS_CACHE)) return;
+            const i64 *const words = reinterpret_cast<const i64 *>(from);
+            cached = {reinterpret_cast<hl_file_cache *>(load_fresh(words)), load_fresh(words + 1),
+                      load_fresh(words + 2)};
+            if (!cached.bytes) store_fresh(&cached.cache->is_bypassed, 1); // the release fences it
+        };
+        const i64 answer = ports::request(handle, {0, how, HL_OPEN, length}, fill, drain);
+        return {handle, answer < 0 ? answer : u32(answer), cached, (how & HL_MODE_APPEND) != 0};
     }
 
     // Calls a function that the host registered. Returns the bytes of its result.

@@ -51,6 +51,73 @@ HIPLET_FN void copy_together(Lanes owners, char *to, const char *from, i64 bytes
     }
 }
 
+// A lane's share of an interleaved payload. Whatever the alignment of the lane's own memory, the
+// bus sees only whole units, and those of a wave's lanes lie side by side.
+struct InterleavedSlot {
+    using Unit = Pack<u64, 2>;
+
+    Unit *first;
+    int step;
+
+    HIPLET_FN void read(char *to, int bytes) const {
+        constexpr int batch = 4; // loads in flight
+        const int count = units_in(bytes);
+        HIPLET_ROLLED
+        for (int i = 0; i < count; i += batch) {
+            Unit units[batch] = {};
+            HIPLET_UNROLL
+            for (int k = 0; k < batch; k++)
+                if (i + k < count) units[k] = load_fresh(first + (i + k) * step);
+            HIPLET_UNROLL
+            for (int k = 0; k < batch; k++)
+                unpack(units[k], to + (i + k) * HL_UNIT_BYTES, bytes - (i + k) * HL_UNIT_BYTES);
+        }
+    }
+
+    HIPLET_FN void write(const char *from, int bytes) const {
+        const int count = units_in(bytes);
+        HIPLET_ROLLED
+        for (int i = 0; i < count; i++)
+            first[i * step] = pack(from + i * HL_UNIT_BYTES, bytes - i * HL_UNIT_BYTES);
+    }
+
+    HIPLET_FN static int units_in(int bytes) {
+        return int(u32(bytes + HL_UNIT_BYTES - 1) / HL_UNIT_BYTES);
+    }
+
+    // These two move a unit, or fewer bytes if no more are `left`.
+    HIPLET_FN static Unit pack(const char *from, int left) {
+        if (left >= HL_UNIT_BYTES && u64(from) % HL_UNIT_BYTES == 0)
+            return load_fresh(reinterpret_cast<const Unit *>(from));
+        u64 low = 0, high = 0;
+        for (int i = lesser(left, int(HL_UNIT_BYTES)); i-- > 0;) {
+            high = high << 8 | low >> 56;
+            low = low << 8 | load_fresh(reinterpret_cast<const u8 *>(from) + i);
+        }
+        return {{low, high}};
+    }
+
+    HIPLET_FN static void unpack(Unit unit, char *to, int left) {
+        if (left >= HL_UNIT_BYTES && u64(to) % HL_UNIT_BYTES == 0) {
+            HIPLET_MEMCPY(__builtin_assume_aligned(to, HL_UNIT_BYTES), &unit, sizeof unit);
+            return;
+        }
+        const int bytes = lesser(left, int(HL_UNIT_BYTES));
+        int done = 0;
+        const auto in_pieces = [&](auto piece) {
+            constexpr int size = sizeof piece;
+            const int last = bytes - size;
+            HIPLET_ROLLED
+            for (; done <= last; done += size) {
+                piece = decltype(piece)((done < 8 ? unit.at[0] : unit.at[1]) >> done % 8 * 8);
+                HIPLET_MEMCPY(__builtin_assume_aligned(to + done, size), &piece, size);
+            }
+        };
+        if (u64(to) % sizeof(u32) == 0) in_pieces(u32());
+        in_pieces(u8());
+    }
+};
+
 // A port, held by some lanes of one wave, each with a slot of its own. They wait only for the
 // host and for other waves, so lockstep can't deadlock them.
 class Port {
@@ -90,8 +157,11 @@ class Port {
     HIPLET_FN bool is_held() const { return number != none; }
     HIPLET_FN int slot_bytes() const { return HL_SLOT_BYTES(slots); }
     HIPLET_FN char *data() const { return port().payload + slot * slot_bytes(); }
+    HIPLET_FN InterleavedSlot interleaved() const {
+        return {reinterpret_cast<InterleavedSlot::Unit *>(port().payload) + slot, slots};
+    }
 
-    // Up to 8 bytes of the table. Sets `failed` if the launch has been cancelled.
+    // Up to 8 bytes of the table, or of a file. Sets `failed` if the launch has been cancelled.
     HIPLET_FN u64 peek(i64 offset, int bytes) {
         post(u64(bytes) << HL_SIZE_SHIFT | offset);
         return wait_together();
@@ -288,13 +358,29 @@ HIPLET_FN i64 transfer(const hiplet_file_system_handle &system, int operation, u
         with_port(system, [&](Port &port) {
             const int piece = int(lesser(bytes - done, port.slot_bytes()));
             if (operation == HL_WRITE && port.is_held())
-                copy_fresh(port.data(), memory + done, piece);
-            const i64 moved = port.ask({offset + done, file, u16(operation), u16(piece)});
-            if (operation != HL_WRITE && moved > 0) copy_fresh(memory + done, port.data(), moved);
+                port.interleaved().write(memory + done, piece);
+            const i64 moved =
+                port.ask({offset + done, file, u16(operation | HL_INTERLEAVED), u16(piece)});
+            if (operation != HL_WRITE && moved > 0)
+                port.interleaved().read(memory + done, int(moved));
             done = moved < 0 ? moved : done + moved;
             if (moved < piece) bytes = done;
         });
     return done;
+}
+
+// The same for reading a file. Up to 8 bytes need no command, payload or fence across the bus.
+HIPLET_FN i64 read_file(const hiplet_file_system_handle &system, u32 file, i64 offset, char *to,
+                        i64 bytes) {
+    u64 word = HL_ASK_AGAIN;
+    if (bytes > 0 && bytes <= 8 && file < HL_PEEKED_FILES && !(offset >> HL_FILE_SHIFT))
+        with_port(system, [&](Port &port) {
+            const u64 answer = port.peek(i64(file) << HL_FILE_SHIFT | offset, int(bytes));
+            if (!port.failed) word = answer;
+        });
+    if (word == HL_ASK_AGAIN) return transfer(system, HL_READ, file, offset, to, bytes);
+    for (int i = 0; i < bytes; i++) to[i] = char(word >> 8 * i);
+    return bytes;
 }
 
 } // namespace hiplet::ports

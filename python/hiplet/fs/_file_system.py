@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from .._device import Device, DeviceLike, named
 from .._kernel import Launch
-from .._native import check, create, ffi, lib, options
+from .._native import check, create, ffi, integer, lib, options
 from .._view import exactly
 from ._served import Served, absolute
 
@@ -78,6 +78,7 @@ class FileSystem(Served):
 
     A failure reaches the kernel as an errno value, and the launch then raises the first one as an
     `OSError`, unless `raise_errors` is False. A request may take `timeout` seconds.
+    `cache_bytes` of device memory keep what has been read from files opened with "r".
     """
 
     _parameter_kind = lib.HIPLET_PARAMETER_FILE_SYSTEM
@@ -88,6 +89,7 @@ class FileSystem(Served):
         root: str | os.PathLike[str],
         writable: bool = False,
         *,
+        cache_bytes: int = 0,
         timeout: float = 60.0,
         raise_errors: bool = True,
         device: DeviceLike = None,
@@ -95,7 +97,10 @@ class FileSystem(Served):
         super().__init__(device)
         self.root = absolute(root)
         self.raise_errors = raise_errors
-        self._options = options("fs", writable=bool(writable), timeout=timeout)
+        self.cache_bytes = integer(cache_bytes, "cache_bytes")
+        self._options = options(
+            "fs", writable=bool(writable), timeout=timeout, file_cache_bytes=self.cache_bytes
+        )
         self._functions: list[Any] = []
         self._raised: list[BaseException] = []
         self._on(self.device or named("cpu"))
