@@ -64,6 +64,10 @@ def line(row: dict[str, Any]) -> str:
     times = f"{1e3 * row['seconds']:10.3f} ms, peer {1e3 * row['peer_seconds']:10.3f} ms"
     if "untuned_seconds" in row:
         verdict += f"  untuned {row['peer_seconds'] / row['untuned_seconds']:.2f}x"
+    if row["case"].startswith("fs."):  # whose speed is paid for in the host's cores
+        verdict += (
+            f"  CPU {1e3 * row['cpu_seconds']:.0f} ms, peer {1e3 * row['peer_cpu_seconds']:.0f} ms"
+        )
     return f"{row['case']:24} {times} {ratio:8.2f}x  {verdict}"
 
 

@@ -1,4 +1,4 @@
-"""Reading files from kernels, against the ways that a host can feed a GPU."""
+"""Reading and writing files from kernels, against the ways that a host can do it for a GPU."""
 
 import functools
 import os
@@ -42,14 +42,63 @@ __global__ void sum_file(FileSystem fs, u64 *buffers, i64 piece, i64 pieces, u64
 }
 """
 
+FOLLOW = """
+#include <hiplet/device/fs.h>
+using namespace hiplet;
+
+__global__ void follow(FileSystem fs, const i64 *starts, int steps, i64 *ends) {
+    File file = fs.open("cycle", "rb");
+    i64 at = starts[thread_in_grid()];
+    for (int step = 0; step < steps; step++) file.read(&at, 1, 8 * at, from_start);
+    ends[thread_in_grid()] = at;
+    file.close();
+}
+"""
+
+READ_RECORDS = """
+#include <hiplet/device/fs.h>
+using namespace hiplet;
+
+__global__ void read_records(FileSystem fs, const i64 *files, const i64 *offsets, const i64 *sizes,
+                             const i64 *places, i64 count, u8 *out) {
+    const i64 number = files[thread_in_grid()];
+    const char name[] = {char('0' + number / 10), char('0' + number % 10), 0};
+    File file = fs.open(name, "rb");
+    for (i64 i : grid_range(count)) file.read(out + places[i], sizes[i], offsets[i], from_start);
+    file.close();
+}
+"""
+
+APPEND = """
+#include <hiplet/device/fs.h>
+using namespace hiplet;
+
+struct alignas(16) Record { i64 thread, round, number, square; };
+
+__global__ void append(FileSystem fs, int rounds) {
+    File file = fs.open("ours", "ab");
+    const i64 thread = thread_in_grid();
+    for (i64 round = 0; round < rounds; round++) {
+        const i64 number = thread * rounds + round;
+        const Record record = {thread, round, number, number * number};
+        file.write(&record, 1);
+    }
+    file.close();
+}
+"""
+
 _folders: list[tempfile.TemporaryDirectory[str]] = []
+
+
+def new_folder() -> Path:
+    _folders.append(tempfile.TemporaryDirectory(prefix="hiplet-benchmark-"))
+    return Path(_folders[-1].name)
 
 
 @functools.cache
 def cycle(rows: int, device: str) -> Path:
     """One cycle through all the rows: random offsets would merge walkers, and flatter caches."""
-    _folders.append(tempfile.TemporaryDirectory(prefix="hiplet-benchmark-"))
-    path, order = Path(_folders[-1].name, "cycle"), hl.empty(rows, np.int64, device=device)
+    path, order = new_folder() / "cycle", hl.empty(rows, np.int64, device=device)
     hl.random.Generator(1).permutation(rows, out=order)
     xp: Any = np if device == "cpu" else __import__("cupy")
     visits, table = xp.from_dlpack(order), xp.empty(rows, np.int64)
@@ -69,14 +118,14 @@ def same(ours: Any, theirs: Any) -> None:
 
 
 def walking(table: FileArray, walkers: int, steps: int, device: hl.Device) -> Callable[[], Any]:
-    first = hl.asarray(starts(walkers), device=device)
+    first = hl.asarray(starts(walkers, len(table)), device=device)
     return lambda: table.walk(first, steps)
 
 
 def on_host(
-    function: str, table: Any, walkers: int, steps: int, device: hl.Device
+    function: str, table: Any, walkers: int, steps: int, device: hl.Device, rows: int = ROWS
 ) -> Callable[[], Any]:
-    walk, first = native_peer("fs", function, device), starts(walkers)
+    walk, first = native_peer("fs", function, device), starts(walkers, rows)
 
     def run() -> Any:
         at = first.copy()
@@ -145,6 +194,95 @@ def cached(device: hl.Device) -> Contest:
         return out
 
     return Contest(walking(FileArray(path, cache_bytes=8 * ROWS), 2**20, STEPS, device), peer, same)
+
+
+def following(walkers: int, steps: int, rows: int, device: hl.Device) -> Callable[[], Any]:
+    kernel = hl.Kernel(FOLLOW, "follow", device=device)
+    system = hl.fs.FileSystem(cycle(rows, device.name).parent)
+    first = hl.asarray(starts(walkers, rows), device=device)
+    ends = hl.empty(walkers, np.int64, device=device)
+
+    def run() -> Any:
+        kernel.launch(walkers // 128, 128, system, first, steps, ends)
+        return ends
+
+    return run
+
+
+@case(
+    "fs.read.walk",
+    "65536 threads each open a file of 1 GiB and follow 64 offsets with File.read, GPU cache off",
+    PREAD,
+    8,
+)
+def read_walk(device: hl.Device) -> Contest:
+    rows = ROWS // 4
+    peer = on_host("walk_by_pread", cycle(rows, device.name), 65536, 64, device, rows)
+    return Contest(following(65536, 64, rows, device), peer, same)
+
+
+@case("fs.read.few", "the same for 128 threads and 1000 offsets", "FileArray.walk", 0.4)
+def read_few(device: hl.Device) -> Contest:
+    rows = ROWS // 4
+    peer = walking(FileArray(cycle(rows, device.name)), 128, 1000, device)
+    return Contest(following(128, 1000, rows, device), peer, same)
+
+
+@case(
+    "fs.read.records",
+    "2^22 reads of 16 to 1024 bytes at random offsets of 64 files, 4 GiB in all",
+    "16 CPU threads of pread into pinned memory, overlapped upload",
+    2,
+)
+def records(device: hl.Device) -> Contest:
+    import cupy
+
+    folder, rng = new_folder(), np.random.default_rng(4)
+    threads, count, file_count, file_bytes = 65536, 2**22, 64, 2**26
+    for number in range(file_count):
+        (folder / f"{number:02}").write_bytes(rng.bytes(file_bytes))
+    sizes = rng.integers(16, 1025, count)
+    files = np.tile(rng.integers(0, file_count, threads), count // threads)  # one for each thread
+    plan = files, rng.integers(0, file_bytes - sizes + 1), sizes, np.cumsum(sizes) - sizes
+    resident = [cupy.asarray(column) for column in plan]
+    ours, theirs = (cupy.zeros(int(sizes.sum()), np.uint8) for _ in range(2))
+    kernel = hl.Kernel(READ_RECORDS, "read_records", device=device)
+    system, read_records = hl.fs.FileSystem(folder), native_peer("fs", "read_records", device)
+    return Contest(
+        lambda: kernel.launch(threads // 128, 128, system, *resident, count, ours),
+        lambda: read_records(folder, file_count, *plan, count, theirs),
+        lambda *_: require(ours.any() and cupy.array_equal(ours, theirs), "the records differ"),
+    )
+
+
+@case(
+    "fs.append",
+    "65536 threads append 2^22 records of 32 bytes to one file",
+    "a device buffer with an atomic counter, a copy to pinned memory and one write",
+    0.3,
+)
+def append(device: hl.Device) -> Contest:
+    folder, threads, rounds = new_folder(), 65536, 64
+    kernel, system = hl.Kernel(APPEND, "append", device=device), hl.fs.FileSystem(folder, True)
+    by_buffer = native_peer("fs", "append_by_buffer", device)
+
+    def check(*_: Any) -> None:
+        numbers = np.arange(threads * rounds)
+        expected = np.stack([*np.divmod(numbers, rounds), numbers, numbers**2], axis=1)
+        for name in ("ours", "theirs"):
+            stored = np.fromfile(folder / name, np.int64).reshape(-1, 4)
+            require(np.array_equal(stored[stored[:, 2].argsort()], expected), f"{name} is off")
+
+    def remove_files() -> None:
+        for path in folder.iterdir():
+            path.unlink()
+
+    return Contest(
+        lambda: kernel.launch(threads // 128, 128, system, rounds),
+        lambda: by_buffer(folder / "theirs", threads, rounds),
+        check,
+        remove_files,
+    )
 
 
 def taking(

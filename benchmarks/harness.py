@@ -97,18 +97,27 @@ def require(condition: Any, what: str) -> None:
         raise AssertionError(f"wrong answer: {what}")
 
 
-def median_seconds(
+def wall_and_cpu_seconds(
     run: Callable[[], Any], before: Callable[[], object], wait: Callable[[], object]
-) -> float:
+) -> tuple[float, float]:
+    """The median by the clock, and the mean on all threads, which some systems count in ticks."""
     times: list[float] = []
+    cpu = time.get_clock_info("process_time").resolution  # a geometric mean can't take 0
     while len(times) < LEAST_RUNS or (len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS):
         before()
         wait()
-        began = time.perf_counter()
+        cpu_before, began = time.process_time(), time.perf_counter()
         run()
         wait()
         times.append(time.perf_counter() - began)
-    return statistics.median(times)
+        cpu += time.process_time() - cpu_before
+    return statistics.median(times), cpu / len(times)
+
+
+def median_seconds(
+    run: Callable[[], Any], before: Callable[[], object], wait: Callable[[], object]
+) -> float:
+    return wall_and_cpu_seconds(run, before, wait)[0]
 
 
 def contests(one: Case, device: hl.Device) -> Iterator[tuple[str, Contest]]:
@@ -132,8 +141,10 @@ def time_contest(contest: Contest, wait: Callable[[], object]) -> dict[str, floa
         contest.before()
         contest.check(contest.ours(), contest.peer())
     del ours, theirs
-    times["seconds"] = median_seconds(contest.ours, contest.before, wait)
-    return times | {"peer_seconds": median_seconds(contest.peer, contest.before, wait)}
+    for side, run in (("", contest.ours), ("peer_", contest.peer)):
+        wall, cpu = wall_and_cpu_seconds(run, contest.before, wait)
+        times |= {f"{side}seconds": wall, f"{side}cpu_seconds": cpu}
+    return times
 
 
 def measure(one: Case, device: hl.Device, wait: Callable[[], object]) -> list[dict[str, Any]]:

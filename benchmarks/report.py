@@ -33,6 +33,9 @@ def table(rows: list[dict[str, Any]]) -> str:
             figure(1e3 * row["peer_seconds"]),
             figure(ratio(row)),
         ]
+        if row["case"].startswith("fs.") and "cpu_seconds" in row:
+            for i, key in enumerate(("cpu_seconds", "peer_cpu_seconds")):
+                times[i] += f" (CPU {figure(1e3 * row[key])})"
         lines.append([f"`{row['case']}`", row["work"], row["peer"], *times, verdict])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
