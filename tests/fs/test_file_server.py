@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 from sources import only
 
 import hiplet as hl
@@ -31,6 +32,9 @@ def switches(thread):
 
 
 def test_idle_workers_sleep_and_come_back_for_work(tmp_path):
+    time.sleep(0.001)
+    if not any(switches(threading.get_native_id())):
+        pytest.skip("this system doesn't count context switches")
     device, gate, callers = hl.Device("cpu", threads=8), np.ones(1, np.int32), set()
     gated, system = only(GATED, "gated", device), FileSystem(tmp_path, device=device)
     system.register(lambda _: callers.add(threading.get_native_id()) or time.sleep(0.002))
