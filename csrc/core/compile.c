@@ -38,8 +38,13 @@ static hiplet_status compile_cached(hl_compile_job job, hl_digest salt, bool pro
     HL_TRY(compiler_for(job.target, &compiler));
     HL_TRY(compiler->identify(job.target, identity, sizeof identity));
 
-    const char *const parts[] = {HL_VERSION, identity,   job.target,
-                                 job.source, job.kernel, job.fma ? "fma" : ""};
+    const char *const parts[] = {HL_VERSION,
+                                 identity,
+                                 job.target,
+                                 job.source,
+                                 job.kernel,
+                                 job.fma ? "fma" : "",
+                                 job.fits_any_block ? "any block" : ""};
     hl_digest key = salt;
     for (int i = 0; i < HL_COUNT(parts); i++) key = digest_text(key, parts[i]);
     if (hl_cache_load(key, binary) || job.if_cached) return HIPLET_OK;
@@ -115,7 +120,7 @@ hiplet_status hl_compile(const char *target, const hl_source *source, hl_binary 
             strstr(flat.data, "HIPLET_DEVICE_PHILOX_H") && find_rocrand(target, folder, &version);
         const hl_compile_job job = {
             target,      flat.data,         source->kernel, rocrand ? folder : NULL,
-            source->fma, source->if_cached, source->only};
+            source->fma, source->if_cached, source->only,   source->fits_any_block};
         status = compile_chosen(job, version, false, binary);
     }
     free(translated.data);

@@ -12,8 +12,10 @@ typedef struct hl_source {
      * line: `step<float>` for a kernel, and `&weights` for a variable. */
     const char *kernel;
     bool fma;
-    bool if_cached;   /* give no code rather than compile */
-    const char *only; /* the one HL_KERNEL to compile, or null for all */
+    bool if_cached;      /* give no code rather than compile */
+    const char *only;    /* the one HL_KERNEL to compile, or null for all */
+    bool fits_any_block; /* use no more registers than the largest block allows, as AMD's do anyway
+                          */
 } hl_source;
 
 /* The kernels and headers that the library carries as text. The list ends with nulls. */

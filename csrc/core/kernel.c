@@ -22,33 +22,6 @@ static bool is_pointer(const hiplet_parameter *parameter) {
            parameter->kind == HIPLET_PARAMETER_CONST_POINTER;
 }
 
-/* Kernels use a vector to load narrower numbers together, and an unsigned one to move anything. */
-static bool would_misread(hiplet_dtype component, hiplet_dtype given) {
-    const bool is_floating = given.code == HIPLET_FLOAT || given.code == HIPLET_COMPLEX;
-    const int bits = given.code == HIPLET_COMPLEX ? given.bits / 2 : given.bits;
-    if (bits < 32) return false;
-    if (component.code == HIPLET_FLOAT)
-        return is_floating ? bits != component.bits : component.bits >= 32;
-    return component.code == HIPLET_INT && component.bits >= 32 && bits > component.bits;
-}
-
-hiplet_status hl_check_elements(const hl_signature *signature, int index, const hiplet_view *view,
-                                const char *name) {
-    const hiplet_dtype wanted = signature->parameters[index].dtype;
-    const hiplet_dtype component = signature->components[index];
-    if (hl_same_dtype(wanted, HL_DTYPE(FLOAT, 16)) && hl_dtype_bytes(view->dtype) == 2 &&
-        (view->dtype.code == HIPLET_UINT || view->dtype.code == HIPLET_OPAQUE))
-        return HIPLET_OK; /* the bits of halves */
-    if (wanted.code != HIPLET_OPAQUE) return hl_check_like(view, name, wanted, -1);
-
-    HL_CHECK_TYPE(!would_misread(component, view->dtype), "%s must hold vectors of %s, not %s",
-                  name, hl_dtype_name(component).text, hl_dtype_name(view->dtype).text);
-    HL_CHECK_TYPE(!wanted.lanes || hl_bytes_of(view) % wanted.lanes == 0,
-                  "%s must hold whole records of %d bytes, but has %" PRId64 " bytes", name,
-                  wanted.lanes, hl_bytes_of(view));
-    return HIPLET_OK;
-}
-
 static hiplet_status check_argument(const hiplet_kernel *kernel, int index,
                                     const hiplet_argument *argument, const char *name) {
     const hiplet_parameter *parameter = &kernel->signature.parameters[index];
@@ -99,10 +72,12 @@ static hiplet_status check_shape(const hl_device *device, const int64_t grid[3],
 }
 
 /* A runtime would give no reason for refusing these, and ROCm 6 would abort. */
-static hiplet_status check_limits(const hiplet_kernel *kernel, const hl_shape *shape) {
+static hiplet_status check_limits(hl_call *call, const hiplet_kernel *kernel,
+                                  const hl_shape *shape) {
     const hl_device *device = kernel->context->device;
-    const hl_function_limits limits = kernel->limits;
     const int threads = (int)(shape->block[0] * shape->block[1] * shape->block[2]);
+    if (threads > kernel->limits.threads) HL_TRY(hl_fit_any_block(call, kernel->module));
+    const hl_function_limits limits = kernel->limits;
     HL_CHECK(threads <= limits.threads,
              "%s can have at most %d threads a block on %s, not %d: its __launch_bounds__ or its "
              "registers allow no more",
@@ -167,7 +142,7 @@ static hiplet_status capture_handle(hl_capture *capture, const hiplet_kernel *ke
 
 static hiplet_status run(hl_call *call, const hiplet_kernel *kernel, const hl_shape *shape,
                          const hiplet_argument *arguments) {
-    HL_TRY(check_limits(kernel, shape));
+    HL_TRY(check_limits(call, kernel, shape));
     for (int i = 0; call->capture && i < kernel->count; i++)
         HL_TRY(capture_handle(call->capture, kernel, i, arguments[i].value));
     hl_module_use(call, kernel->code);

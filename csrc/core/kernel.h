@@ -6,6 +6,8 @@
 
 #include "platform/platform.h"
 
+struct hl_call;
+
 enum { HL_MAX_PARAMETERS = 128 };
 
 /* What signature.hpp writes. The list ends at a parameter of no bytes. */
@@ -26,6 +28,10 @@ struct hiplet_kernel {
     void *function;
     hl_function_limits limits;
 };
+
+/* For a block that is too large for a lone kernel's registers: compiles it again with fewer, once.
+ * Its variables keep their values. A module of several is left alone, as they would all slow. */
+hiplet_status hl_fit_any_block(struct hl_call *, hiplet_module *);
 
 /* Whether the elements of `view` are what the pointer at `index` is to. */
 hiplet_status hl_check_elements(const hl_signature *, int index, const hiplet_view *view,

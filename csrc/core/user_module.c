@@ -24,7 +24,7 @@ struct hiplet_module {
     atomic_int references;
     hl_bytes text;
     bool fma;
-    bool can_grow;
+    bool can_grow, fits_any_block;
     char *names;
     member *members; /* in the order of `names` */
     hl_module *code;
@@ -74,13 +74,17 @@ static hiplet_status compile(hl_call *call, const hiplet_module *module, const c
     for (const char *name = names; *name; name = hl_next_line(name)) count++;
 
     hl_note(call, hl_describing_source(module->text.data, names, &source));
-    made->code = hl_module_create(call, &(hl_source){source.data, names, module->fma}, &binary);
+    const hl_source whole = {source.data, names, module->fma,
+                             .fits_any_block = module->fits_any_block};
+    made->code = hl_module_create(call, &whole, &binary);
     made->locations = hl_host_scratch(call, count * (int64_t)sizeof *made->locations);
     made->signatures = hl_host_scratch(call, count * (int64_t)sizeof(hl_signature));
     char *symbols = binary.symbol.data;
     for (int i = 0; !call->status && i < count; i++, names = hl_next_line(names))
         locate(call, made->code, names, strsep(&symbols, "\n"), &made->locations[i]);
-    if (module->can_grow) made->variables = hl_variables_list(call, made->code, &binary.code);
+    if (!call->status && (module->can_grow || module->fits_any_block ||
+                          made->locations->limits.threads < HL_MAX_BLOCK_THREADS))
+        made->variables = hl_variables_list(call, made->code, &binary.code);
     hl_binary_free(&binary);
     free(source.data);
     if (!count) return call->status;
@@ -264,6 +268,14 @@ hiplet_status hiplet_module_compile(const char *target, const char *source,
 }
 
 /* ---- Kernels ---- */
+
+hiplet_status hl_fit_any_block(hl_call *call, hiplet_module *module) {
+    if (module->can_grow || module->fits_any_block || hl_is_host(call->context)) return HIPLET_OK;
+    HL_TRY(hl_refuse_capture(call, "for its kernel to compile again"));
+    module->fits_any_block = true;
+    if (rebuild(call, module, module->names)) module->fits_any_block = false;
+    return call->status;
+}
 
 /* The CPU knows only the limits of all the kernels in its code together. */
 static hiplet_status find_kernel(hl_call *call, hiplet_module *module, const char *name,

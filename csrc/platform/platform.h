@@ -136,7 +136,8 @@ typedef struct hl_compile_job {
     const char *kernel;  /* see hl_source */
     const char *include; /* a folder, or null */
     bool fma, if_cached;
-    const char *only; /* see hl_source */
+    const char *only;    /* see hl_source */
+    bool fits_any_block; /* likewise */
 } hl_compile_job;
 
 typedef struct hl_binary {

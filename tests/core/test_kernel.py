@@ -208,6 +208,38 @@ def test_launch_bounds(device):
     assert x == (384 if device == "cpu" else 128)
 
 
+def test_a_kernel_of_many_registers_takes_the_largest_block(device):
+    source = """
+    __device__ int launches;
+    __global__ void reverse(volatile int *rows, int *count) {
+        int held[96];
+        #pragma unroll
+        for (int i = 0; i < 96; i++) held[i] = rows[i * blockDim.x + threadIdx.x];
+        #pragma unroll
+        for (int i = 0; i < 96; i++) rows[i * blockDim.x + threadIdx.x] = held[95 - i];
+        if (!threadIdx.x) *count = ++launches;
+    }"""
+    kernel, count = hl.Kernel(source, "reverse", device=device), np.zeros(1, np.int32)
+    for block in 64, 1024, 64:
+        rows = np.arange(96 * block, dtype=np.int32).reshape(96, block)
+        expected = rows[::-1].copy()
+        kernel.launch(1, block, rows, count)
+        np.testing.assert_array_equal(rows, expected)
+    assert count == 3
+
+
+def test_a_refused_block_leaves_a_kernels_variables(gpu):
+    source = """
+    __device__ int launches = 10;
+    __global__ void __launch_bounds__(64) k(int *count) { *count = ++launches; }"""
+    kernel, count = hl.Kernel(source, "k", device=gpu), np.zeros(1, np.int32)
+    kernel.launch(1, 1, count)
+    with pytest.raises(ValueError, match="at most 64 threads"), hl.queued():
+        kernel.launch(1, 128, count)
+    kernel.launch(1, 1, count)
+    assert count == 12
+
+
 @pytest.mark.parametrize(
     ("pointer", "taken", "refused"),
     [

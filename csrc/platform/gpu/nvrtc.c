@@ -84,9 +84,15 @@ static hiplet_status compile(const hl_compile_job *job, hl_binary *binary) {
     HL_TRY(release_for(job->target, &release));
     char architecture[80];
     snprintf(architecture, sizeof architecture, "--gpu-architecture=%s", job->target);
-    const char *options[] = {architecture, "--std=c++17", "--device-as-default-execution-space",
-                             job->fma ? "--fmad=true" : "--fmad=false", NULL};
-    return hl_rtc_compile(release, job, options, HL_COUNT(options) - 1, binary);
+    const char *options[] = {architecture,
+                             "--std=c++17",
+                             "--device-as-default-execution-space",
+                             job->fma ? "--fmad=true" : "--fmad=false",
+                             "--maxrregcount=64",
+                             NULL};
+    const int count = HL_COUNT(options) - 1 - !job->fits_any_block;
+    options[count] = NULL;
+    return hl_rtc_compile(release, job, options, count, binary);
 }
 
 const hl_compiler hl_nvrtc_compiler = {identify, compile};
