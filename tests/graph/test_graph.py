@@ -1,6 +1,6 @@
 """Building graphs."""
 
-import time
+import resource
 
 import numpy as np
 import pytest
@@ -110,10 +110,14 @@ def test_bad_input_is_named(real_device, build, error, message):
 
 @pytest.mark.slow
 def test_every_step_of_a_build_can_be_stopped():
-    """By this thread's own clock, which a busy machine doesn't advance."""
+    """By this thread's user time, which neither a busy machine nor slow page faults advance."""
+
+    def now():
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_utime
+
     edges = np.random.default_rng(0).integers(0, 1 << 20, (2, 1 << 24), np.int32)
-    asked = [time.thread_time()]
-    with hl.progress(lambda _: asked.append(time.thread_time())):
+    asked = [now()]
+    with hl.progress(lambda _: asked.append(now())):
         Graph.from_edges(*edges, device=hl.Device("cpu", threads=1))
-    gaps = np.diff([*asked, time.thread_time()])
+    gaps = np.diff([*asked, now()])
     assert gaps.max() < max(0.1, gaps.sum() / 10), gaps
