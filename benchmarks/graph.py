@@ -26,7 +26,10 @@ def rmat(scale: int, xp: Any, symmetric: bool = False) -> Edges:
         dst = 2 * dst + (((quadrant >= 0.57) & (quadrant < 0.76)) | (quadrant >= 0.95))
     ids = rng.permutation(n).astype(np.int64)
     src, dst = ids[src], ids[dst]
-    keys = xp.unique(xp.concatenate([src * n + dst, dst * n + src]) if symmetric else src * n + dst)
+    keys = xp.sort(xp.concatenate([src * n + dst, dst * n + src]) if symmetric else src * n + dst)
+    keys = xp.concatenate(
+        [keys[:1], keys[1:][keys[1:] != keys[:-1]]]
+    )  # NumPy's unique takes minutes
     keys = keys[rng.permutation(len(keys))]
     return (keys // n).astype(np.int32), (keys % n).astype(np.int32), n
 

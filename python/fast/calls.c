@@ -71,6 +71,8 @@ typedef union scalar {
     float f32;
     double f64;
     int64_t i64; /* whose first bytes are the narrower integers, on the hosts that hiplet runs on */
+    hiplet_generator *generator; /* until it is advanced, and replaced by its handle */
+    hiplet_generator_handle handle;
 } scalar;
 
 static bool fits(int64_t value, hiplet_dtype type) {
@@ -99,7 +101,28 @@ static bool take_lengths(PyObject *three, int64_t lengths[3]) {
     return true;
 }
 
-/* Arrays and plain numbers. What is left for Python to pack stays null. */
+static bool take_generator(PyObject *source, scalar *value) {
+    PyObject *address = PyObject_GetAttrString(source, "_generator_address");
+    if (!address) return decline();
+    value->generator = PyLong_AsVoidPtr(address);
+    Py_DECREF(address);
+    return true;
+}
+
+/* Returns false if Python raised an exception. */
+static bool advance_generator(PyObject *source, scalar *value, hiplet_status *status) {
+    PyObject *lock = PyObject_GetAttrString(source, "_lock");
+    PyObject *held = lock ? PyObject_CallMethod(lock, "acquire", NULL) : NULL;
+    if (held) {
+        *status = hiplet_generator_next(value->generator, &value->handle);
+        Py_XDECREF(PyObject_CallMethod(lock, "release", NULL));
+    }
+    Py_XDECREF(held);
+    Py_XDECREF(lock);
+    return !PyErr_Occurred();
+}
+
+/* Arrays, plain numbers and generators. What is left for Python to pack stays null. */
 static bool take_arguments(call *self, const hiplet_parameter *parameters, PyObject *own_types,
                            PyObject *given, int count, hiplet_argument *arguments,
                            scalar *scalars) {
@@ -110,6 +133,8 @@ static bool take_arguments(call *self, const hiplet_parameter *parameters, PyObj
         arguments[i] = (hiplet_argument){.bytes = (size_t)parameter.bytes};
         if (is_written || parameter.kind == HIPLET_PARAMETER_CONST_POINTER) {
             if (!(arguments[i].array = take_array(self, one, is_written))) return false;
+        } else if (parameter.kind == HIPLET_PARAMETER_GENERATOR) {
+            if (take_generator(one, &scalars[i])) arguments[i].value = &scalars[i];
         } else if (parameter.kind == HIPLET_PARAMETER_SCALAR &&
                    take_scalar(one, parameter.dtype, PyTuple_GetItem(own_types, i), &scalars[i])) {
             arguments[i].value = &scalars[i];
@@ -118,7 +143,7 @@ static bool take_arguments(call *self, const hiplet_parameter *parameters, PyObj
     return !PyErr_Occurred();
 }
 
-/* It comes last, as it may advance a generator. `*packed` keeps the values alive. */
+/* `*packed` keeps the values alive. */
 static bool pack_the_rest(const call *self, PyObject *kernel, PyObject *given, int count,
                           PyObject *block, hiplet_argument *arguments, PyObject **packed) {
     PyObject *places = NULL;
@@ -157,17 +182,22 @@ static PyObject *launch(PyObject *module, PyObject *const *given, Py_ssize_t giv
     int count;
     int64_t grid[3], block[3], shared_bytes;
     PyObject *packed = NULL;
-    const bool is_plain =
-        !hiplet_kernel_parameters(kernel, &parameters, &count) && count <= MOST_ARGUMENTS &&
-        count == PyTuple_Size(given[ARGUMENTS]) && take_lengths(given[GRID], grid) &&
-        take_lengths(given[BLOCK], block) && take_integer(given[SHARED_BYTES], &shared_bytes) &&
-        take_arguments(&self, parameters, PyTuple_GetItem(given[SHORTCUT], OWN_TYPES),
-                       given[ARGUMENTS], count, arguments, scalars) &&
-        pack_the_rest(&self, given[KERNEL], given[ARGUMENTS], count, given[BLOCK], arguments,
-                      &packed);
+    bool is_plain = !hiplet_kernel_parameters(kernel, &parameters, &count) &&
+                    count <= MOST_ARGUMENTS && count == PyTuple_Size(given[ARGUMENTS]) &&
+                    take_lengths(given[GRID], grid) && take_lengths(given[BLOCK], block) &&
+                    take_integer(given[SHARED_BYTES], &shared_bytes) &&
+                    take_arguments(&self, parameters, PyTuple_GetItem(given[SHORTCUT], OWN_TYPES),
+                                   given[ARGUMENTS], count, arguments, scalars) &&
+                    pack_the_rest(&self, given[KERNEL], given[ARGUMENTS], count, given[BLOCK],
+                                  arguments, &packed);
 
+    /* Only now is it sure that the general path won't advance them too. */
     hiplet_status status = HIPLET_OK;
-    if (is_plain) {
+    for (int i = 0; is_plain && !status && i < count; i++)
+        if (parameters[i].kind == HIPLET_PARAMETER_GENERATOR && arguments[i].value == &scalars[i])
+            is_plain =
+                advance_generator(PyTuple_GetItem(given[ARGUMENTS], i), &scalars[i], &status);
+    if (is_plain && !status) {
         PyThreadState *thread = PyEval_SaveThread();
         status = follow_producers(&self);
         if (!status)

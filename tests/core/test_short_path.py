@@ -83,6 +83,19 @@ def test_handles_and_structs_take_the_short_path(module, monkeypatch):
     np.testing.assert_equal(draws(lambda: None), expected)
 
 
+def test_a_generator_advances_once_a_launch_and_not_for_one_that_is_refused(module):
+    draw, pair = module["draw"], np.array((0, 0.5), "i4, f4")
+    rng, pool = hl.random.Generator(1), hl.random.StatePool(1, 1, device=module.device)
+    to = hl.zeros((4, 3), device=module.device)
+    for row, source in enumerate([rng, rng, rng.at(1), rng]):
+        draw(1, source, pair, pool, to[row], block=1)
+    with pytest.raises(TypeError, match="argument 2"):
+        draw(1, rng, "pair", pool, to[0], block=1)
+    first, second, again, third = to.numpy()[:, 0]
+    assert rng.state["launch"] == 3
+    assert first != second == again != third
+
+
 def test_a_launch_still_follows_its_arguments():
     put = hl.Kernel(SOURCE, "put<int>")
     put.device = hl.Device("cpu")

@@ -151,7 +151,9 @@ struct Generator {
 
     // The same for a given seed, launch and item, whichever thread asks. Good for 2^32 words.
     HIPLET_FN Stream stream(u64 item) const {
-        return {handle.seed, item, domain::kernel | u64(handle.launch) << 30, true};
+        // In halves, because NVIDIA's compiler makes a wide shift a multiplication.
+        const u32 high = u32(domain::kernel >> 32) | handle.launch >> 2, low = handle.launch << 30;
+        return {handle.seed, item, u64(high) << 32 | low, true};
     }
 };
 

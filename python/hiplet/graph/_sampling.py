@@ -67,17 +67,6 @@ def checked_fanouts(fanouts: Iterable[int]) -> list[int]:
     return [integer(one, "a fan-out", -1, MOST_VERTICES) for one in fanouts]
 
 
-@contextlib.contextmanager
-def _next_launch(rng: Generator) -> Iterator[Any]:
-    """Gives the generator's next handle, and advances it if the block succeeds."""
-    with rng._lock:
-        state = ffi.new("hiplet_generator *", rng._state[0])
-        handle = ffi.new("hiplet_generator_handle *")
-        check(lib.hiplet_generator_next(state, handle))
-        yield handle
-        rng._state.launch = state.launch
-
-
 class Sampling:
     """The methods that a graph on a device and a graph on disk share."""
 
@@ -145,7 +134,7 @@ class Sampling:
             raise TypeError(f"walks are int32 or int64, not {np.dtype(dtype)}")
         view = walks.view((given.size, steps + 1), np.dtype(dtype), self.device, given)
         rows = self._adjacency(lib.HIPLET_OUT_ARCS)
-        with _next_launch(rng) as launch, rows.files(given.size) as files:
+        with rng._next_launch() as launch, rows.files(given.size) as files:
             walk = given.view, steps, launch, settings, view
             check(lib.hiplet_random_walks(rows.handle, files, *walk))
         return walks.result()
@@ -181,7 +170,7 @@ class Sampling:
         for fanout in hops:
             threads = min(threads * max(fanout, 1) if fanout >= 0 else self.num_edges, MOST_STEPS)
         rows = self._adjacency(lib.HIPLET_IN_ARCS)
-        with _next_launch(rng) as launch:
+        with rng._next_launch() as launch:
             with rows.files(threads) as files:
                 sample = given.view, hops, len(hops), launch, settings
                 found = create("subgraph", lib.hiplet_sample_neighbors, rows.handle, files, *sample)

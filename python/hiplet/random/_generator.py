@@ -1,8 +1,9 @@
 """The generator: its checkpoints, its children, and its handles for kernels."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -77,10 +78,18 @@ class Generator(Sampling, BasicDistributions, DerivedDistributions, VectorDistri
         return LaunchHandle(handle)
 
     def _as_argument(self, launch: Launch, element: np.dtype[Any]) -> Any:
-        handle = ffi.new("hiplet_generator_handle *")
+        with self._next_launch() as handle:
+            return handle
+
+    @contextlib.contextmanager
+    def _next_launch(self) -> Iterator[Any]:
+        """Gives the next handle, and advances if the block succeeds."""
         with self._lock:
-            check(lib.hiplet_generator_next(self._state, handle))
-        return handle
+            state = ffi.new("hiplet_generator *", self._state[0])
+            handle = ffi.new("hiplet_generator_handle *")
+            check(lib.hiplet_generator_next(state, handle))
+            yield handle
+            self._state.launch = state.launch
 
     def skip(self, values: int) -> "Generator":
         """Moves past `values` bulk values, of any distribution, and returns itself."""

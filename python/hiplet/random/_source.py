@@ -51,7 +51,7 @@ def broadcast(values: Operand, shape: Shape, name: str) -> Any:
 class Source:
     def __init__(self, seed: Seed = None, *, device: DeviceLike = None) -> None:
         self._state = ffi.new("hiplet_generator *", lib.hiplet_generator_from_seed(as_seed(seed)))
-        self._address = address_of(self._state)
+        self._generator_address = address_of(self._state)
         self._device = device and choose(device)
         self._shortcut: tuple[DeviceLike, Route] | None = None  # the last fill's `device`
         self._lock: Any = threading.Lock()
@@ -74,7 +74,7 @@ class Source:
             wanted = None if dtype is None else c_dtype(np.dtype(dtype))
             with self._lock:
                 status = _fast.fill(
-                    shortcut[1], self._address, distribution, parameters, wanted, out
+                    shortcut[1], self._generator_address, distribution, parameters, wanted, out
                 )
             if status is not None:
                 check(status)
