@@ -11,8 +11,8 @@ void hl_launch_shaped(hl_call *call, void *function, const hl_shape *shape, void
                                                  &call->interrupt));
 }
 
-void hl_launch(hl_call *call, void *function, int64_t blocks, int threads, int shared_bytes,
-               const void *arguments) {
+static void launch(hl_call *call, void *function, int64_t blocks, int threads, int shared_bytes,
+                   const void *arguments, bool overlaps) {
     if (call->device->serial) threads = 1;
     if (!call->status && blocks > hl_most_blocks(threads))
         hl_note(call,
@@ -21,8 +21,18 @@ void hl_launch(hl_call *call, void *function, int64_t blocks, int threads, int s
                         "grid holds at most %" PRId64,
                         blocks, threads, hl_most_blocks(threads)));
     const hl_shape shape = {
-        {(uint32_t)blocks, 1, 1}, {(uint32_t)threads, 1, 1}, (uint32_t)shared_bytes};
+        {(uint32_t)blocks, 1, 1}, {(uint32_t)threads, 1, 1}, (uint32_t)shared_bytes, overlaps};
     if (blocks > 0) hl_launch_shaped(call, function, &shape, (void *[]){(void *)arguments});
+}
+
+void hl_launch(hl_call *call, void *function, int64_t blocks, int threads, int shared_bytes,
+               const void *arguments) {
+    launch(call, function, blocks, threads, shared_bytes, arguments, false);
+}
+
+void hl_launch_overlapping(hl_call *call, void *function, int64_t blocks, int threads,
+                           int shared_bytes, const void *arguments) {
+    launch(call, function, blocks, threads, shared_bytes, arguments, true);
 }
 
 int64_t hl_blocks_for(const hl_call *call, int64_t count) {

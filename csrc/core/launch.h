@@ -13,6 +13,10 @@ static inline int64_t hl_most_blocks(int64_t threads) {
 /* More than hl_most_blocks is a failure. */
 void hl_launch(hl_call *, void *function, int64_t blocks, int threads, int shared_bytes,
                const void *arguments);
+
+/* The same for a kernel that begins with follow_previous_launch(). See hl_shape. */
+void hl_launch_overlapping(hl_call *, void *function, int64_t blocks, int threads, int shared_bytes,
+                           const void *arguments);
 void hl_launch_shaped(hl_call *, void *function, const hl_shape *, void **arguments);
 
 /* For a kernel of HL_BLOCK threads that loops over grid_range(count). */
