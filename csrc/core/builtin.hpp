@@ -140,12 +140,12 @@ HIPLET_FN void grid_max(u64 *most, u64 own) {
     if (threadIdx.x == 0) atomicMax(most, own);
 }
 
-// True in the block that is the last of its grid to get here, which then sees all that the
-// others wrote before. Leaves `arrivals` at zero again.
-HIPLET_FN bool is_last_block(u32 *arrivals) {
+// True in the last of so many blocks to get here, which then sees all that the others wrote
+// before. Leaves `arrivals` at zero again.
+HIPLET_FN bool is_last_block(u32 *arrivals, u32 blocks = gridDim.x) {
     __threadfence();
     __syncthreads();
-    const bool last = threadIdx.x == 0 && atomicInc(arrivals, gridDim.x - 1) == gridDim.x - 1;
+    const bool last = threadIdx.x == 0 && atomicInc(arrivals, blocks - 1) == blocks - 1;
     __threadfence();
     return __syncthreads_or(last);
 }

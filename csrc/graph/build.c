@@ -1,6 +1,6 @@
 /* Builds a graph: pack the edges into keys, renumber the vertices by degree, and sort. */
 #include "graph/edges.h"
-#include "graph/graph.h"
+#include "graph/strips.h"
 #include "primitives/distinct.h"
 #include "primitives/sort.h"
 
@@ -18,7 +18,16 @@ void hiplet_graph_defaults(hiplet_graph_options *options, size_t size) {
     hl_give_defaults(options, size, &defaults, sizeof defaults);
 }
 
-static int shift_for(int64_t vertices) { return 64 - __builtin_clzll((uint64_t)vertices | 1); }
+static hl_key_format row_format(const hl_graph *g) {
+    return (hl_key_format){64 - __builtin_clzll((uint64_t)g->vertices | 1)};
+}
+
+/* A graph that one block may solve has its arcs by row, even within a strip. */
+static hl_key_format strip_format(const hl_graph *g, const hl_graph_stats *stats) {
+    const bool small = g->vertices <= HL_SMALL_VERTICES && g->arcs <= HL_SMALL_ARCS &&
+                       stats->most_in <= HL_SMALL_ROW;
+    return (hl_key_format){row_format(g).end_bits, small ? 0 : g->in.shift};
+}
 
 static void sort_scratch(hl_call *call, void *keys, int64_t count, int code) {
     hl_sort(call, &(hl_sort_job){{keys, count, code, 64}, keys, .expendable = true});
@@ -39,36 +48,41 @@ static void sort_arcs(hl_call *call, hl_build_args *a, int64_t kept, void *sorte
     a->arc_weights = sorted;
 }
 
-static hl_csr make_rows(hl_call *call, hl_build_args *a, hl_block **memory) {
-    const int64_t arcs = a->graph.arcs, vertices = a->graph.vertices;
-    a->csr.weights =
-        a->graph.weight_bytes ? hl_hold(call, memory, char, arcs * a->graph.weight_bytes) : NULL;
-    sort_arcs(call, a, arcs, a->csr.weights);
-    a->csr.offsets = hl_hold(call, memory, hl_i64, vertices + 1);
-    a->csr.ends = hl_hold(call, memory, hl_u32, arcs);
-    hl_launch_over(call, BUILD, "split_keys", hl_max(arcs, vertices + 1), a);
-    return a->csr;
+/* A gather loads whole chunks, so the last is filled up. */
+static void *hold_weights(hl_call *call, const hl_graph *g, hl_block **memory) {
+    const int64_t used = g->arcs * g->weight_bytes,
+                  bytes = hl_round_up(g->arcs, HL_CHUNK_ARCS) * g->weight_bytes;
+    char *weights = hl_hold(call, memory, char, bytes);
+    if (weights && bytes > used) hl_fill(call, weights + used, 0, bytes - used);
+    return weights;
 }
 
-static hl_csr transpose(hl_call *call, hiplet_graph *graph, hl_csr rows) {
+/* Returns the sorted weights, if there are any. */
+static void *sort_kept_arcs(hl_call *call, hl_build_args *a, hl_block **memory) {
+    const hl_graph *g = &a->graph;
+    void *weights = g->weight_bytes ? hold_weights(call, g, memory) : NULL;
+    sort_arcs(call, a, g->arcs, weights);
+    return weights;
+}
+
+static hl_csr rows_from_strips(hl_call *call, hiplet_graph *graph) {
     const hl_block *mark = call->scratch;
     const hl_graph *g = &graph->on_device;
-    hl_build_args a = {*g,
-                       .count = g->arcs,
-                       .shift = shift_for(g->vertices),
-                       .keys = hl_scratch(call, hl_u64, g->arcs),
-                       .arc_weights = rows.weights,
-                       .csr = rows};
-    hl_launch_over(call, BUILD, "reverse_arcs", g->arcs, &a);
-    const hl_csr columns = make_rows(call, &a, &graph->memory);
+    hl_build_args a = {*g, .count = g->arcs, .format = row_format(g),
+                       .keys = hl_scratch(call, hl_u64, g->arcs), .arc_weights = g->in.weights};
+    hl_launch_over(call, BUILD, "key_by_source", g->arcs, &a);
+    a.csr.weights = sort_kept_arcs(call, &a, &graph->memory);
+    a.csr.offsets = hl_hold(call, &graph->memory, hl_i64, g->vertices + 1);
+    a.csr.ends = hl_hold(call, &graph->memory, hl_u32, g->arcs);
+    hl_launch_over(call, BUILD, "split_keys", hl_max(g->arcs, g->vertices + 1), &a);
     hl_release_scratch(call, mark);
-    return columns;
+    return a.csr;
 }
 
 hiplet_status hl_need_out_arcs(hl_call *call, hiplet_graph *graph) {
     if (graph->on_device.out.offsets) return call->status;
     const hl_block *held = graph->memory;
-    const hl_csr out = transpose(call, graph, graph->on_device.in);
+    const hl_csr out = rows_from_strips(call, graph);
     if (hl_wait(call))
         hl_pool_give(call->context, &graph->memory, held);
     else
@@ -134,7 +148,7 @@ static hiplet_status pack(hl_call *call, const edge_list *edges, hiplet_graph *g
              "a graph has at most 2^31 - 1 vertices, not %lld", graph->on_device.vertices);
     a->graph = graph->on_device;
     a->labels = graph->labels;
-    a->shift = shift_for(a->graph.vertices);
+    a->format = row_format(&a->graph);
     a->keys = keys;
     if (a->labels && a->edges) HL_TRY(tabulate_labels(call, a));
     hl_launch_over(call, BUILD, "pack_edges", hl_max(a->edges, a->graph.vertices + 1), a);
@@ -157,65 +171,79 @@ static hiplet_status renumber(hl_call *call, hiplet_graph *graph, hl_build_args 
     a->graph.out_degrees = hl_hold(call, &graph->memory, hl_u32, n);
     a->degrees = hl_zeroed(call, hl_u64, 2 * n);
     a->other_keys = hl_scratch(call, hl_u64, n);
-    a->by_target = !a->graph.weight_bytes;
-    /* Well inside what would fit, at 4 or 8 bytes a rank. */
-    a->hot_vertices = (hl_u32)(hl_hot_bytes(call->device) / 10);
-    a->near_vertices = (hl_u32)(hl_pass_bytes(call->device) / 12);
     hl_launch_over(call, BUILD, "count_degrees", a->count, a);
     hl_launch_over(call, BUILD, "classify_vertices", n, a);
     sort_scratch(call, a->other_keys, n, HL_UNSIGNED);
     hl_launch_over(call, BUILD, "renumber_vertices", n, a);
-    hl_launch_over(call, BUILD, "renumber_arcs", a->count, a);
     HL_TRY(read_stats(call, a, &graph->stats));
     HL_CHECK(graph->stats.most_out <= UINT32_MAX,
              "a vertex can have at most 2^32 - 1 arcs, not %llu", graph->stats.most_out);
     hl_release_scratch(call, mark);
     a->graph.arcs = (hl_i64)graph->stats.arcs;
-    for (int c = 0; c <= HL_CLASSES; c++) a->graph.class_starts[c] = graph->stats.class_starts[c];
+    a->graph.in.shift = hl_strip_shift(call->device, n, hl_has_locality(&graph->stats));
+    a->format = strip_format(&a->graph, &graph->stats);
+    hl_launch_over(call, BUILD, "renumber_arcs", a->count, a);
     return HIPLET_OK;
 }
 
-/* Weights are added up by source, and then kept only by target: as they were given and as narrow
- * as that allows, unless some total is too extreme to divide a rank by. */
-static hiplet_status weigh(hl_call *call, hiplet_graph *graph, hl_csr by_source) {
-    hl_graph *g = &graph->on_device;
-    g->out_weights = hl_hold(call, &graph->memory, double, g->vertices);
+static hiplet_status lay_out(hl_call *call, hiplet_graph *graph, hl_build_args *a) {
+    a->graph.in.weights = sort_kept_arcs(call, a, &graph->memory);
+    graph->on_device = a->graph;
+    return hl_make_strips(call, graph, a->keys, a->format);
+}
+
+static hiplet_status add_up_weights(hl_call *call, hl_weights_args *a, hl_weights_found *found) {
+    const hl_block *mark = call->scratch;
+    a->limbs = hl_zeroed(call, hl_u64, HL_TOTAL_LIMBS * a->graph.vertices);
+    a->found = hl_zeroed(call, hl_weights_found, 1);
+    hl_launch_over(call, WEIGHTS, "find_exponents", a->count, a);
+    hl_launch_over(call, WEIGHTS, "add_up_weights", a->count, a);
+    hl_launch_over(call, WEIGHTS, "round_totals", a->graph.vertices, a);
+    HL_TRY(hl_download(call, found, a->found, sizeof *found));
+    hl_release_scratch(call, mark);
+    return HIPLET_OK;
+}
+
+/* Weights are kept as they were given and as narrow as that allows, unless some total is too
+ * extreme to divide a rank by. */
+static hiplet_status lay_out_weighted(hl_call *call, hiplet_graph *graph, hl_build_args *a) {
+    const int64_t n = a->graph.vertices;
+    a->graph.out_weights = hl_hold(call, &graph->memory, double, n);
     hl_weights_found found;
-    hl_weights_args a = {*g, by_source.offsets, by_source.weights,
-                         hl_scratch(call, double, g->vertices),
-                         hl_zeroed(call, hl_weights_found, 1)};
-    hl_launch_over(call, WEIGHTS, "add_up_weights", g->vertices, &a);
-    HL_TRY(hl_download(call, &found, a.found, sizeof found));
+    hl_weights_args weights = {a->graph, a->keys,        a->format,
+                               a->count, a->arc_weights, hl_zeroed(call, hl_u32, n)};
+    HL_TRY(add_up_weights(call, &weights, &found));
     if (!found.inexact && !found.extreme) {
-        g->weight_bytes = sizeof(float);
-        by_source.weights = a.narrow = hl_scratch(call, float, g->arcs);
-        hl_launch_over(call, WEIGHTS, "narrow_weights", g->arcs, &a);
+        a->graph.weight_bytes = sizeof(float);
+        a->arc_weights = weights.narrow = hl_scratch(call, float, a->count);
+        hl_launch_over(call, WEIGHTS, "narrow_weights", a->count, &weights);
     }
-    g->in = transpose(call, graph, by_source);
+    HL_TRY(lay_out(call, graph, a));
     if (!found.extreme) return call->status;
 
-    a.given = graph->given_weights = g->in.weights;
-    g->in.weights = hl_hold(call, &graph->memory, double, g->arcs);
-    a.graph = *g;
-    hl_launch_over(call, WEIGHTS, "scale_weights", g->arcs, &a);
+    hl_graph *g = &graph->on_device;
+    weights.given = graph->given_weights = g->in.weights;
+    g->in.weights = hold_weights(call, g, &graph->memory);
+    weights.graph = *g;
+    hl_launch_over(call, WEIGHTS, "scale_weights", g->arcs, &weights);
     return call->status;
 }
 
 static void compile_ahead(hl_call *call, const edge_list *edges) {
     static const char *const kernels[] = {"pack_edges",        "count_degrees", "classify_vertices",
-                                          "renumber_vertices", "renumber_arcs", "split_keys",
-                                          "list_pieces",       "list_labels",   "number_labels"};
-    static const char *const reversal[] = {"reverse_arcs"}, *const weighing[] = {"add_up_weights",
-                                                                                 "narrow_weights"};
+                                          "renumber_vertices", "renumber_arcs", "list_labels",
+                                          "number_labels"};
+    static const char *const weighing[] = {"find_exponents", "add_up_weights", "round_totals",
+                                           "narrow_weights"};
     const int64_t count = hl_count(edges->targets), vertices = edges->options.vertices;
     /* The sorts take longest, so they start first. */
     hl_expect_sort(call, vertices < 0 ? 2 * count : vertices, sizeof(hl_u64), false);
     hl_expect_sort(call, edges->options.undirected ? 2 * count : count, sizeof(hl_u64),
                    edges->weights);
     hl_compile_ahead(call, BUILD, kernels, HL_COUNT(kernels));
+    hl_expect_strips(call);
     if (vertices < 0) hl_expect_distinct(call);
     if (!edges->weights) return;
-    hl_compile_ahead(call, BUILD, reversal, HL_COUNT(reversal));
     hl_compile_ahead(call, WEIGHTS, weighing, HL_COUNT(weighing));
     hl_expect_gather(call);
 }
@@ -223,24 +251,9 @@ static void compile_ahead(hl_call *call, const edge_list *edges) {
 static hiplet_status build(hl_call *call, const edge_list *edges, hiplet_graph *graph) {
     compile_ahead(call, edges);
     hl_build_args a = {0};
-    hl_graph *g = &graph->on_device;
     HL_TRY(pack(call, edges, graph, &a));
     HL_TRY(renumber(call, graph, &a));
-    *g = a.graph;
-    if (a.by_target)
-        g->in = make_rows(call, &a, &graph->memory);
-    else
-        HL_TRY(weigh(call, graph, make_rows(call, &a, &call->scratch)));
-
-    const int64_t hubs = g->class_starts[1];
-    int64_t hub_arcs = 0;
-    HL_TRY(call->status);
-    if (hubs) HL_TRY(hl_download(call, &hub_arcs, g->in.offsets + hubs, sizeof hub_arcs));
-    g->pieces = hub_arcs / HL_PIECE_EDGES + hubs;
-    g->piece_rows = hl_hold(call, &graph->memory, hl_u32, g->pieces);
-    a.graph = *g;
-    hl_launch_over(call, BUILD, "list_pieces", g->pieces, &a);
-    return HIPLET_OK;
+    return a.graph.weight_bytes ? lay_out_weighted(call, graph, &a) : lay_out(call, graph, &a);
 }
 
 static hiplet_status create(hiplet_context *context, const edge_list *edges,

@@ -1,10 +1,8 @@
 // From edges to a graph. The sorts in between are launched by build.c.
-#include "graph/graph_args.h"
+#include "graph/graph.hpp"
 #include "primitives/order.hpp"
 
 using namespace hiplet;
-
-constexpr u64 left_out = ~0ull;
 
 HIPLET_FN void report_fault(const hl_build_args &a, i64 index, int kind) {
     const u64 fault = index * HL_FAULT_KINDS + kind;
@@ -49,9 +47,9 @@ HL_KERNEL(pack_edges, hl_build_args, HL_BLOCK, 1) {
 
         const bool kept = weight > 0 && !(a.drop_self_loops && source == target);
         const i64 at = a.undirected ? 2 * i : i;
-        a.keys[at] = kept ? source << a.shift | target : left_out;
+        a.keys[at] = kept ? key_of(a.format, source, target) : left_out;
         if (a.undirected)
-            a.keys[at + 1] = kept && source != target ? target << a.shift | source : left_out;
+            a.keys[at + 1] = kept && source != target ? key_of(a.format, target, source) : left_out;
         if (auto *weights = static_cast<double *>(a.arc_weights))
             weights[at] = weights[at + a.undirected] = weight;
     }
@@ -61,8 +59,6 @@ HL_KERNEL(drop_repeats, hl_build_args, HL_BLOCK, 1) {
     for (i64 i : grid_range(a.count))
         a.other_keys[i] = i && a.keys[i] == a.keys[i - 1] ? left_out : a.keys[i];
 }
-
-HIPLET_FN u32 end_of(const hl_build_args &a, u64 key) { return u32(key & ((1ull << a.shift) - 1)); }
 
 // An arc is local if the ranks between its ends fit in any L1, and are a small part of all.
 constexpr i64 local_vertices = 8192, local_share = 16;
@@ -74,7 +70,7 @@ HL_KERNEL(count_degrees, hl_build_args, HL_BLOCK, 1) {
     for (i64 i : grid_range(a.count)) {
         const u64 key = a.keys[i];
         if (key == left_out) continue;
-        const u64 source = key >> a.shift, target = end_of(a, key);
+        const u64 source = row_of(a.format, key), target = end_of(a.format, key);
         atomicAdd(&a.degrees[2 * source], 1ull);
         atomicAdd(&a.degrees[2 * target + 1], 1ull);
         arcs++;
@@ -84,21 +80,22 @@ HL_KERNEL(count_degrees, hl_build_args, HL_BLOCK, 1) {
     grid_sum(&a.stats->local_arcs, local);
 }
 
-constexpr int class_shift = 40;
+// Falls as a degree doubles. Low degrees all count alike, apart from 0.
+HIPLET_FN u64 class_of(u64 degree) { return degree ? __clzll(degree | 7) : 64; }
 
+// One block solves a small graph faster if a wave's rows are of like length.
 HL_KERNEL(classify_vertices, hl_build_args, HL_BLOCK, 1) {
-    const bool keeps_order = hl_has_locality(a.stats);
-    u64 most_in = 0, most_out = 0;
+    const bool keeps_order = hl_has_locality(a.stats) && a.graph.vertices > HL_SMALL_VERTICES;
+    u64 sinks = 0, most_in = 0, most_out = 0;
     for (i64 v : grid_range(a.graph.vertices)) {
         const u64 out = a.degrees[2 * v], in = a.degrees[2 * v + 1];
-        const int doublings =
-            in <= HL_EDGES_PER_LANE ? 0 : 64 - __clzll((in - 1) / HL_EDGES_PER_LANE);
-        const u64 in_class = in > HL_PIECE_EDGES ? 0 : greater(HL_CLASSES - 1 - doublings, 1);
-        const u64 out_class = out ? __clzll(out | 7) : 64; // low degrees all count alike
-        a.other_keys[v] = in_class << class_shift | (keeps_order ? 0 : out_class << 32) | v;
+        const u64 classes = keeps_order ? 0 : class_of(in) << 8 | class_of(out);
+        a.other_keys[v] = u64(!out) << 48 | classes << 32 | v;
+        sinks += !out;
         most_in = greater(most_in, in);
         most_out = greater(most_out, out);
     }
+    grid_sum(&a.stats->sinks, sinks);
     grid_max(&a.stats->most_in, most_in);
     grid_max(&a.stats->most_out, most_out);
 }
@@ -110,46 +107,27 @@ HL_KERNEL(renumber_vertices, hl_build_args, HL_BLOCK, 1) {
         a.graph.new_of_old[old] = u32(v);
         a.graph.out_degrees[v] = u32(a.degrees[2 * u64(old)]);
     }
-    if (blockIdx.x == 0)
-        for (u64 c : block_range<u64>(HL_CLASSES + 1))
-            a.stats->class_starts[c] = u32(first_where(i64(0), a.graph.vertices, [&](i64 v) {
-                return a.other_keys[v] >> class_shift >= c;
-            }));
 }
 
+// The keys come by source, with no low bits, and leave by target, in the format given.
 HL_KERNEL(renumber_arcs, hl_build_args, HL_BLOCK, 1) {
-    u64 hot = 0, far = 0;
+    const hl_key_format before = {a.format.end_bits, 0};
     for (i64 i : grid_range(a.count)) {
         if (a.keys[i] == left_out) continue;
-        const u64 source = a.graph.new_of_old[a.keys[i] >> a.shift],
-                  target = a.graph.new_of_old[end_of(a, a.keys[i])];
-        a.keys[i] = a.by_target ? target << a.shift | source : source << a.shift | target;
-        hot += source < a.hot_vertices;
-        far += source > a.near_vertices &&
-               greater(source, target) - lesser(source, target) > a.near_vertices;
+        const u32 source = a.graph.new_of_old[row_of(before, a.keys[i])],
+                  target = a.graph.new_of_old[end_of(before, a.keys[i])];
+        a.keys[i] = key_of(a.format, target, source);
     }
-    grid_sum(&a.stats->hot_arcs, hot);
-    grid_sum(&a.stats->far_arcs, far);
 }
 
 HL_KERNEL(split_keys, hl_build_args, HL_BLOCK, 1) {
-    for (i64 i : grid_range(a.graph.arcs)) a.csr.ends[i] = end_of(a, a.keys[i]);
+    for (i64 i : grid_range(a.graph.arcs)) a.csr.ends[i] = end_of(a.format, a.keys[i]);
     for (i64 v : grid_range(a.graph.vertices + 1))
         a.csr.offsets[v] = first_where(i64(0), a.graph.arcs,
-                                       [&](i64 i) { return a.keys[i] >> a.shift >= u64(v); });
+                                       [&](i64 i) { return row_of(a.format, a.keys[i]) >= v; });
 }
 
-HL_KERNEL(reverse_arcs, hl_build_args, HL_BLOCK, 1) {
+HL_KERNEL(key_by_source, hl_build_args, HL_BLOCK, 1) {
     for (i64 i : grid_range(a.graph.arcs))
-        a.keys[i] =
-            u64(a.csr.ends[i]) << a.shift |
-            first_where(i64(0), a.graph.vertices, [&](i64 v) { return a.csr.offsets[v + 1] > i; });
-}
-
-// Hub r's pieces begin at offsets[r] / HL_PIECE_EDGES + r, which leaves it enough with no scan.
-HL_KERNEL(list_pieces, hl_build_args, HL_BLOCK, 1) {
-    for (i64 piece : grid_range(a.graph.pieces))
-        a.graph.piece_rows[piece] = first_where(0u, a.graph.class_starts[1], [&](u32 row) {
-            return a.graph.in.offsets[row + 1] / HL_PIECE_EDGES + row + 1 > piece;
-        });
+        a.keys[i] = key_of(a.format, source_of(a.graph, i), target_of(a.graph, i));
 }

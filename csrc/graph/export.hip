@@ -11,12 +11,13 @@ struct Arc {
 // In the caller's numbering.
 HIPLET_FN Arc arc_at(const hl_export_args &a, i64 i) {
     const hl_graph &g = a.graph;
-    const i64 row = first_where(i64(0), g.vertices, [&](i64 v) { return g.in.offsets[v + 1] > i; });
-    return {g.old_of_new[g.in.ends[i]], g.old_of_new[row]};
+    return {g.old_of_new[source_of(g, i)], g.old_of_new[target_of(g, i)]};
 }
 
 HIPLET_FN double weight_at(const hl_export_args &a, i64 i) {
-    return a.given ? a.given[i] : a.graph.weight_bytes ? weight_of(a.graph, a.graph.in, i) : 1;
+    return a.given                ? a.given[i]
+           : a.graph.weight_bytes ? weight_of(a.graph, a.graph.in.weights, i)
+                                  : 1;
 }
 
 HL_KERNEL(export_arcs, hl_export_args, HL_BLOCK, 1) {

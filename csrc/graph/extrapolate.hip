@@ -235,6 +235,7 @@ HIPLET_FN void combine(const hl_iterates &ring, const Weight *out_weights) {
 
 #define EXTRAPOLATE(step, bits, T) \
     HL_KERNEL(step##bits, hl_iterates, HL_BLOCK, 1) { \
+        native::follow_previous_launch(); \
         if (is_due(a)) a.out_weights ? step<T>(a, a.out_weights) : step<T>(a, a.out_degrees); \
     }
 

@@ -3,11 +3,10 @@
 
 #include "graph/graph_args.h"
 
-/* One pass of a gather over all the arcs. */
-typedef struct hl_gather_pass {
-    hl_u32 hot;                       /* values to keep in shared memory */
-    hl_u32 first_source, last_source; /* of the arcs that count */
-    hl_u32 single_tasks, run_shift;   /* a block's first tasks come singly, and the rest in runs */
-} hl_gather_pass;
+/* What a gather keeps in global memory. Each finds all of it zero, and leaves it so. */
+typedef struct hl_gather_scratch {
+    hl_u64 *wholes, *fractions; /* of each row's sum, apart from what is in shared memory */
+    hl_u32 *arrivals;           /* of each strip's pieces */
+} hl_gather_scratch;
 
 #endif

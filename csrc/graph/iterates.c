@@ -38,13 +38,8 @@ void hl_expect_extrapolation(const hl_solve *solve) {
     if (extrapolates(solve)) hl_compile_ahead(solve->call, EXTRAPOLATE, KERNELS[solve->single], 2);
 }
 
-/* Each block ends with many sums over the grid, so there are no more than run at once. */
 void hl_extrapolate(const hl_solve *solve, const hl_iterates *iterates) {
-    hl_call *call = solve->call;
-    for (int i = 0; i < 2; i++) {
-        void *kernel = hl_builtin(call, EXTRAPOLATE, KERNELS[solve->single][i]);
-        const int64_t blocks = hl_min(hl_blocks_for(call, iterates->vertices),
-                                      hl_resident_blocks(call, kernel, HL_BLOCK, 0));
-        hl_launch(call, kernel, blocks, HL_BLOCK, 0, iterates);
-    }
+    for (int i = 0; i < 2; i++)
+        hl_launch_pass(solve->call, EXTRAPOLATE, KERNELS[solve->single][i], iterates->vertices,
+                       iterates);
 }

@@ -33,14 +33,21 @@ HIPLET_FN bool is_last_thread(const hl_iterates &ring) {
     return is_last_block(&ring.state->pull.arrivals) && threadIdx.x == 0;
 }
 
+// The first vertex that has no share of its own.
+HIPLET_FN i64 lump_of(const hl_iterates &ring) { return ring.vertices - (ring.lumped != 0); }
+
+// For the last thread: the lump's rank is `base` plus what the blocks have summed for it.
+template <class T> HIPLET_FN T lump_share(const hl_iterates &ring, double base) {
+    return T(greater(base + double(i64(atomicExch(&ring.state->to_lump, 0ull))) / HL_UNIT, 0));
+}
+
 HIPLET_FN void advance(const hl_iterates &ring) {
     ring.state->newest = (ring.state->newest + 1) % ring.slots;
 }
 
 // For the last thread of a sweep that has written its result over the oldest iterate.
-HIPLET_FN void end_sweep(const hl_iterates &ring) {
+HIPLET_FN void end_sweep(const hl_iterates &ring, hl_sweep_sums all) {
     hl_iterates_state &state = *ring.state;
-    const hl_sweep_sums all = collect(ring);
     for (int i = 1; i < HL_WINDOW; i++) state.changes[i - 1] = state.changes[i];
     state.changes[HL_WINDOW - 1] = from_fixed(all.change);
     end_sweep(ring.stopping, all, state.total, state.pull);
@@ -50,10 +57,17 @@ HIPLET_FN void end_sweep(const hl_iterates &ring) {
 template <class T> HIPLET_FN void start(const hl_iterates &ring, const hl_surfer &surfer) {
     T *shares = iterate_at<T>(ring);
     hl_sweep_sums sums = {};
-    for (i64 v : grid_range(ring.vertices))
-        shares[v] = first_share<T>(surfer, v, out_weight(ring, v), sums);
+    u64 to_lump = 0;
+    for (i64 v : grid_range(ring.vertices + ring.lumped))
+        if (v < lump_of(ring))
+            shares[v] = first_share<T>(surfer, v, out_weight(ring, v), sums);
+        else
+            to_lump += to_fixed(first_rank(surfer, v));
     report(ring, sums);
-    if (is_last_thread(ring)) ring.state->pull.dangling = from_fixed(collect(ring).dangling);
+    grid_sum(&ring.state->to_lump, to_lump);
+    if (!is_last_thread(ring)) return;
+    ring.state->pull.dangling = from_fixed(collect(ring).dangling);
+    if (ring.lumped) ring.state->pull.dangling += shares[lump_of(ring)] = lump_share<T>(ring, 0);
 }
 
 template <class T> HIPLET_FN T newest_rank(const hl_iterates &ring, i64 v) {

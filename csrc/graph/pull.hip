@@ -12,101 +12,111 @@ template <class Weight> HIPLET_FN auto load_out_weight(const hl_graph &g, u32 v)
         return load_once(g.out_degrees + v);
 }
 
-template <class T, class Weight> class Sweep {
-  public:
-    HIPLET_FN explicit Sweep(const hl_pull_args &a)
-        : a(a), g(a.graph), from(iterate_at<T>(a.iterates)), to(iterate_at<T>(a.iterates, 1)),
-          gather(g, a.pass, from),
-          dangling_mass(a.surfer.damping * a.iterates.state->pull.dangling),
-          total(a.iterates.state->total) {}
+HIPLET_FN float nearest(float x) { return rintf(x); }
+HIPLET_FN double nearest(double x) { return rint(x); }
 
-    HIPLET_FN void run() {
-        gather.run([&](u32 piece) { sum_piece(piece); },
-                   [&](u32 row, u32 last, int lanes) { sum_row(row, last, lanes); });
-        if (!is_last_pass()) return;
+// The flow of a Gather. Its amounts are ranks times `a.scale`.
+template <class T, class W> struct Sweep {
+    using Value = T;
+    using Weight = W;
+    static constexpr bool has_fraction = sizeof(T) == 8;
 
-        report(a.iterates, sums);
-        if (!is_last_block(&a.iterates.state->pull.arrivals)) return;
-        sums = {};
-        for (u32 hub : block_range(g.class_starts[1])) update(hub, vertex(hub), sum_hub(hub));
-        report(a.iterates, sums);
-        if (threadIdx.x == 0) end_sweep(a.iterates);
+    const hl_pull_args &a;
+    const T *values = iterate_at<T>(a.iterates);
+    T *next = iterate_at<T>(a.iterates, 1);
+    const double dangling_mass = a.surfer.damping * a.iterates.state->pull.dangling,
+                 total = a.iterates.state->total;
+    hl_sweep_sums sums = {};
+    u64 to_lump = 0;
+
+    HIPLET_FN Amount carried(T share, Weight weight) const {
+        if constexpr (is_weighted<Weight>)
+            return amount_of(double(share) * weight * a.scale);
+        else
+            return amount_of(share * T(a.scale));
     }
 
-  private:
-    const hl_pull_args &a;
-    const hl_graph &g;
-    const T *from;
-    T *to;
-    const Gather<T, Weight, double> gather;
-    const double dangling_mass, total;
-    hl_sweep_sums sums = {};
+    template <class Real> HIPLET_FN static Amount amount_of(Real scaled) {
+        if constexpr (has_fraction) {
+            const i64 whole = i64(scaled);
+            return {u64(whole), u32((scaled - double(whole)) * 0x1p32)};
+        } else {
+            return {u64(i64(nearest(scaled))), 0};
+        }
+    }
 
-    HIPLET_FN bool is_last_pass() const { return a.pass.last_source == g.vertices; }
-
-    // What an update needs, which is loaded before its gather rather than waited for after.
     struct Vertex {
         decltype(load_out_weight<Weight>(hl_graph(), 0)) out_weight;
         T share;
     };
-    HIPLET_FN Vertex vertex(u32 v) const { return {load_out_weight<Weight>(g, v), from[v]}; }
-
-    HIPLET_FN void sum_piece(u32 piece) {
-        const double sum = gather.sum_piece(piece);
-        if (lane() == 0)
-            a.piece_sums[piece] = a.pass.first_source ? a.piece_sums[piece] + sum : sum;
+    // A lumped sink has no share of its own, and its change is not used.
+    HIPLET_FN Vertex load(u32 v) const {
+        return {load_out_weight<Weight>(a.graph, v),
+                __ldg(values + lesser(v, u32(a.iterates.vertices - 1)))};
     }
 
-    HIPLET_FN double sum_hub(u32 hub) const {
-        constexpr int batch = HL_EDGES_PER_LANE;
-        const i64 first = first_piece(g, hub), last = first_piece(g, hub + 1);
-        double sum = 0;
-        for (i64 piece = first; piece < last; piece += batch) {
-            HIPLET_UNROLL
-            for (int k = 0; k < batch; k++)
-                sum += load_fresh(&a.piece_sums[lesser(piece + k, last - 1)]) * (piece + k < last);
-        }
-        return sum;
-    }
-
-    HIPLET_FN void sum_row(u32 row, u32 last, int lanes) {
-        const Vertex old = is_last_pass() ? vertex(lesser(row, last - 1)) : Vertex{};
-        double sum = gather.sum_row(row, last, lanes);
-        if (!gather.owns(row, last, lanes)) return;
-        if (a.pass.first_source) sum += load_once(a.row_sums + row);
-        if (is_last_pass())
-            update(row, old, sum);
-        else
-            a.row_sums[row] = sum;
-    }
-
-    HIPLET_FN void update(u32 v, Vertex old, double arriving) {
-        const double divisor = divisor_of(old.out_weight);
+    HIPLET_FN void finish(u32 v, Vertex old, Amount sum) {
+        const double arriving = (double(i64(sum.whole)) + sum.fraction * 0x1p-32) * a.unit,
+                     divisor = divisor_of(old.out_weight);
         const Teleport teleport = teleport_to(a.surfer, v, total);
-        const T share = T(rank_from(a.surfer, arriving, dangling_mass, teleport) / divisor);
+        const double rank = rank_from(a.surfer, arriving, dangling_mass, teleport);
+        const T share = T(rank / divisor);
         count_update(sums, old.share, share, divisor, old.out_weight == 0);
-        to[v] = share;
+        if (a.iterates.lumped) to_lump += to_fixed(a.surfer.damping * old.share * divisor - rank);
+        next[v] = share;
+    }
+
+    // The lump gets all that is passed on or restarts, less what the other vertices got.
+    HIPLET_FN void update_lump(hl_sweep_sums &all) const {
+        const i64 lump = lump_of(a.iterates);
+        const double d = a.surfer.damping;
+        next[lump] = lump_share<T>(a.iterates, d * values[lump] + (1 - d) * total);
+        count_update(all, values[lump], next[lump], 1, true);
     }
 };
 
 template <class T, class Weight> HIPLET_FN void sweep(const hl_pull_args &a) {
-    if (!a.iterates.state->pull.done) Sweep<T, Weight>(a).run();
+    native::follow_previous_launch();
+    const hl_iterates &ring = a.iterates;
+    if (ring.state->pull.done && !a.unlumps) return;
+    Sweep<T, Weight> flow = {a};
+    Gather<Sweep<T, Weight>>(a.graph, a.scratch, flow).run();
+    report(ring, flow.sums);
+    if (a.unlumps) return;
+    if (ring.lumped) grid_sum(&ring.state->to_lump, flow.to_lump);
+    if (!is_last_thread(ring)) return;
+    hl_sweep_sums all = collect(ring);
+    if (ring.lumped) flow.update_lump(all);
+    end_sweep(ring, all);
 }
 
+// The lump is shared out in proportion to the sinks' own sweep. The ranks then differ from a whole
+// sweep's result by no more than that sweep's change, which keeps them within the bound.
 template <class T> HIPLET_FN void write_ranks(const hl_pull_args &a) {
-    for (i64 old : grid_range(a.graph.vertices))
-        static_cast<T *>(a.ranks)[old] = newest_rank<T>(a.iterates, a.graph.new_of_old[old]);
+    const hl_iterates &ring = a.iterates;
+    const T *swept = iterate_at<T>(ring, 1);
+    // Each sink's term in the sum has lost less than a unit.
+    const double all_swept = from_fixed(ring.state->pull.next_dangling + ring.lumped + 1),
+                 scale = iterate_at<T>(ring)[ring.vertices - 1] / (all_swept * ring.state->total);
+    for (i64 old : grid_range(a.graph.vertices)) {
+        const u32 v = a.graph.new_of_old[old];
+        static_cast<T *>(a.ranks)[old] =
+            v < lump_of(ring) ? newest_rank<T>(ring, v) : T(swept[v] * scale);
+    }
 }
 
 #define PULL(bits, T) \
-    HL_KERNEL(start##bits, hl_pull_args, HL_BLOCK, 1) { start<T>(a.iterates, a.surfer); } \
-    HL_KERNEL(sweep##bits, hl_pull_args, tuned::pull_block_threads, 1) { \
+    HL_KERNEL(start##bits, hl_pull_args, HL_BLOCK, 1) { \
+        native::follow_previous_launch(); \
+        start<T>(a.iterates, a.surfer); \
+    } \
+    HL_KERNEL(sweep##bits, hl_pull_args, tuned::gather_tall_threads, 1) { \
         sweep<T, Unweighted>(a); \
     } \
-    HL_KERNEL(sweep_narrow##bits, hl_pull_args, tuned::pull_block_threads, 1) { \
+    HL_KERNEL(sweep_narrow##bits, hl_pull_args, tuned::gather_tall_threads, 1) { \
         sweep<T, float>(a); \
     } \
-    HL_KERNEL(sweep_wide##bits, hl_pull_args, tuned::pull_block_threads, 1) { \
+    HL_KERNEL(sweep_wide##bits, hl_pull_args, tuned::gather_tall_threads, 1) { \
         sweep<T, double>(a); \
     } \
     HL_KERNEL(write_ranks##bits, hl_pull_args, HL_BLOCK, 1) { write_ranks<T>(a); }

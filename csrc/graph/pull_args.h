@@ -4,15 +4,16 @@
 #include "graph/gather_args.h"
 #include "graph/iterates_args.h"
 
-enum { HL_SMALL_BLOCK = 512, HL_SMALL_VERTICES = 2048 };
+enum { HL_SMALL_BLOCK = 512 };
 
 typedef struct hl_pull_args {
     hl_graph graph;
     hl_iterates iterates;
     void *ranks;
     hl_surfer surfer;
-    double *piece_sums, *row_sums;
-    hl_gather_pass pass;
+    double scale, unit; /* of the rows' sums: a power of two, and its inverse */
+    hl_gather_scratch scratch;
+    int unlumps; /* the sweep is of the lumped sinks alone, after the last */
 } hl_pull_args;
 
 typedef struct hl_small_args {

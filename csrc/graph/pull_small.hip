@@ -7,7 +7,7 @@
 using namespace hiplet;
 
 // A thread keeps `slots` rows in registers, each with up to `room` arcs.
-constexpr int threads = threads_of(HL_SMALL_BLOCK), slots = 2;
+constexpr int slots = 2;
 template <bool Weighted> constexpr u32 room = tuned::pull_small_row_arcs / (Weighted ? 2 : 1);
 constexpr u32 group = 4;
 
@@ -44,12 +44,12 @@ template <bool Weighted, u32 Room> class Row {
   public:
     HIPLET_FN void load(const hl_small_args &a, u32 v) {
         const hl_graph &g = a.graph;
-        first = u32(g.in.offsets[v]), last = u32(g.in.offsets[v + 1]);
+        first = u32(g.in.row_offsets[v]), last = u32(g.in.row_offsets[v + 1]);
         kept = lesser(last - first, Room);
         HIPLET_UNROLL
         for (u32 i = 0; i != Room; i++) {
-            sources[i] = i < kept ? g.in.ends[first + i] : padding;
-            weights[i] = Weighted && i < kept ? weight_of(g, g.in, first + i) : 0;
+            sources[i] = i < kept ? g.in.words[first + i] >> g.in.shift : padding;
+            weights[i] = Weighted && i < kept ? weight_of(g, g.in.weights, first + i) : 0;
         }
         dangles = !g.out_degrees[v];
         divisor = divisor_of(out_weight(g, v)), reciprocal = 1 / divisor;
@@ -80,14 +80,25 @@ template <bool Weighted, u32 Room> class Row {
             for (u32 k = i; k < i + group; k++)
                 sum += shares[sources[k]] * (Weighted ? weights[k] : 1);
         }
+        const auto term = [&](u32 i) {
+            return shares[g.in.words[i] >> g.in.shift] *
+                   (Weighted ? weight_of(g, g.in.weights, i) : 1);
+        };
+        u32 i = first + kept;
+        // Weights leave no registers for a group of loads.
         HIPLET_ROLLED
-        for (u32 i = first + kept; i < last; i++)
-            sum += shares[g.in.ends[i]] * (Weighted ? weight_of(g, g.in, i) : 1);
+        for (; !Weighted && i + group <= last; i += group) {
+            HIPLET_UNROLL
+            for (u32 k = 0; k != group; k++) sum += term(i + k);
+        }
+        HIPLET_ROLLED
+        for (; i < last; i++) sum += term(i);
         return sum;
     }
 };
 
 template <class T, bool Weighted> HIPLET_FN void solve(const hl_small_args &a) {
+    constexpr int threads = threads_of(HL_SMALL_BLOCK);
     HL_SHARED T shares[2][HL_SMALL_VERTICES + 1];
     HL_SHARED Totals totals[3]; // each is added to, read and cleared, in turn
     const hl_graph &g = a.graph;

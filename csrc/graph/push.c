@@ -50,23 +50,22 @@ static int64_t queue_sparse_rounds(hl_call *call, const hl_push_args *a, int rou
                                          : work / VERTICES_PER_BLOCK + FEWEST_BLOCKS,
                hl_resident_blocks(call, scatter, HL_BLOCK, 0));
     for (int i = 0; i < rounds; i++) {
-        hl_launch(call, take, blocks, HL_BLOCK, 0, a);
-        hl_launch(call, scatter, blocks, HL_BLOCK, 0, a);
+        hl_launch_overlapping(call, take, blocks, HL_BLOCK, 0, a);
+        hl_launch_overlapping(call, scatter, blocks, HL_BLOCK, 0, a);
     }
     return blocks;
 }
 
-static int64_t queue_dense_rounds(hl_call *call, hl_push_args *a, int rounds,
-                                  const hiplet_graph *graph) {
+static int64_t queue_dense_rounds(hl_call *call, hl_push_args *a, int rounds) {
     static const char *const gathers[] = {"gather", "gather_narrow", "gather_wide"};
-    const hl_gather_plan plan = hl_plan_gather(
-        call, graph, hl_builtin(call, PUSH, gathers[hl_weight_kind(&a->graph)]), sizeof(hl_u64));
+    void *gather = hl_builtin(call, PUSH, gathers[hl_weight_kind(&a->graph)]);
+    if (!a->scratch.wholes) a->scratch = hl_make_gather_scratch(call, &a->graph, true);
     a->messages = (hl_u64 *)a->worklist.jobs; /* which a dense round has no use for */
     for (int i = 0; i < rounds; i++) {
-        hl_launch_over(call, PUSH, "take_all", a->graph.vertices, a);
-        hl_launch_gather(call, &plan, &a->pass, a);
+        hl_launch_pass(call, PUSH, "take_all", a->graph.vertices, a);
+        hl_launch_gather(call, gather, &a->graph, &a->scratch, a);
     }
-    return plan.blocks;
+    return a->graph.in.task_count;
 }
 
 static hiplet_status run_rounds(hl_solve *solve, hl_call *call, hl_push_args *a,
@@ -76,7 +75,7 @@ static hiplet_status run_rounds(hl_solve *solve, hl_call *call, hl_push_args *a,
     while (state->outcome == HL_RUNNING) {
         const int64_t before = state->rounds;
         const int64_t blocks = state->worklist.dense
-                                   ? queue_dense_rounds(call, a, rounds, solve->graph)
+                                   ? queue_dense_rounds(call, a, rounds)
                                    : queue_sparse_rounds(call, a, rounds, &state->worklist);
         HL_TRY(hl_download(call, state, a->state, sizeof *state));
         for (int64_t round = before; round < state->rounds; round++)
@@ -165,7 +164,7 @@ hiplet_status hl_push(hl_solve *solve, uint64_t budget, bool *gave_up) {
     HL_TRY(call->status);
     a.worklist =
         make_worklist(call, &a, hl_scratch(call, hl_u32, n), (hl_u64)(g->arcs + n) / DENSE_SHARE);
-    hl_launch_over(call, PUSH, "seed", n, &a);
+    hl_launch_pass(call, PUSH, "seed", n, &a);
     a.spread = solve->dangling_to;
 
     hl_push_state state;

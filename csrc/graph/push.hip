@@ -13,8 +13,7 @@ HIPLET_FN bool is_active(const hl_push_args &a, u32 v) {
     return crosses(0, a.residuals[v], a.threshold, arcs_from(a.graph, v));
 }
 
-template <class Activations>
-HIPLET_FN void deposit(const hl_push_args &a, Activations &activations, u32 v, u64 amount) {
+HIPLET_FN void deposit(const hl_push_args &a, ListedActivations &activations, u32 v, u64 amount) {
     if (!amount) return;
     const u32 arcs = arcs_from(a.graph, v);
     if (crosses(atomicAdd(&a.residuals[v], amount), amount, a.threshold, arcs))
@@ -50,37 +49,46 @@ HIPLET_FN void judge_round(const hl_push_args &a, bool counts) {
     const u64 absorbed = load_fresh(&state.absorbed),
               settled = absorbed + load_fresh(&state.dropped), arcs = load_fresh(&state.arcs);
     const double missing = double(u64(HL_UNIT) - lesser(settled, u64(HL_UNIT)));
-    const u32 before = state.worklist.size;
-    begin_next_round(a.worklist);
-    const u32 size = state.worklist.size;
-    if (counts) state.sizes[state.rounds++ % HL_ROUNDS_AT_ONCE] = before;
+    const i64 rounds = state.rounds + counts;
+    const u32 before = state.worklist.size, size = begin_next_round(a.worklist);
+    if (counts) state.sizes[(rounds - 1) % HL_ROUNDS_AT_ONCE] = before;
+    state.rounds = rounds;
     state.bound = absorbed ? 2 * missing / (double(absorbed) + missing) +
                                  4 * double(arcs) / double(absorbed) + a.rounding
                            : 2;
-    state.outcome = state.bound <= a.tolerance               ? HL_CONVERGED
-                    : !size || state.rounds == a.most_rounds ? HL_EXHAUSTED
-                    : arcs > a.budget                        ? HL_OVER_BUDGET
-                    : size < a.crossover && size <= before   ? HL_CROSSED_OVER
-                                                             : HL_RUNNING;
+    state.outcome = state.bound <= a.tolerance             ? HL_CONVERGED
+                    : !size || rounds == a.most_rounds     ? HL_EXHAUSTED
+                    : arcs > a.budget                      ? HL_OVER_BUDGET
+                    : size < a.crossover && size <= before ? HL_CROSSED_OVER
+                                                           : HL_RUNNING;
     state.pool = 0;
 }
 
-template <class Activations>
-HIPLET_FN void end_round(const hl_push_args &a, Activations &activations, double pool,
-                         bool counts = true) {
+HIPLET_FN u64 part_of(const hl_push_args &a, double pool, i64 v) {
+    return u64(a.spread ? pool * a.spread[v] : pool / double(a.graph.vertices));
+}
+
+HIPLET_FN void spread(const hl_push_args &a, ListedActivations &activations, double pool) {
     for (i64 v : grid_range(pool > 0 ? a.graph.vertices : 0))
-        deposit(a, activations, u32(v),
-                u64(a.spread ? pool * a.spread[v] : pool / double(a.graph.vertices)));
+        deposit(a, activations, u32(v), part_of(a, pool, v));
+}
+
+template <class Activations>
+HIPLET_FN void end_round(const hl_push_args &a, const Activations &activations,
+                         bool counts = true) {
     activations.finish();
     if (is_last_block(&a.state->arrivals) && threadIdx.x == 0) judge_round(a, counts);
 }
 
 HL_KERNEL(seed, hl_push_args, HL_BLOCK, 1) {
+    native::follow_previous_launch();
     ListedActivations activations(a.worklist);
-    end_round(a, activations, HL_UNIT, false);
+    spread(a, activations, HL_UNIT);
+    end_round(a, activations, false);
 }
 
 HL_KERNEL(take, hl_push_args, HL_BLOCK, 1) {
+    native::follow_previous_launch();
     if (skips(a, false)) return;
     Taken taken;
     make_jobs(
@@ -90,15 +98,18 @@ HL_KERNEL(take, hl_push_args, HL_BLOCK, 1) {
 }
 
 HL_KERNEL(scatter, hl_push_args, HL_BLOCK, 1) {
+    native::follow_previous_launch();
     if (skips(a, false)) return;
     ListedActivations activations(a.worklist);
     run_jobs(a.worklist, activations, [&](i64 arc, u64 message) {
         deposit(a, activations, a.graph.out.ends[arc], carried(a.graph, arc, message));
     });
-    end_round(a, activations, double(a.state->pool));
+    spread(a, activations, double(a.state->pool));
+    end_round(a, activations);
 }
 
 HL_KERNEL(take_all, hl_push_args, HL_BLOCK, 1) {
+    native::follow_previous_launch();
     if (skips(a, true)) return;
     Taken taken;
     for (i64 v : grid_range(a.graph.vertices))
@@ -106,40 +117,63 @@ HL_KERNEL(take_all, hl_push_args, HL_BLOCK, 1) {
     taken.report(a);
 }
 
-template <class Message, class Weight> HIPLET_FN void gather_messages(const hl_push_args &a) {
-    if (skips(a, true)) return;
-    const Gather<Message, Weight, u64> gather(a.graph, a.pass,
-                                              reinterpret_cast<const Message *>(a.messages));
+// The flow of a Gather. An amount's fraction is the low half of a mass.
+template <class Message, class W> struct DenseRound {
+    using Value = Message;
+    using Weight = W;
+    static constexpr bool has_fraction = true;
+
+    const hl_push_args &a;
+    const Message *values = reinterpret_cast<const Message *>(a.messages);
+    const double pool = double(a.state->pool);
     CountedActivations activations = {a.worklist};
-    gather.run(
-        [&](u32 piece) {
-            const u64 sum = gather.sum_piece(piece);
-            if (lane() == 0) deposit(a, activations, a.graph.piece_rows[piece], sum);
-        },
-        [&](u32 row, u32 last, int lanes) {
-            const u64 sum = gather.sum_row(row, last, lanes);
-            if (gather.owns(row, last, lanes)) deposit(a, activations, row, sum);
-        });
-    if (a.pass.last_source < a.graph.vertices)
-        activations.finish();
-    else
-        end_round(a, activations, double(a.state->pool));
+
+    HIPLET_FN Amount carried(Message message, Weight weight) const {
+        u64 mass;
+        if constexpr (is_weighted<Weight>)
+            mass = u64(message * weight);
+        else
+            mass = message;
+        return {mass >> 32, u32(mass)};
+    }
+
+    struct Vertex {
+        u64 residual;
+        u32 arcs;
+    };
+    HIPLET_FN Vertex load(u32 v) const { return {a.residuals[v], arcs_from(a.graph, v)}; }
+
+    HIPLET_FN void finish(u32 v, Vertex old, Amount sum) {
+        const u64 amount = (sum.whole << 32 | sum.fraction) + (pool > 0 ? part_of(a, pool, v) : 0);
+        if (!amount) return;
+        a.residuals[v] = old.residual + amount;
+        if (crosses(old.residual, amount, a.threshold, old.arcs)) activations.add(v, old.arcs);
+    }
+};
+
+template <class Message, class Weight> HIPLET_FN void gather_messages(const hl_push_args &a) {
+    native::follow_previous_launch();
+    if (skips(a, true)) return;
+    DenseRound<Message, Weight> flow = {a};
+    Gather<DenseRound<Message, Weight>>(a.graph, a.scratch, flow).run();
+    end_round(a, flow.activations);
 }
 
-HL_KERNEL(gather, hl_push_args, tuned::pull_block_threads, 1) {
+HL_KERNEL(gather, hl_push_args, tuned::gather_tall_threads, 1) {
     gather_messages<u64, Unweighted>(a);
 }
-HL_KERNEL(gather_narrow, hl_push_args, tuned::pull_block_threads, 1) {
+HL_KERNEL(gather_narrow, hl_push_args, tuned::gather_tall_threads, 1) {
     gather_messages<double, float>(a);
 }
-HL_KERNEL(gather_wide, hl_push_args, tuned::pull_block_threads, 1) {
+HL_KERNEL(gather_wide, hl_push_args, tuned::gather_tall_threads, 1) {
     gather_messages<double, double>(a);
 }
 
 HL_KERNEL(normalize_masses, hl_push_args, HL_BLOCK, 1) {
     const double total = double(greater(a.state->absorbed, 1));
     for (i64 i : grid_range(a.graph.vertices)) {
-        const double rank = double(a.masses[a.estimate ? i : a.graph.new_of_old[i]]) / total;
+        const u64 mass = a.masses[a.estimate ? i : a.graph.new_of_old[i]];
+        const double rank = mass ? double(mass) / total : 0; // dividing zero takes the slow path
         if (a.estimate)
             a.estimate[i] = rank;
         else if (a.single)

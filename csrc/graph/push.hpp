@@ -30,7 +30,8 @@ struct Split {
 };
 
 HIPLET_FN u64 carried(const hl_graph &g, i64 arc, u64 message) {
-    return g.weight_bytes ? u64(bit_cast<double>(message) * weight_of(g, g.out, arc)) : message;
+    return g.weight_bytes ? u64(bit_cast<double>(message) * weight_of(g, g.out.weights, arc))
+                          : message;
 }
 
 // Whether adding `amount` is what took a residual to its vertex's limit. Residuals only grow in a

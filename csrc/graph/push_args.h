@@ -34,7 +34,7 @@ typedef struct hl_push_args {
     void *ranks;
     double *estimate;
     hl_u64 *messages; /* of a dense round */
-    hl_gather_pass pass;
+    hl_gather_scratch scratch;
 } hl_push_args;
 
 enum { HL_BATCH_IDLE, HL_BATCH_PUSHING, HL_BATCH_SORTING };

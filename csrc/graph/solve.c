@@ -9,6 +9,15 @@ void hiplet_pagerank_defaults(hiplet_pagerank_options *options, size_t size) {
     hl_give_defaults(options, size, &defaults, sizeof defaults);
 }
 
+void hl_launch_pass(hl_call *call, const char *file, const char *name, int64_t vertices,
+                    const void *arguments) {
+    void *kernel = hl_builtin(call, file, name);
+    int64_t blocks = hl_blocks_for(call, vertices);
+    if (!call->device->serial)
+        blocks = hl_min(blocks, hl_resident_blocks(call, kernel, HL_BLOCK, 0));
+    hl_launch_overlapping(call, kernel, blocks, HL_BLOCK, 0, arguments);
+}
+
 hiplet_status hl_time_phase(hl_solve *solve, double *seconds) {
     HL_TRY(hl_wait(solve->call));
     const double now = hl_seconds();
@@ -36,8 +45,8 @@ hiplet_status hl_check_damping(double damping) {
     return HIPLET_OK;
 }
 
-/* Each round shrinks the error by the damping. */
-double hl_rounds_needed(const hiplet_pagerank_options *options) {
+/* The most that the tolerance can take, if each round shrinks the error by the damping. */
+static double rounds_needed(const hiplet_pagerank_options *options) {
     const double d = options->damping;
     return fmin(fmax(log(fmin(options->tolerance, 1) * (1 - d) / 4) / log(d), 0), 5e14);
 }
@@ -60,7 +69,7 @@ hiplet_status hl_check_solve(hl_solve *solve, double rounding) {
         options->tolerance, least, solve->single ? "float32" : "float64");
 
     if (!options->max_iterations)
-        options->max_iterations = 10 + (int64_t)(2 * hl_rounds_needed(options));
+        options->max_iterations = 10 + (int64_t)(2 * rounds_needed(options));
     return HIPLET_OK;
 }
 

@@ -22,9 +22,6 @@ typedef struct hl_solve {
 
 /* Also fills in the tolerance and the limit on iterations. `rounding` is the method's floor. */
 hiplet_status hl_check_solve(hl_solve *, double rounding);
-
-/* The most that the tolerance can take, were there no rounding. */
-double hl_rounds_needed(const hiplet_pagerank_options *);
 hiplet_status hl_check_converged(const hl_solve *);
 
 /* Into scratch. `seeds`, which is optional, gets the size of any personalization's support. */
@@ -35,6 +32,11 @@ static inline hl_surfer hl_surfer_of(const hl_solve *solve, int64_t vertices) {
                        solve->initial ? solve->initial : solve->restart, solve->options.damping,
                        1 / (double)vertices};
 }
+
+/* Launches an overlapping kernel that loops over the vertices. Each block ends with sums over the
+ * grid, so a GPU gets no more than run at once. */
+void hl_launch_pass(hl_call *, const char *file, const char *name, int64_t vertices,
+                    const void *arguments);
 
 /* Waits for the device, and adds the time since the last phase ended to `seconds`. */
 hiplet_status hl_time_phase(hl_solve *, double *seconds);

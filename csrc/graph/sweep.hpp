@@ -22,9 +22,13 @@ HIPLET_FN void count_update(hl_sweep_sums &sums, double old_share, double share,
     if (dangles) sums.dangling += to_fixed(share);
 }
 
+HIPLET_FN double first_rank(const hl_surfer &surfer, i64 v) {
+    return surfer.initial ? surfer.initial[v] : surfer.even;
+}
+
 template <class T>
 HIPLET_FN T first_share(const hl_surfer &surfer, i64 v, double out_weight, hl_sweep_sums &sums) {
-    const T share = T((surfer.initial ? surfer.initial[v] : surfer.even) / divisor_of(out_weight));
+    const T share = T(first_rank(surfer, v) / divisor_of(out_weight));
     if (out_weight == 0) sums.dangling += to_fixed(share);
     return share;
 }
@@ -51,7 +55,10 @@ HIPLET_FN void end_sweep(const hl_stopping &stopping, hl_sweep_sums all, double 
                          hl_pull_state &state) {
     state.bound = hl_error_bound(all, stopping.damping, 0) / total + stopping.rounding;
     state.dangling = from_fixed(all.dangling);
-    state.done = ++state.sweeps == stopping.most_sweeps || state.bound <= stopping.tolerance;
+    const double change = double(all.change);
+    state.promised = state.sweeps ? lesser(state.promised * stopping.damping, change) : change;
+    state.done = ++state.sweeps == stopping.most_sweeps || state.bound <= stopping.tolerance ||
+                 (stopping.most_lag != 0 && change > stopping.most_lag * state.promised);
 }
 
 } // namespace hiplet

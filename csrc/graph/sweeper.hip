@@ -80,7 +80,7 @@ template <class T> HIPLET_FN void update(const hl_sweeper_args &a) {
         count_update(sums, from[v], to[v], divisor, a.out_weights[v] == 0);
     }
     report(ring, sums);
-    if (is_last_thread(ring)) end_sweep(ring);
+    if (is_last_thread(ring)) end_sweep(ring, collect(ring));
 }
 
 HL_KERNEL(update, hl_sweeper_args, HL_BLOCK, 1) { a.single ? update<float>(a) : update<double>(a); }

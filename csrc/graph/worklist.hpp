@@ -66,13 +66,16 @@ struct CountedActivations {
     }
 };
 
-// For one thread, once every block has finished its activations.
-HIPLET_FN void begin_next_round(const hl_worklist &list) {
+// For one thread, once every block has finished its activations. Returns how many there were.
+HIPLET_FN u32 begin_next_round(const hl_worklist &list) {
     hl_worklist_state &state = *list.state;
-    state.listed = !state.dense;
-    state.dense = atomicExch(&state.next_arcs, 0ull) >= list.dense_arcs >> state.dense;
-    state.size = atomicExch(&state.next_size, 0u);
+    const bool was_dense = state.dense;
+    const u64 arcs = atomicExch(&state.next_arcs, 0ull);
+    const u32 size = atomicExch(&state.next_size, 0u);
+    state.listed = !was_dense;
+    state.dense = arcs >= list.dense_arcs >> was_dense;
     state.jobs = 0;
+    return state.size = size;
 }
 
 // Begins a sparse round: take(v) gives each active vertex's message, and its arcs are cut into

@@ -73,17 +73,19 @@ HL_ROW(sort_merge_keys,               1 << 19,          0,    1 << 18,  1 << 19,
 HL_ROW(model_shared_kib,                   44,         44,         44,       44,       44)
 
 /* ---- PageRank ---- */
-/* At 1,024 threads, RDNA 2 leaves a thread too few registers, and the sweep spills. */
-HL_ROW(pull_block_threads,               1024,       1024,       1024,     1024,      512)
-/* The share of L2 that one pass's sources take. An H100 keeps a line in both halves of its L2. */
-HL_ROW(pull_pass_l2_percent,               48,         48,         75,       75,       75)
-/* Each pass reads all the arcs again, so there are few. A graph that would need more than the second
- * number gets just one, because its gathers would miss L2 all the same. */
-HL_ROW(pull_most_passes,                    4,          1,          4,        4,        4)
-HL_ROW(pull_hopeless_passes,          1 << 30,          1,          8,        8,        8)
-/* The share of a processor's shared memory that holds the most often read ranks. NVIDIA's comes
- * out of its L1, which the other gathers need. */
-HL_ROW(pull_hot_shared_percent,            70,          0,         60,      100,       50)
+/* The first column of the gather's rows was measured on an H200. */
+
+/* The most rows of a strip, and the threads of its block. Two such blocks share a processor, so that
+ * one streams arcs while the other finishes its rows. */
+HL_ROW(gather_strip_rows,                8192,       4096,       4096,     4096,     4096)
+HL_ROW(gather_threads,                    512,        512,        512,      512,      512)
+/* The same for a large graph with no locality: more rows put more arcs on each cache line of ranks. */
+HL_ROW(gather_tall_strip_rows,          16384,       4096,       4096,     4096,     4096)
+HL_ROW(gather_tall_threads,              1024,        512,        512,      512,      512)
+/* The busiest strips are cut into pieces, of which a processor could do so many in a sweep. */
+HL_ROW(gather_processor_pieces,             2,          4,          2,        2,        2)
+/* A piece ends by adding all its rows to global memory, which takes so many arcs a row to pay for. */
+HL_ROW(gather_piece_degree,                16,          8,         16,       16,       16)
 /* Arcs that the one-block solver keeps in registers for each of a thread's two rows, and half as
  * many with weights. They fill the 128 registers that a thread of a 512-thread block can have. */
 HL_ROW(pull_small_row_arcs,                24,         24,         24,       24,       24)

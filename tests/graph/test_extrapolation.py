@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from scipy.sparse.linalg import splu
 
 import hiplet as hl
 from hiplet.graph import Graph, pagerank
@@ -54,16 +55,23 @@ FAMILIES = {
 class Problem:
     """PageRank as a linear system. Stray arcs and vertices spoil a family's purity."""
 
-    def __init__(self, family, seed, most, damping, least=10):
+    def __init__(self, family, seed, most, damping, least=10, sinks=0):
         rng = np.random.default_rng([seed, *family.encode()])
         n = int(least * (most / least) ** rng.random())
         strays = rng.integers(0, n, (2, rng.choice([0, 0, 2])))
         self.src, self.dst = np.c_[np.array(FAMILIES[family](rng, n)), strays]
-        self.n = n = n + rng.choice([0, 0, 3])
+        if sinks:
+            linked = n + np.arange(int(sinks ** rng.random()))
+            self.src = np.r_[self.src, rng.integers(0, n, len(linked))]
+            self.dst = np.r_[self.dst, linked]
+        reach, n = n, n + sinks + rng.choice([0, 0, 3])
+        self.n = n
         self.weights = rng.lognormal(0, 2, len(self.src)) if rng.random() < 0.3 else None
         self.damping = damping
         self.restart, self.escape, self.start = (
-            [np.full(n, 1 / n), 1.0 * (np.arange(n) == rng.integers(n))][int(rng.random() < 0.3)]
+            [np.full(n, 1 / n), 1.0 * (np.arange(n) == rng.integers(2 * reach if sinks else n))][
+                int(rng.random() < 0.3)
+            ]
             for _ in range(3)
         )
         strength = np.ones(len(self.src)) if self.weights is None else self.weights
@@ -77,9 +85,11 @@ class Problem:
         return pagerank(graph, self.damping, tol, "pull", self.restart, **given, **more)
 
     def exact(self):
-        moves = self.arcs.toarray() + np.outer(self.escape, self.dangles)
-        system = np.eye(self.n) - self.damping * moves
-        return np.linalg.solve(system, (1 - self.damping) * self.restart)
+        """Sherman and Morrison's formula keeps the dangling term out of the sparse system."""
+        d = self.damping
+        system = splu(sparse.csc_array(sparse.identity(self.n) - d * self.arcs))
+        base, escaped = system.solve((1 - d) * self.restart), system.solve(d * self.escape)
+        return base + escaped * base[self.dangles].sum() / (1 - escaped[self.dangles].sum())
 
     def plain_sweeps(self, tol):
         ranks, d = self.start, self.damping
@@ -104,6 +114,27 @@ def test_the_bound_holds_against_an_exact_solve(family, damping):
         problem = Problem(family, seed, 300, damping)
         for dtype, tol in (float, 1e-2), (float, 1e-9), (np.float32, 3e-7 / (1 - damping) + 3e-7):
             assert_sound(problem, problem.solve("cpu", tol, dtype=dtype), tol)
+
+
+def assert_sound_with_a_frontier(device, family, seed, damping, dtype, tol):
+    """Most vertices are sinks, as at the edge of a crawl, and their strips leave the loop."""
+    problem = Problem(family, seed, 300, damping, sinks=9000 if device == "cpu" else 2100)
+    result = problem.solve(device, tol, dtype=dtype)
+    assert_sound(problem, result, tol)
+    assert result.stats["rounds"][0]["worklist"] < problem.n / 2
+    assert result.stats["iterations"] <= 1.15 * problem.plain_sweeps(tol)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_bound_holds_with_sinks_left_out(family):
+    for seed, damping in enumerate([0, 0.5, 0.85, 0.85, 0.99, 0.999]):
+        for dtype, tol in (float, 1e-1), (float, 1e-9), (np.float32, 2e-6 / (1 - damping)):
+            assert_sound_with_a_frontier("cpu", family, seed, damping, dtype, tol)
+
+
+@pytest.mark.parametrize(("dtype", "tol"), [(np.float64, 1e-7), (np.float32, 1e-5)])
+def test_every_device_leaves_sinks_out(device, dtype, tol):
+    assert_sound_with_a_frontier(device, "hosts", 0, 0.85, dtype, tol)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -20,7 +20,7 @@ def method(request):
 
 
 def skewed(n=3000, m=30_000, seed=0):
-    """Has hubs of more than one piece both ways, dangling vertices and repeats."""
+    """Has hubs both ways, dangling vertices and repeats."""
     rng = np.random.default_rng(seed)
     src, dst = rng.integers(0, n * 3 // 4, m), rng.zipf(1.3, m) % n
     src[: m // 8] = 5
@@ -118,13 +118,14 @@ def test_float32_sums_stay_accurate_at_a_hub(real_device, method):
     assert_within_bound(pagerank(graph, method=method, dtype=np.float32), expected, 1e-5)
 
 
-def test_a_graph_whose_ranks_outgrow_the_cache(gpu):
-    n = 2**23
-    src, dst = np.random.default_rng(0).integers(0, n, (2, 3 * n))
-    result = pagerank(Graph.from_edges(src, dst, None, n, device=gpu), damping=0.3, iterations=4)
-    assert_allclose(
-        result.ranks, reference.pagerank(src, dst, n, damping=0.3, sweeps=4), rtol=1e-12
-    )
+def test_sources_too_far_apart_to_share_a_word_with_their_rows(real_device):
+    n = 3 * 2**19
+    src, dst = np.arange(n), np.random.default_rng(0).integers(0, n, n)
+    graph = Graph.from_edges(src, dst, None, n, device=real_device)
+    expected = reference.pagerank(src, dst, n, sweeps=2)
+    assert_allclose(pagerank(graph, iterations=2).ranks, expected, rtol=1e-12)
+    arcs = graph.__getstate__()
+    assert_array_equal(dst[arcs["sources"]], arcs["targets"])
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -185,11 +186,11 @@ def test_weights_take_the_room_that_they_need(device, method, scale, dtype, byte
 
 
 def test_a_graph_with_locality_is_swept_exactly(device):
-    """Large enough that a block takes its rows in runs. Some are hubs, and some nearly."""
+    """The first strip has hubs, and enough arcs to be cut into pieces."""
     rng, n = np.random.default_rng(0), 30_000
-    src = rng.integers(0, n, 6 * n if device != "cpu" else 60 * n)
+    src = rng.integers(0, n, 6 * n)
     dst = src // 64 * 64 + (rng.integers(0, 64, len(src)) * rng.random(len(src))).astype(int)
-    dst[:9000] = rng.geometric(0.4, 9000)
+    dst[:70_000] = rng.geometric(0.4, 70_000)
     graph = Graph.from_edges(src, dst % n, None, n, device=device)
     expected = reference.pagerank(src, dst % n, n, sweeps=2)
     assert_allclose(pagerank(graph, iterations=2).ranks, expected, rtol=1e-12)
