@@ -12,9 +12,10 @@ constexpr int newest = HL_WINDOW - 1;
 
 // The guard. Where mass drains out of trees and chains, plain sweeps end abruptly, and mixing in
 // older iterates puts that end off. So a combination is swept further only if it gains clearly,
-// the sweeps are not speeding up, and little of the window's early change lies at vertices that
-// have since come to rest. Tuned on 10,000 graphs like those of tests/graph/test_extrapolation.py.
-constexpr double least_gain = 0.55, speeding_up = 0.97, most_settled = 0.01;
+// the sweeps are not speeding up and had no abrupt drop, and little of the window's early change
+// lies at vertices that have since come to rest. Tuned on 10,000 graphs like those of
+// tests/graph/test_extrapolation.py.
+constexpr double least_gain = 0.55, speeding_up = 0.97, abrupt = 0.5, most_settled = 0.01;
 constexpr float at_rest = 1.0f / 16;
 
 // The usual rounding of a sweep, as a share of the worst, which the bound allows for.
@@ -89,6 +90,14 @@ HIPLET_FN void solve(double (&matrix)[HL_WINDOW_PAIRS], double (&x)[HL_WINDOW]) 
     }
 }
 
+HIPLET_FN bool keeps_its_pace(const double (&changes)[HL_WINDOW]) {
+    for (int i = 2; i <= newest; i++) {
+        const double least = (i == newest ? speeding_up : abrupt) * changes[i - 1] / changes[i - 2];
+        if (!(changes[i] / changes[i - 1] >= least)) return false;
+    }
+    return true;
+}
+
 // Minimises the combined change. A ridge charges each coefficient for the rounding that it
 // multiplies, and keeps the system definite.
 HIPLET_FN void choose_coefficients(const hl_iterates &ring) {
@@ -101,8 +110,7 @@ HIPLET_FN void choose_coefficients(const hl_iterates &ring) {
     const double plain = gram[pair_of(newest, newest)] + 1, *changes = state.changes;
     trial.steady = double(atomicExch(&trial.settled, 0ull)) <=
                        most_settled * (gram[pair_of(0, 0)] + gram[pair_of(1, 1)]) &&
-                   changes[newest] / changes[newest - 1] >=
-                       speeding_up * changes[newest - 1] / changes[newest - 2];
+                   keeps_its_pace(state.changes);
 
     HIPLET_UNROLL
     for (int i = 0; i < HL_WINDOW; i++) {

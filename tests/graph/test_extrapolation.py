@@ -145,6 +145,12 @@ def test_it_takes_at_most_15_percent_more_sweeps(family):
         assert problem.solve("cpu", tol).stats["iterations"] <= 1.15 * problem.plain_sweeps(tol)
 
 
+@pytest.mark.parametrize("seed", [80003, 80033])
+def test_a_tree_that_has_all_but_drained_is_left_to_plain_sweeps(seed):
+    problem = Problem("tree inwards", seed, 2000, 0.95, sinks=9000)
+    assert problem.solve("cpu", 1e-9).stats["iterations"] <= problem.plain_sweeps(1e-9)
+
+
 @pytest.mark.parametrize("family", ["lattice", "hosts"])
 @pytest.mark.parametrize(("damping", "saving"), [(0.85, 1.8), (0.99, 4)])
 def test_slowly_mixing_graphs_take_far_fewer_sweeps(family, damping, saving):
