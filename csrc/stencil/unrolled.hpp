@@ -4,7 +4,15 @@
 
 #include "core/builtin.hpp"
 
+// A simulator needs inlining only to tell which lanes are active, which no stencil kernel asks.
+// Left to choose, its compiler takes little more than half as long.
+#ifdef HL_SIMULATED
+#undef HIPLET_FN
+#define HIPLET_FN inline
+#define HL_INLINE
+#else
 #define HL_INLINE __attribute__((always_inline))
+#endif
 
 // `i` becomes a constant when the loop is unrolled.
 #define HL_FOR(i, from, to) \
