@@ -73,6 +73,27 @@ def test_any_column_of_text(column):
     check(Graph.from_edges(column(data["from"]), column(data["to"])), WORDS, PLAIN)
 
 
+@pytest.mark.parametrize("labels", [WORDS, NUMBERS, [0, 1, 2, 3]], ids=["text", "int", "numbered"])
+def test_the_vertices_of_any_column(labels):
+    data, count = columns(labels), 4 if labels[0] == 0 else None
+    graph = Graph.from_edges(data["from"], data["to"], num_vertices=count)
+    for column in (list, iter, np.array, pd.Series, pd.Categorical, pl.Series, pa.array):
+        assert graph.vertices_of(column(data["to"])).tolist() == DST
+        assert graph.vertices_of(column([])).tolist() == []
+        for absent in ("Ba", "") if labels is WORDS else (-6, 4, 2**62):
+            with pytest.raises(ValueError, match=f"no vertex labelled {absent!r}$"):
+                graph.vertices_of(column([labels[1], absent]))
+    assert graph.vertices_of(labels[2]).tolist() == [2]
+    with pytest.raises(ValueError, match=f"labelled {2**64 - 5}"):
+        graph.vertices_of(np.uint64([2**64 - 5]))
+    with pytest.raises(TypeError, match=r"labels must have no null .* index 1"):
+        graph.vertices_of(pl.Series([labels[0], None]))
+
+
+def test_a_word_is_not_taken_for_its_letters():
+    assert Graph.from_edges(["a", "b"], ["ab", "a"]).vertices_of("ab").tolist() == [1]
+
+
 def test_a_frame_with_no_rows():
     assert Graph.from_frame(pa.table(columns(WORDS))[:0], "from", "to").num_vertices == 0
 

@@ -16,7 +16,7 @@ from .._device import GPU_PLATFORMS, DeviceLike, choose, devices
 from .._native import check, create, ffi, integer, lib, options
 from ._arguments import MOST_VERTICES, check_choices, edge_column
 from ._folder import c_path, save
-from ._labels import as_text, number
+from ._labels import as_text, integer_places, named_places, number
 from ._sampling import CSR, Allocate, Sampling, c_rows
 
 if TYPE_CHECKING:
@@ -250,23 +250,15 @@ class Graph(Sampling):
     def _numbers(self) -> dict[Hashable, int]:
         return {label: i for i, label in enumerate(self.ids.tolist())}
 
-    def vertices_of(self, labels: Iterable[Hashable]) -> NDArray[np.int64]:
-        """The place of each label in `ids`."""
-        places = []
-        for label in labels:
-            if not self._numbered and self.ids.dtype.kind != "i":
-                place = self._numbers.get(label, -1)
-            elif isinstance(label, int | np.integer):
-                label = int(label)  # a uint64 would be compared as a float
-                place = label if self._numbered else int(np.searchsorted(self.ids, label))
-            else:
-                place = -1
-            if not 0 <= place < self.num_vertices or not (
-                self._numbered or self.ids[place] == label
-            ):
-                raise ValueError(f"the graph has no vertex labelled {label!r}")
-            places.append(place)
-        return np.array(places, np.int64)
+    def vertices_of(self, labels: Iterable[Hashable] | int) -> NDArray[np.int64]:
+        """The place of each label in `ids`. A lone string or integer counts as a list of one."""
+        if isinstance(labels, str | bytes | int | np.integer):
+            labels = [labels]
+        if self._numbered:
+            return integer_places(labels, self.num_vertices)
+        if self.ids.dtype.kind == "i":
+            return integer_places(labels, self.num_vertices, self.ids)
+        return named_places(labels, self._numbers)
 
     def __getstate__(self) -> dict[str, Any]:
         sources, targets = (operand(np.empty(self.num_edges, np.int32)) for _ in range(2))

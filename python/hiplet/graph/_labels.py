@@ -1,14 +1,15 @@
-"""Text labels, which Arrow numbers in memory that is in proportion to their text."""
+"""From labels to vertices. Arrow numbers text, in memory that is in proportion to its length."""
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+import itertools
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._array import is_on_device
-from .._convert import is_column, refuse_nulls, to_arrow
+from .._array import is_on_device, operand
+from .._convert import is_column, refuse_nulls, to_arrow, to_numpy
 from .._threads import in_threads
 
 
@@ -97,3 +98,49 @@ def number(*columns: Any) -> tuple[NDArray[Any], list[NDArray[Any]]]:
         for rank, (_, places) in zip(ranks, encoded, strict=True)
     )
     return labels.to_numpy(zero_copy_only=False), in_threads(*takes, fraction=0.9)
+
+
+def _refuse_label(label: object) -> NoReturn:
+    raise ValueError(f"the graph has no vertex labelled {label!r}")
+
+
+def _as_int64(labels: Any) -> NDArray[np.int64]:
+    if is_on_device(labels):
+        labels = operand(labels).numpy()
+    if hasattr(labels, "dtype") or is_column(labels):
+        array = to_numpy(labels, "labels")
+        if array.ndim == 1 and array.dtype.kind in "iu" and np.can_cast(array.dtype, np.int64):
+            return array.astype(np.int64)
+        if array.dtype.kind == "b":
+            raise TypeError("labels must not be a mask: numpy.flatnonzero gives its places")
+        labels = array.tolist()
+    items = [int(one) if isinstance(one, np.integer) else one for one in labels]
+    for one in items:
+        if not isinstance(one, int) or not -(2**63) <= one < 2**63:
+            _refuse_label(one)
+    return np.array(items, np.int64)
+
+
+def integer_places(labels: Any, count: int, ids: NDArray[Any] | None = None) -> NDArray[np.int64]:
+    """Among the ascending `ids`, or without them among 0 to `count` - 1."""
+    wanted = _as_int64(labels)
+    places = wanted if ids is None else np.searchsorted(ids, wanted)
+    found = (places >= 0) & (places < count)
+    if ids is not None:
+        found[found] = ids[places[found]] == wanted[found]
+    if not found.all():
+        _refuse_label(int(wanted[found.argmin()]))
+    return places
+
+
+def named_places(labels: Any, numbers: Mapping[Hashable, int]) -> NDArray[np.int64]:
+    """A column of text has each of its labels looked up only once."""
+    if is_column(labels) and (text := as_text(labels, "labels")) is not None:
+        distinct, codes = _encode(text)
+        return named_places(distinct.to_pylist(), numbers).take(codes)
+    is_plain = isinstance(labels, np.ndarray) and labels.dtype.kind not in "mM"
+    items = labels.tolist() if is_plain else list(labels)
+    places = np.fromiter(map(numbers.get, items, itertools.repeat(-1)), np.int64, len(items))
+    if (places < 0).any():
+        _refuse_label(items[places.argmin()])
+    return places
