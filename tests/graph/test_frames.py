@@ -94,6 +94,20 @@ def test_a_word_is_not_taken_for_its_letters():
     assert Graph.from_edges(["a", "b"], ["ab", "a"]).vertices_of("ab").tolist() == [1]
 
 
+@pytest.mark.parametrize("name", ["personalization", "dangling", "initial"])
+def test_a_bad_distribution_is_named_by_label(name):
+    graph = Graph.from_frame(columns(WORDS), "from", "to")
+    for weights, error, message in [
+        (pd.Series([1, 2, 3], ["é", "a", "é"]), ValueError, "names 'é' twice"),
+        (pd.Series([1, None], ["é", "a"]), ValueError, "has nan for 'a'"),
+        ({"a": 1, "B": -2}, ValueError, "has -2.0 for 'B'"),
+        (["a"], TypeError, "dict of them by label"),
+        (pd.DataFrame({"kg": [1]}, ["a"]), TypeError, "one column, not a DataFrame"),
+    ]:
+        with pytest.raises(error, match=f"{name} .*{message}"):
+            pagerank(graph, **{name: weights})
+
+
 def test_a_frame_with_no_rows():
     assert Graph.from_frame(pa.table(columns(WORDS))[:0], "from", "to").num_vertices == 0
 

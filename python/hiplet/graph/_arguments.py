@@ -37,6 +37,36 @@ def edge_column(values: Any, dtype: type, name: str, device: DeviceLike) -> Oper
     return operand(given if is_ready else exactly(given, np.dtype(dtype), name))
 
 
+def _by_label(
+    weights: Any, vertices_of: Callable[[Iterable[Hashable]], Any], name: str
+) -> list[Operand]:
+    """The values and their vertices. The C library's checks could name only a vertex's place."""
+    if getattr(weights, "ndim", 1) != 1:
+        raise TypeError(f"{name} must be one column, not a {type(weights).__name__}")
+    pairs = list(weights.items())
+    values = typed_operand([value for _, value in pairs], float, name)
+    places, numbers = vertices_of(label for label, _ in pairs), values.numpy()
+    if numbers.ndim != 1:
+        raise TypeError(f"{name} must have one number for each label")
+    for at in np.flatnonzero(~np.isfinite(numbers) | (numbers < 0)):
+        raise ValueError(
+            f"{name} must be finite and not negative, but has {numbers[at]} for {pairs[at][0]!r}"
+        )
+    order = np.argsort(places, kind="stable")
+    for at in order[1:][np.diff(places[order]) == 0]:
+        raise ValueError(f"{name} names {pairs[at][0]!r} twice: add up each label's values first")
+    return [values, operand(places)]
+
+
+def _by_place(weights: Any, device: Device, name: str) -> Operand:
+    try:
+        values = typed_operand(weights, float, name, device)
+    except TypeError as error:
+        hint = "give a number for each vertex, or a dict of them by label"
+        raise TypeError(f"{error}; {hint}") from None
+    return values if values.dtype == float else operand(values.numpy().astype(float))
+
+
 class PageRankOptions:
     """A `hiplet_pagerank_options` in `struct`, and the arrays that it points to."""
 
@@ -64,11 +94,8 @@ class PageRankOptions:
             if weights is None:
                 continue
             if hasattr(weights, "items"):  # a pandas Series too, whose order need not be `ids`'
-                pairs = list(weights.items())
-                values = typed_operand([value for _, value in pairs], float, name)
-                parts = [values, operand(vertices_of(label for label, _ in pairs))]
+                parts = _by_label(weights, vertices_of, name)
             else:
-                values = typed_operand(weights, float, name, device)
-                parts = [values if values.dtype == float else operand(values.numpy().astype(float))]
+                parts = [_by_place(weights, device, name)]
             setattr(self.struct, name, [one.view for one in parts])
             self.operands += parts
