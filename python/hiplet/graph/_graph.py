@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._array import is_on_device, operand
 from .._convert import columns_of, to_numpy
-from .._device import GPU_PLATFORMS, DeviceLike, choose, devices
+from .._device import GPU_PLATFORMS, Device, DeviceLike, choose, devices
 from .._native import check, create, ffi, integer, lib, options
 from ._arguments import MOST_VERTICES, check_choices, edge_column
 from ._folder import c_path, save
@@ -85,22 +85,28 @@ class Graph(Sampling):
             drop_repeats=repeats == "first",
             drop_self_loops=self_loops == "drop",
         )
-        self.device = choose(
+        home = choose(
             device,
             *columns,
             values,
             host_bytes=8 * (columns[1].size + (vertices or columns[0].size)),
         )
         views = columns[0].view, columns[1].view, values.view if values else ffi.NULL
-        self._graph = create("graph", constructor, self.device._context, *views, settings)
+        self._graph = create("graph", constructor, home._context, *views, settings)
+        numbered = vertices is not None or constructor == lib.hiplet_graph_from_csr
+        self._set_up(home, self._describe(), numbered=numbered, symmetric=not directed)
         self._from_device = any(column.device for column in columns)
-        self._numbered = vertices is not None or constructor == lib.hiplet_graph_from_csr
-        self._symmetric, self._adjacencies = not directed, {}
-        info = self._describe()
+        self.seconds["build"] = time.perf_counter() - began
+
+    def _set_up(self, device: Device, info: Any, *, numbered: bool, symmetric: bool) -> None:
+        """All that a graph has whether it is on a device or on disk."""
+        self.device = device
         self.num_vertices: int = info.vertices
         self.num_edges: int = info.arcs
         self.weighted = bool(info.weighted)
-        self.seconds = {"load": 0.0, "build": time.perf_counter() - began}
+        self.seconds = {"load": 0.0, "build": 0.0}
+        self._numbered, self._symmetric = numbered, symmetric
+        self._from_device, self._adjacencies = False, {}
 
     @classmethod
     def from_edges(

@@ -28,13 +28,9 @@ class StoredGraph(Graph):
         self._folder = Folder(os.path.realpath(c_path(folder)))
         self.folder = os.fsdecode(self._folder.path)
         self.cache_bytes = integer(cache_bytes, "cache_bytes")
-        self.device = choose(device)
         info = self._folder.info
-        self.num_vertices, self.num_edges = info.vertices, info.arcs
-        self.weighted, self._symmetric = bool(info.weighted), bool(info.symmetric)
-        self._numbered = info.label_kind == lib.HIPLET_NO_LABELS
-        self._from_device, self._adjacencies = False, {}
-        self.seconds = {"load": 0.0, "build": 0.0}
+        numbered = info.label_kind == lib.HIPLET_NO_LABELS
+        self._set_up(choose(device), info, numbered=numbered, symmetric=bool(info.symmetric))
 
     @property
     def _graph(self) -> NoReturn:
