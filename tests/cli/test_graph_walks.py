@@ -100,7 +100,7 @@ def test_a_label_stays_one_word(walk):
         ("edges --starts unknown", "no vertex labelled 7"),
         ("edges --cache-bytes 1k", "for a saved graph"),
         ("edges --q 2 --offset 8", "--offset is for a table, and --q for a graph"),
-        ("saved --undirected", "no use for --directed"),
+        ("saved --undirected", "no use for --undirected"),
         ("saved --weighted", "needs a graph with weights"),
         ("saved -o saved/out_targets.npy", "also an input"),
         ("edges -o walks.csv", "can't write this as .csv"),
@@ -110,6 +110,16 @@ def test_refusals(walk, line, words):
     Path("unknown").write_text("10\n7\n")
     assert words in walk(line if " -o " in line else f"{line} -o walks", status=1)
     assert sorted(os.listdir()) == ["edges", "saved", "unknown"]
+
+
+def test_pagerank_takes_a_saved_graph(capsys):
+    tops = []
+    for name in "edges", "saved":
+        assert main(["pagerank", name, "--json"]) == 0
+        tops.append(
+            {one["label"]: one["rank"] for one in json.loads(capsys.readouterr().out)["top"]}
+        )
+    assert tops[1] == pytest.approx(tops[0], abs=1e-6)
 
 
 def test_a_table_is_not_taken_for_a_graph_by_its_name(walk):

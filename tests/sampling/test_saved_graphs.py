@@ -41,6 +41,17 @@ def test_a_seed_keeps_its_samples(device, place):
     assert digests(graph) == json.loads((SAMPLES / "graph_samples.json").read_text())
 
 
+def test_each_way_to_read_a_folder_works_or_names_the_right_one(folder):
+    assert_same(hl.graph.read(folder, repeats="add").to_csr(), skewed("cpu").to_csr())
+    for name, value in {"directed": False, "repeats": "first", "skip": 1, "format": "mtx"}.items():
+        with pytest.raises(ValueError, match=f"saved graph, which has no use for {name}"):
+            hl.graph.read(folder, **{name: value})
+    with pytest.raises(TypeError, match=r"write Graph\.open\('club'\)\.load\(\)"):
+        Graph.load("club")
+    with pytest.raises(NotADirectoryError, match=r"graph\.read reads a graph from a file"):
+        Graph.open(folder / "manifest.txt")
+
+
 def test_the_format_is_kept(tmp_path):
     sample = Graph.open(SAMPLES / "graph", device="cpu")
     assert sample.ids[:2].tolist() == ["né000", "né001"]

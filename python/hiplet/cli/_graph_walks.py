@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ..cdf import read_keys
 from ..graph import Graph
+from ..graph._folder import is_saved
 from ..random import Generator
 from . import _graph_file, _output
 from ._arguments import positive
@@ -53,13 +54,14 @@ def options_given(arguments: argparse.Namespace) -> list[str]:
 
 
 def _opened(arguments: argparse.Namespace) -> Graph:
-    if not Path(arguments.file, "manifest.txt").exists():
+    if not is_saved(arguments.file):
         if arguments.cache_bytes:
             raise ValueError("--cache-bytes is for a saved graph, and this one is read whole")
         return _graph_file.read(arguments)
     for name in options_given(arguments):
         if name not in ("rounds", "p", "q", "restart", "weighted"):
-            raise ValueError(f"a saved graph has no use for --{name.replace('_', '-')}")
+            flag = "undirected" if name == "directed" and not arguments.directed else name
+            raise ValueError(f"a saved graph has no use for --{flag.replace('_', '-')}")
     return Graph.open(arguments.file, arguments.cache_bytes, device=arguments.device)
 
 

@@ -14,14 +14,14 @@ from .._view import exactly
 MOST_VERTICES = 2**31 - 1
 ROUNDS_LOGGED = 4096
 
-_CHOICES = {"repeats": ("add", "first"), "self_loops": ("keep", "drop")}
+CHOICES = {"repeats": ("add", "first"), "self_loops": ("keep", "drop")}  # defaults first
 _uncleared = ffi.new_allocator(should_clear_after_alloc=False)
 
 
 def check_choices(**choices: str) -> None:
     for name, choice in choices.items():
-        if choice not in _CHOICES[name]:
-            allowed = " or ".join(map(repr, _CHOICES[name]))
+        if choice not in CHOICES[name]:
+            allowed = " or ".join(map(repr, CHOICES[name]))
             raise ValueError(f"{name} must be {allowed}, not {choice!r}")
 
 

@@ -38,6 +38,10 @@ def c_path(folder: str | os.PathLike[str]) -> bytes:
     return path
 
 
+def is_saved(path: str | os.PathLike[str]) -> bool:
+    return os.path.exists(os.path.join(os.fsdecode(path), "manifest.txt"))
+
+
 def save(path: bytes, out: CSR, into: CSR, labels: NDArray[Any] | None, device: Device) -> None:
     kind, arrays = _packed(labels)
     operands = [operand(array) for array in arrays]

@@ -212,6 +212,8 @@ class Graph(Sampling):
 
     def load(self) -> "Graph":
         """The graph on the device, as this one is already."""
+        if not isinstance(self, Graph):  # `Graph.load(folder)` looks like the opposite of `save`
+            raise TypeError(f"load is a graph's method: write Graph.open({self!r}).load()")
         return self
 
     def save(self, folder: str | os.PathLike[str]) -> None:

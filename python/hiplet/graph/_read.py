@@ -18,7 +18,8 @@ from .._files.dialect import Dialect
 from .._files.refusal import Refusal
 from .._files.source import Source, opened
 from .._native import integer
-from ._arguments import MOST_VERTICES
+from ._arguments import CHOICES, MOST_VERTICES
+from ._folder import is_saved
 from ._formats.edges import Edges, Request
 from ._graph import Graph
 
@@ -65,14 +66,30 @@ def _format_of(source: Source) -> str:
     return columnar.format_of(source) or next(signed, _SUFFIXES.get(source.name.suffix, "edges"))
 
 
+def _options_given(request: Request) -> list[str]:
+    given = [name for name, value in vars(request).items() if value is not None]
+    given += [name for name, _ in vars(request.dialect).items() - vars(Dialect()).items()]
+    return [name for name in given if name != "dialect"]
+
+
+def _load(folder: Any, format: str | None, request: Request, choices: dict[str, Any]) -> Graph:
+    """A saved graph's arcs were settled when it was built."""
+    given = ["format"] * (format is not None) + _options_given(request)
+    given += [name for name, allowed in CHOICES.items() if choices.get(name) in allowed[1:]]
+    if given:
+        raise ValueError(f"{folder} is a saved graph, which has no use for {given[0]}")
+    began = time.perf_counter()
+    graph = Graph.open(folder, device=choices.get("device")).load()
+    graph.seconds["load"] = time.perf_counter() - began - graph.seconds["build"]
+    return graph
+
+
 def _edges(source: Source, format: str, request: Request) -> Edges:
     """An option that would be ignored means that the file is not what the user takes it for."""
     reader = importlib.import_module(f"._formats.{_READERS[format]}", __package__)
     columnar.check_shards(format, request.shards or [])
-    given = [name for name, value in vars(request).items() if value is not None]
-    given += [name for name, _ in vars(request.dialect).items() - vars(Dialect()).items()]
-    for name in given:
-        if name not in ("dialect", "weighted", "num_vertices", "directed", *reader.OPTIONS):
+    for name in _options_given(request):
+        if name not in ("weighted", "num_vertices", "directed", *reader.OPTIONS):
             raise Refusal(f"its format is {format}, which has no use for {name}", format=...)
     edges: Edges = reader.read(source, request)
     return edges
@@ -138,7 +155,7 @@ def read(
     With `bipartite`, the sources and the targets are separate sets of vertices. There are weights
     only if the format, `weighted` or `columns` says so. Parquet and Arrow may be in shards: a
     folder, or a list of files. A file that is damaged or ambiguous raises a `ValueError` that names
-    the line and the option to use.
+    the line and the option to use. A folder that `Graph.save` wrote is loaded whole.
     """
     if format is not None and format not in FORMATS:
         raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
@@ -151,7 +168,8 @@ def read(
     if weight_dtype is not None and np.dtype(weight_dtype).kind not in "iuf":
         raise TypeError(f"weight_dtype must be an integer or floating type, not {weight_dtype}")
     Graph.from_edges([], [], **choices)  # so that a bad choice is found before the reading
-    first, *others = columnar.shards(path)
+    folder = path if not isinstance(path, list | tuple) and is_saved(path) else None
+    first, *others = [folder] if folder else columnar.shards(path)
     request = Request(
         Dialect(header, delimiter, decimal, comments, skip, encoding),
         None if weighted is None else bool(weighted),
@@ -165,6 +183,8 @@ def read(
         others or None,
     )
 
+    if folder:
+        return _load(folder, format, request, choices)
     began = time.perf_counter()
     with opened(first) as source:
         edges = _edges(source, format or _format_of(source), request)

@@ -1,5 +1,6 @@
 """A graph that stays on disk."""
 
+import errno
 import functools
 import os
 from typing import Any, NoReturn
@@ -25,7 +26,13 @@ class StoredGraph(Graph):
     def __init__(
         self, folder: str | os.PathLike[str], cache_bytes: int = 0, *, device: DeviceLike = None
     ) -> None:
-        self._folder = Folder(os.path.realpath(c_path(folder)))
+        if os.path.isfile(path := c_path(folder)):
+            raise NotADirectoryError(
+                errno.ENOTDIR,
+                f"{os.fsdecode(path)} is a file, and a saved graph is a folder: "
+                "hiplet.graph.read reads a graph from a file",
+            )
+        self._folder = Folder(os.path.realpath(path))
         self.folder = os.fsdecode(self._folder.path)
         self.cache_bytes = integer(cache_bytes, "cache_bytes")
         info = self._folder.info
