@@ -122,6 +122,23 @@ def test_pagerank_takes_a_saved_graph(capsys):
     assert tops[1] == pytest.approx(tops[0], abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sort shards --column source -o shards/day/a.parquet",
+        "pagerank shards -o shards/day/a.parquet",
+        "pagerank saved -o saved/manifest.txt",
+    ],
+)
+def test_a_file_in_a_folder_that_is_read_is_an_input(capsys, line):
+    Path("shards/day").mkdir(parents=True)
+    pyarrow.parquet.write_table(pa.table({"source": [1], "target": [2]}), "shards/day/a.parquet")
+    before = (target := Path(line.split()[-1])).read_bytes()
+    assert main(line.split()) == 1
+    assert "also an input" in capsys.readouterr().err
+    assert target.read_bytes() == before
+
+
 def test_a_table_is_not_taken_for_a_graph_by_its_name(walk):
     np.int64([1, 2, 0]).tofile("table.txt")
     assert json.loads(walk("table.txt --json"))["rows"] == 3

@@ -6,7 +6,6 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -168,8 +167,7 @@ def _write(path: str | None, corpus: _Corpus, graph: Graph) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report | None:
-    inputs = [arguments.file, arguments.starts, *map(str, Path(arguments.file).glob("*"))]
-    _output.check([arguments.output], inputs)
+    _output.check([arguments.output], [arguments.file, arguments.starts])
     _output.format_of(arguments.output or "", _FORMATS)
     graph = _opened(arguments)
     with working("preparing"):

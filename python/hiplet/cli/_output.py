@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .._errors import UnavailableError
 from .._files import columnar, output
 from .._files.source import COMPRESSIONS, compressed
+from ..graph._folder import is_saved
 from ._report import working
 
 STANDARD_OUTPUT = "-"
@@ -40,9 +41,17 @@ def is_stream(path: str) -> bool:
     return path == STANDARD_OUTPUT or output.is_stream(path)
 
 
+def _files_in(path: str) -> Iterable[Path]:
+    """Shards, or a saved graph's arrays. A folder that has neither is refused when it is read."""
+    if is_saved(path):
+        return Path(path).iterdir()
+    return map(Path, columnar.shards(path))
+
+
 def check(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:
     """Before the work: that each output can be written, and would overwrite nothing needed."""
-    taken = {os.path.realpath(path): "an input" for path in inputs if path}
+    files = (one for path in inputs if path for one in (Path(path), *_files_in(path)))
+    taken = {os.path.realpath(path): "an input" for path in files}
     for path in outputs:
         if path is None:
             continue
