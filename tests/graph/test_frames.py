@@ -143,6 +143,14 @@ def test_a_frame_with_no_rows():
             "no columns named 'src': it has 'kg', 'to', 'from'",
         ),
         (lambda: Graph.from_frame([[1, 2]], 0, 1), TypeError, "data frame, not list"),
+        (
+            lambda: Graph.from_frame(columns(WORDS), "from", "to", weights="kg"),
+            TypeError,
+            "write weight=",
+        ),
+        (lambda: Graph.from_edges([0], [1], weight=[2]), TypeError, "write weights="),
+        (lambda: hl.graph.read("edges.csv", weights=True), TypeError, "write weighted="),
+        (lambda: Graph.from_csr([0], [], undirected=True), TypeError, "takes directed, repeats"),
     ],
 )
 def test_bad_columns_are_named(build, error, message):

@@ -25,6 +25,15 @@ def check_choices(**choices: str) -> None:
             raise ValueError(f"{name} must be {allowed}, not {choice!r}")
 
 
+def check_options(given: Iterable[str], weights: str) -> None:
+    """Of a `Graph`, for a caller whose own parameter for the weights is named `weights`."""
+    known = ("directed", *CHOICES, "device")
+    for name in given:
+        if name not in known:
+            hint = f"write {weights}=" if "weight" in name else f"a graph takes {', '.join(known)}"
+            raise TypeError(f"unexpected keyword argument {name!r}: {hint}")
+
+
 def edge_column(values: Any, dtype: type, name: str, device: DeviceLike) -> Operand:
     """The C library takes 32 and 64 bits of the right kind as they are."""
     if is_on_device(values):

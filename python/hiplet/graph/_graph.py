@@ -14,7 +14,7 @@ from .._array import is_on_device, operand
 from .._convert import columns_of, to_numpy
 from .._device import GPU_PLATFORMS, Device, DeviceLike, choose, devices
 from .._native import check, create, ffi, integer, lib, options
-from ._arguments import MOST_VERTICES, check_choices, edge_column
+from ._arguments import MOST_VERTICES, check_choices, check_options, edge_column
 from ._folder import c_path, save
 from ._labels import as_text, integer_places, named_places, number
 from ._sampling import CSR, Allocate, Sampling, c_rows
@@ -118,6 +118,7 @@ class Graph(Sampling):
         **choices: Any,
     ) -> "Graph":
         """The vertices are 0 .. `num_vertices` - 1, or else the integer or text labels seen."""
+        check_options(choices, "weights")
         return cls._from_columns({"src": src, "dst": dst}, weights, num_vertices, choices)
 
     @classmethod
@@ -132,6 +133,7 @@ class Graph(Sampling):
         **choices: Any,
     ) -> "Graph":
         """`from_edges` on the named columns of a pandas, Polars or Arrow table."""
+        check_options(choices, "weight")
         names = (src, dst) if weight is None else (src, dst, weight)
         sources, targets, weights, *_ = *columns_of(table, *names), None
         if src == dst:
@@ -165,11 +167,13 @@ class Graph(Sampling):
     @classmethod
     def from_csr(cls, offsets: Any, targets: Any, weights: Any = None, **choices: Any) -> "Graph":
         """Vertex v has arcs to `targets[offsets[v]:offsets[v + 1]]`."""
+        check_options(choices, "weights")
         return cls(lib.hiplet_graph_from_csr, offsets, targets, weights, None, **choices)
 
     @classmethod
     def from_scipy(cls, matrix: Any, weighted: bool = True, **choices: Any) -> "Graph":
         """Entry (i, j) of a square sparse matrix, SciPy's or CuPy's, is an arc from i to j."""
+        check_options(choices, "weighted")
         if not hasattr(matrix, "tocoo"):
             raise TypeError(f"matrix must be a sparse matrix, not {type(matrix).__name__}")
         if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
@@ -182,6 +186,7 @@ class Graph(Sampling):
     @classmethod
     def from_networkx(cls, graph: Any, weight: str | None = "weight", **choices: Any) -> "Graph":
         """Edges with no attribute `weight` weigh 1. Nodes that don't sort keep their order."""
+        check_options(choices, "weight")
         if not hasattr(graph, "edges"):
             raise TypeError(f"graph must be a NetworkX graph, not {type(graph).__name__}")
         nodes = list(graph)

@@ -18,7 +18,7 @@ from .._files.dialect import Dialect
 from .._files.refusal import Refusal
 from .._files.source import Source, opened
 from .._native import integer
-from ._arguments import CHOICES, MOST_VERTICES
+from ._arguments import CHOICES, MOST_VERTICES, check_options
 from ._folder import is_saved
 from ._formats.edges import Edges, Request
 from ._graph import Graph
@@ -167,6 +167,7 @@ def read(
         )
     if weight_dtype is not None and np.dtype(weight_dtype).kind not in "iuf":
         raise TypeError(f"weight_dtype must be an integer or floating type, not {weight_dtype}")
+    check_options(choices, "weighted")
     Graph.from_edges([], [], **choices)  # so that a bad choice is found before the reading
     folder = path if not isinstance(path, list | tuple) and is_saved(path) else None
     first, *others = [folder] if folder else columnar.shards(path)
