@@ -168,3 +168,14 @@ def test_hdf5_datasets_by_their_offsets(tmp_path):
         FileArray(paths[0], float, (4, 3), packed)
     with pytest.raises(ValueError, match="HDF5 format, and key= is for safetensors"):
         FileArray(paths[0], key="x")
+
+
+def test_text_is_not_taken_for_numbers(tmp_path):
+    (path := tmp_path / "x.csv").write_text("1.5,2.5\n" * 4)
+    for layout in (), (np.float32, (-1, 2)):
+        with pytest.raises(ValueError, match=r"x\.csv is text.* save it as \.npy"):
+            FileArray(path, *layout)
+    assert FileArray(path, "S8")[[3]].tolist() == [b"1.5,2.5\n"]
+    assert FileArray(path, np.uint8)[[1]].tolist() == [ord(".")]
+    np.int64([7, -1]).tofile(path)
+    assert FileArray(path)[[0, 1]].tolist() == [7, -1]

@@ -38,6 +38,8 @@ _CONTAINERS = {
     "SQLite": rb"SQLite format 3\x00",
 }
 _SIGNATURE_BYTES = 4096
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl")
+_NEVER_IN_TEXT = rb"[\x00-\x08\x0e-\x1f\xff]"
 
 
 def _check_not_in_header(path: str, start: bytes, offset: int) -> None:
@@ -89,6 +91,18 @@ def _stored_layout(
     return mapped.dtype, mapped.shape, mapped.offset
 
 
+def _check_not_text(path: str, dtype: np.dtype[Any]) -> None:
+    """Text may be read as bytes or records, but as wider numbers it would be nonsense."""
+    is_wide = dtype.base.kind in "iufc" and dtype.base.itemsize > 1
+    if is_wide and path.lower().endswith(_TEXT_SUFFIXES) and os.path.isfile(path):
+        with open(path, "rb") as file:
+            start = file.read(_SIGNATURE_BYTES)
+        if start and not re.search(_NEVER_IN_TEXT, start):
+            raise ValueError(
+                f"{path} is text, so its rows can't be looked up: parse it, and save it as .npy"
+            )
+
+
 def _lengths(shape: Any) -> tuple[Any, ...]:
     return (
         (-1,) if shape is None else (shape,) if isinstance(shape, int | np.integer) else (*shape,)
@@ -132,6 +146,8 @@ def _shard(
             raise ValueError(f"{path} says that it holds {stored} of shape {lengths}")
     else:
         dtype = np.dtype(np.int64) if dtype is None else dtype
+        if not offset:
+            _check_not_text(path, dtype)
         lengths = _raw_shape(path, dtype, shape, offset)
     if not lengths:
         raise ValueError(f"{path} holds a single value, not rows")
