@@ -128,6 +128,7 @@ def test_features_of_other_dtypes(tmp_path, dtype):
         ({"graph": None}, TypeError, "hiplet Graph"),
         ({"graph": Graph.from_edges([0], [1], device="cpu")}, ValueError, "x has 200 rows"),
         ({"x": FEATURES}, TypeError, "n_id"),
+        ({"x": "x.npy"}, TypeError, "open the file with"),
         ({"seeds": [3, 200]}, ValueError, r"seeds\[1\] is 200"),
         ({"seeds": LABELS == 0}, TypeError, "flatnonzero"),
         ({"seeds": [[0]]}, ValueError, "one dimension"),

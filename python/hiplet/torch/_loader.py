@@ -4,6 +4,7 @@ import collections
 import contextlib
 import dataclasses
 import functools
+import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -83,10 +84,10 @@ def _checked_table(table: FileArray | None, name: str, graph: Graph) -> FileArra
     if table is None:
         return None
     if not isinstance(table, FileArray):
-        raise TypeError(
-            f"{name} must be a FileArray, not {type(table).__name__}: "
-            "index what is in memory with each batch's n_id"
-        )
+        hint = "index what is in memory with each batch's n_id"
+        if isinstance(table, str | os.PathLike | np.memmap):
+            hint = "open the file with hiplet.fs.FileArray"
+        raise TypeError(f"{name} must be a FileArray, not {type(table).__name__}: {hint}")
     if len(table) != graph.num_vertices:
         raise ValueError(
             f"{name} has {len(table)} rows, but the graph has {graph.num_vertices} vertices"
