@@ -95,6 +95,31 @@ def test_a_null_comes_last_and_rounds_nothing(device):
         Index(keys)
 
 
+@pytest.mark.parametrize(
+    ("column", "low", "high"),
+    [
+        (pd.array([BIG + 1, None, BIG, None, BIG + 1]), BIG, BIG + 1),
+        (pl.Series([True, None, False, None, True]), False, True),
+        (pl.Series(["L", None, "S", None, "L"], dtype=pl.Enum(["S", "M", "L"])), "S", "L"),
+    ],
+    ids=["integers", "bools", "categories"],
+)
+def test_topk_and_unique_follow_the_sort(column, low, high):
+    def lists(arrays):
+        return [one.tolist() for one in arrays]
+
+    assert lists(hl.topk(column, 4)) == [[high, high, low, None], [0, 4, 2, 1]]
+    assert lists(hl.topk(column, 2, largest=False)) == [[low, high], [2, 0]]
+    assert lists(hl.topk(column[1:2], 1)) == [[None], [0]]
+    with pytest.raises(ValueError, match="k must be from 0 to 5"):
+        hl.topk(column, 6)
+    found = lists(hl.unique(column, True, True, True))
+    assert found == [[low, high, None], [2, 0, 1], [1, 2, 0, 2, 1], [1, 2, 2]]
+    apart = lists(hl.unique(column, True, True, True, equal_nan=False))
+    assert apart == [[low, high, None, None], [2, 0, 1, 3], [1, 2, 0, 3, 1], [1, 2, 1, 1]]
+    assert lists(hl.unique(column[::2], return_counts=True)) == [[low, high], [1, 2]]
+
+
 def test_null_queries_among_floats():
     index = Index([1.0, 2.0, np.nan])
     assert index.searchsorted(pl.Series([None, 2.0])).tolist() == [2, 1]

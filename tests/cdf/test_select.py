@@ -114,7 +114,7 @@ def test_quantile_of_extreme_keys():
     ("attempt", "error", "words"),
     [
         (lambda: hl.topk([1, 2], 3), ValueError, "k must be from 0 to 2"),
-        (lambda: hl.topk([1, None], 1), TypeError, "null"),
+        (lambda: hl.quantile([1, None], 0.5), TypeError, "null"),
         (lambda: hl.topk([1, 2], 1, out=np.ones(1)), TypeError, "tuple of two"),
         (lambda: hl.quantile([1, 2], np.nan), ValueError, r"range \[0, 1\]"),
         (lambda: hl.quantile([1, 2], 0.5, method="mean"), ValueError, "method must be"),

@@ -6,10 +6,11 @@ import operator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _indexing
 from .._array import Operand, copy_operand, empty, is_on_device, operand
-from .._convert import Converted, convert, refuse_nulls
+from .._convert import Converted, convert, refuse_nulls, refuse_objects
 from .._device import DeviceLike
 from .._native import options
 from .._view import Shape, retyped
@@ -29,16 +30,37 @@ def as_column(values: Any, device: DeviceLike, name: str = "keys") -> Operand | 
 
 def as_keys(values: Any, device: DeviceLike, name: str = "keys") -> Operand:
     """For a call that orders keys by their values alone, and has NaN and NaT but no other null."""
-    column = as_column(values, device, name)
+    return by_value(as_column(values, device, name), name)
+
+
+def by_value(column: Operand | Converted, name: str = "keys") -> Operand:
+    """`as_keys`, of what `as_column` gave."""
     if isinstance(column, Operand):
         return column
     if (categories := column.categories) is not None and (categories[1:] < categories[:-1]).any():
         raise TypeError(
             f"this call would lose the order of the categories of {name}: pass their codes"
         )
+    if column.values.dtype.kind == "O":  # before the nulls, since dropping those wouldn't help
+        refuse_objects(
+            column.values if column.missing is None else column.values[~column.missing], name
+        )
     if column.missing is not None and column.values.dtype.kind not in "fmM":
         refuse_nulls(column.missing, name)
     return operand(column.numpy(), name=name)
+
+
+def needs_host(column: Converted) -> bool:
+    """Whether it is one column that the device can order only by its `known_keys`."""
+    is_numeric = column.codes is None and column.values.dtype.kind in "fmM"
+    return column.values.ndim == 1 and not is_numeric
+
+
+def known_keys(column: Converted) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.intp]]:
+    """The values or codes that are not null, their places, and the places of the nulls."""
+    missing = np.zeros(len(column.values), bool) if column.missing is None else column.missing
+    keys = (column.values if column.codes is None else column.codes)[~missing]
+    return operand(keys, name="keys").numpy(), np.flatnonzero(~missing), np.flatnonzero(missing)
 
 
 def as_numbers(keys: Operand) -> Operand:

@@ -19,6 +19,8 @@ from ._keys import (
     as_numbers,
     axis_of,
     check_flat,
+    known_keys,
+    needs_host,
     numbers_view,
     order_options,
     reshaped,
@@ -45,12 +47,10 @@ def _order(keys: Converted, descending: bool, device: DeviceLike) -> Any:
             f"{keys.values.shape}: to sort a table's rows, index it by argsort of a column"
         )
     check_flat(keys.values.shape)
-    if keys.codes is None and keys.values.dtype.kind in "fmM":
+    if not needs_host(keys):
         return argsort(keys.numpy(), descending=descending, device=device)
-    known = np.arange(len(keys.values)) if keys.missing is None else np.flatnonzero(~keys.missing)
-    values = operand((keys.values if keys.codes is None else keys.codes)[known], name="keys")
-    order = known[argsort(values.numpy(), descending=descending, device=device)]
-    return order if keys.missing is None else np.append(order, np.flatnonzero(keys.missing))
+    known, places, nulls = known_keys(keys)
+    return np.append(places[argsort(known, descending=descending, device=device)], nulls)
 
 
 def _sort_pairs_on_host(

@@ -1,13 +1,25 @@
 """The distinct keys."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 
 from .._array import Array, Operand, Output, copyto, deliver, empty
+from .._convert import Converted
 from .._device import Device, DeviceLike, choose
 from .._native import check, ffi, lib
-from ._keys import along, as_keys, as_numbers, axis_of, numbers_view, sort_options
+from ._keys import (
+    along,
+    as_column,
+    as_numbers,
+    axis_of,
+    by_value,
+    known_keys,
+    needs_host,
+    numbers_view,
+    sort_options,
+)
 from ._lexsort import lexsort
 
 
@@ -53,6 +65,20 @@ def _unique_slices(source: Operand, axis: int, wanted: tuple[bool, ...], home: D
     return [deliver(one, None, home, source) for one in (array.take(tables[0], axis), *chosen)]
 
 
+def _unique_rows(
+    column: Converted, wanted: tuple[bool, ...], equal_nan: bool, device: DeviceLike
+) -> list[Any]:
+    """Nulls come last, and are one value or many as NaNs are."""
+    known, places, nulls = known_keys(column)
+    _, firsts, groups, counts = unique(known, True, True, True, equal_nan=equal_nan, device=device)
+    null_groups = np.zeros_like(nulls) if equal_nan else np.arange(len(nulls))
+    inverse = np.empty(len(column.values), np.int64)
+    inverse[places], inverse[nulls] = groups, len(firsts) + null_groups
+    firsts = np.append(places[firsts], nulls[:1] if equal_nan else nulls)
+    tables = firsts, inverse, np.append(counts, np.bincount(null_groups))
+    return [column.numpy()[firsts], *itertools.compress(tables, wanted)]
+
+
 def unique(
     ar: Any,
     return_index: bool = False,
@@ -64,8 +90,13 @@ def unique(
     sorted: bool = True,
     device: DeviceLike = None,
 ) -> Any:
-    """`numpy.unique`. The values are in order, whatever `sorted` is."""
-    source, wanted = as_keys(ar, device), (return_index, return_inverse, return_counts)
+    """`numpy.unique`. The values are in order, whatever `sorted` is, and nulls count as NaN."""
+    column, wanted = as_column(ar, device), (return_index, return_inverse, return_counts)
+    if isinstance(column, Converted) and needs_host(column):
+        axis_of(0 if axis is None else axis, 1)
+        results = _unique_rows(column, wanted, bool(equal_nan), device)
+        return tuple(results) if any(wanted) else results[0]
+    source = by_value(column)
     home = choose(
         device, source, host_bytes=2 * source.nbytes + 8 * source.size * sum(map(bool, wanted))
     )
