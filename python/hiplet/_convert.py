@@ -27,7 +27,7 @@ class Converted(NamedTuple):
     categories: NDArray[Any] | None = None
     """Of an ordered categorical, from least to greatest."""
     codes: NDArray[Any] | None = None
-    """Each value's place in `categories`."""
+    """Each value's place in `categories`, or for text that is to be sorted among its own values."""
 
     def numpy(self) -> NDArray[Any]:
         """Nulls are NaN, NaT or None if the dtype has such a value, and are otherwise masked."""

@@ -217,9 +217,38 @@ def test_values_may_be_text_with_nulls():
 
 
 @pytest.mark.parametrize("keys", [["b", "a"], np.array([b"b", b"a"]), pd.Series(["b", "a"])])
-def test_text_as_keys_is_refused_with_what_to_pass(keys):
-    for call in (hl.sort, hl.argsort, Index, Model.fit):
+def test_text_is_refused_where_its_order_is_not_enough(keys):
+    for call in (Index, Model.fit, lambda keys: hl.quantile(keys, 0.5)):
         with pytest.raises(TypeError, match=r"the codes that numpy\.unique gives"):
+            call(keys)
+
+
+@pytest.mark.parametrize(
+    "column", [list, pd.Series, pd.Categorical, pl.Series, pa.array, lambda x: np.array(x, object)]
+)
+def test_text_sorts_by_code_point(column):
+    keys = column(["é", "a", None, "Z", "", "a"])
+    assert hl.sort(keys).tolist() == ["", "Z", "a", "a", "é", None]
+    assert hl.argsort(keys, descending=True).tolist() == [0, 1, 5, 3, 4, 2]
+    assert hl.sort_pairs(keys, np.arange(6))[1].tolist() == [4, 3, 1, 5, 0, 2]
+    assert hl.lexsort([-np.arange(6), keys]).tolist() == [4, 3, 5, 1, 0, 2]
+    assert hl.topk(keys, 2)[0].tolist() == ["é", "a"]
+    values, counts = hl.unique(keys, return_counts=True)
+    assert (values.tolist(), counts.tolist()) == (["", "Z", "a", "é", None], [1, 1, 2, 1, 1])
+    assert hl.sort(keys[:0]).tolist() == []
+
+
+@pytest.mark.parametrize("dtype", ["U2", "S2", "T"])
+def test_arrays_of_text(dtype):
+    keys = np.array(["b", "ab", "a", "b"], dtype)
+    assert hl.sort(keys).tolist() == sorted(keys.tolist())
+    assert hl.unique(keys, return_inverse=True)[1].tolist() == [2, 1, 0, 2]
+
+
+def test_what_has_no_order_is_refused_before_its_nulls():
+    keys = pl.Series([datetime.time(9), None])
+    for call in (hl.sort, hl.unique, Model.fit, lambda keys: hl.lexsort([keys])):
+        with pytest.raises(TypeError, match="dtype object, here of time:"):
             call(keys)
 
 

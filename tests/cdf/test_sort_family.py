@@ -153,7 +153,7 @@ def test_take_with_extreme_indices(device):
         (lambda: hl.lexsort([[1]], descending=[True, False]), ValueError, "2 values"),
         (lambda: hl.searchsorted([1, 2], 1, sorter=[0]), ValueError, "the keys' shape"),
         (lambda: hl.searchsorted([1, 2], 1, sorter=[0, 2]), ValueError, "out of range"),
-        (lambda: hl.unique(["a"]), TypeError, "not text"),
+        (lambda: hl.unique([["a"]]), TypeError, "not text"),
     ],
 )
 def test_refusals(attempt, error, words):

@@ -14,6 +14,7 @@ from .._convert import Converted, convert, refuse_nulls, refuse_objects
 from .._device import DeviceLike
 from .._native import options
 from .._view import Shape, retyped
+from ._text import with_codes
 
 MOST_KEYS = 2**33
 _TICKS = np.dtype(np.int64)
@@ -26,6 +27,17 @@ def as_column(values: Any, device: DeviceLike, name: str = "keys") -> Operand | 
     column = convert(values)
     is_plain = column.missing is None and column.codes is None and column.values.dtype.kind != "O"
     return operand(column.values, name=name) if is_plain else column
+
+
+def as_sortable(values: Any, device: DeviceLike) -> Operand | Converted:
+    """As `as_column`, for a call that needs only the keys' order, and so can take text."""
+    if isinstance(values, np.ndarray) and values.dtype.kind == "T":
+        values = values.astype(object)
+    column = as_column(values, device)
+    if isinstance(column, Operand):
+        is_text = column.dtype.kind in "SU" and column.device is None
+        return (is_text and with_codes(Converted(column.numpy()))) or column
+    return (column.codes is None and with_codes(column)) or column
 
 
 def as_keys(values: Any, device: DeviceLike, name: str = "keys") -> Operand:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._array import Operand, Output, asarray, is_on_device, operand
-from .._convert import Converted, refuse_lazy
+from .._convert import Converted, refuse_lazy, refuse_objects
 from .._device import DeviceLike, choose
 from .._native import check, ffi, lib
-from ._keys import as_column, as_numbers, axis_of, order_options, reshaped
+from ._keys import as_numbers, as_sortable, axis_of, order_options, reshaped
 
 
 def lexsort(
@@ -27,7 +27,7 @@ def lexsort(
     refuse_lazy(keys)
     if hasattr(keys, "iloc") and keys.ndim == 2:  # pandas would iterate over the columns' names
         keys = [column for _, column in keys.items()]
-    given = [as_column(one, device) for one in (asarray(keys) if is_on_device(keys) else keys)]
+    given = [as_sortable(one, device) for one in (asarray(keys) if is_on_device(keys) else keys)]
     if not given:
         raise TypeError("keys must be a sequence of at least one array")
     falling = list(descending) if isinstance(descending, Sequence) else [descending] * len(given)
@@ -59,5 +59,7 @@ def _parts(column: Operand | Converted, descending: bool) -> list[tuple[Operand,
         return [(operand(values, name="keys"), descending)]
     if column.codes is None and values.dtype.kind in "fmM":
         return [(operand(column.numpy()), descending)]
+    if values.dtype.kind == "O":
+        refuse_objects(values[~column.missing], "keys")
     known = operand(np.where(column.missing, False, values), name="keys")
     return [(known, descending), (operand(column.missing), False)]

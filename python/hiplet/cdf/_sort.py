@@ -1,6 +1,6 @@
 """Sorting. The order is NumPy's: NaN and NaT last in both directions, and -0.0 equal to 0.0.
 
-Nulls sort with NaN and NaT, and ordered categories in their own order.
+Nulls sort with NaN and NaT, ordered categories in their own order, and text by code point.
 """
 
 import os
@@ -17,6 +17,7 @@ from ._keys import (
     along,
     as_column,
     as_numbers,
+    as_sortable,
     axis_of,
     check_flat,
     known_keys,
@@ -81,7 +82,7 @@ def _sort_pairs_on_host(
 def _column_order(
     keys: Converted, axis: Any, offsets: Any, descending: bool, device: DeviceLike
 ) -> Any:
-    """Of one column with nulls or ordered categories."""
+    """Of one column with nulls, ordered categories or text."""
     order = _order(keys, descending, device)
     if axis is not None:
         axis_of(axis, 1)
@@ -169,10 +170,10 @@ def sort(
     in a temporary file in `temp_dir`, or else in host memory.
     """
     _check_kind(kind, stable)
-    source = as_column(keys, device)
+    source = as_sortable(keys, device)
     if memory_limit is not None:
         if isinstance(source, Converted) or offsets is not None:
-            raise ValueError("a sort with memory_limit takes no offsets, nulls or categories")
+            raise ValueError("a sort with memory_limit takes no offsets, nulls, categories or text")
         limit = integer(memory_limit, "memory_limit")
         return _streamed(along(source, axis)[0], descending, limit, temp_dir, out, device)
     if temp_dir is not None:
@@ -199,7 +200,7 @@ def argsort(
     With `offsets`, as in `sort`, the indices count from the first key of all.
     """
     _check_kind(kind, stable)
-    source = as_column(keys, device)
+    source = as_sortable(keys, device)
     if isinstance(source, Converted):
         return deliver(_column_order(source, axis, offsets, descending, device), out, device)
     if not source.shape:
@@ -218,7 +219,7 @@ def sort_pairs(
     """The keys in order, and the rows of `values` with them. Equal keys keep their order."""
     if out is not None and not (isinstance(out, tuple) and len(out) == 2):
         raise TypeError("out must be a tuple of two arrays: one for the keys, one for the values")
-    source, rows = as_column(keys, device), as_column(values, device, "values")
+    source, rows = as_sortable(keys, device), as_column(values, device, "values")
     if isinstance(source, Converted) or isinstance(rows, Converted):
         return _sort_pairs_on_host(source, rows, descending, out or (None, None), device)
     keys_out, rows_out = (Output(one, device) for one in out or (None, None))

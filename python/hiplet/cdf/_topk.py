@@ -10,8 +10,8 @@ from .._device import DeviceLike, choose
 from .._native import check, integer, lib
 from ._keys import (
     along,
-    as_column,
     as_numbers,
+    as_sortable,
     axis_of,
     by_value,
     known_keys,
@@ -45,7 +45,7 @@ def topk(
         raise TypeError(
             "out must be a tuple of two arrays: one for the values, one for the indices"
         )
-    column, (values_out, indices_out) = as_column(a, device), out or (None, None)
+    column, (values_out, indices_out) = as_sortable(a, device), out or (None, None)
     if isinstance(column, Converted) and needs_host(column):
         axis_of(0 if axis is None else axis, 1)
         rows = _top_rows(column, k, largest, device)

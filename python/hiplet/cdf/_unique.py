@@ -11,8 +11,8 @@ from .._device import Device, DeviceLike, choose
 from .._native import check, ffi, lib
 from ._keys import (
     along,
-    as_column,
     as_numbers,
+    as_sortable,
     axis_of,
     by_value,
     known_keys,
@@ -91,7 +91,7 @@ def unique(
     device: DeviceLike = None,
 ) -> Any:
     """`numpy.unique`. The values are in order, whatever `sorted` is, and nulls count as NaN."""
-    column, wanted = as_column(ar, device), (return_index, return_inverse, return_counts)
+    column, wanted = as_sortable(ar, device), (return_index, return_inverse, return_counts)
     if isinstance(column, Converted) and needs_host(column):
         axis_of(0 if axis is None else axis, 1)
         results = _unique_rows(column, wanted, bool(equal_nan), device)
