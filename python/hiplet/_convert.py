@@ -99,6 +99,8 @@ def refuse_objects(objects: NDArray[Any], name: str) -> NoReturn:
 def refuse_lazy(table: Any) -> None:
     if hasattr(type(table), "collect"):
         raise TypeError(f"a {type(table).__name__} holds no data yet: call its collect() first")
+    if hasattr(type(table), "over") and hasattr(type(table), "alias"):
+        raise TypeError("an expression holds no data: pass the column itself, as in frame[name]")
     if hasattr(type(table), "agg") and not hasattr(type(table), "__array__"):
         raise TypeError(f"a {type(table).__name__} holds no data yet: call its agg() first")
 

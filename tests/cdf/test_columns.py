@@ -165,6 +165,23 @@ def test_sorting_a_mixed_frame_says_how_to_sort_its_rows(frame):
             call(frame({"name": ["b", "a"], "age": [3, 1]}))
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_in_place_of_its_only_column(frame, recwarn):
+    table = frame({"age": [3, 1]})
+    assert hl.sort(table, axis=0).tolist() == [[1], [3]]
+    assert hl.sort(table["age"]).tolist() == hl.unique(table).tolist() == [1, 3]
+    assert not recwarn
+    for call in (hl.sort, hl.argsort, lambda keys: hl.topk(keys, 1)):
+        with pytest.warns(UserWarning, match="pass the column itself") as seen:
+            call(table)
+        assert seen[0].filename == __file__
+
+
+def test_an_expression_in_place_of_a_column():
+    with pytest.raises(TypeError, match="pass the column itself"):
+        hl.sort(pl.col("age"))
+
+
 def test_a_lazy_frame_must_be_collected():
     columns = {"collect": [0, 1], "to": [1, 0]}
     for call in (hl.sort, hl.lexsort, lambda table: Graph.from_frame(table, *columns)):

@@ -14,6 +14,7 @@ from .._convert import Converted, convert, refuse_nulls, refuse_objects
 from .._device import DeviceLike
 from .._native import options
 from .._view import Shape, retyped
+from .._warn import warn
 from ._text import with_codes
 
 MOST_KEYS = 2**33
@@ -29,8 +30,17 @@ def as_column(values: Any, device: DeviceLike, name: str = "keys") -> Operand | 
     return operand(column.values, name=name) if is_plain else column
 
 
-def as_sortable(values: Any, device: DeviceLike) -> Operand | Converted:
+def _is_frame_of_one_column(values: Any) -> bool:
+    return hasattr(type(values), "columns") and tuple(getattr(values, "shape", ()))[1:] == (1,)
+
+
+def as_sortable(values: Any, device: DeviceLike, axis: Any = None) -> Operand | Converted:
     """As `as_column`, for a call that needs only the keys' order, and so can take text."""
+    if _is_frame_of_one_column(values) and axis == -1:
+        warn(
+            "a data frame is ordered within each row, and this one has only one column: "
+            "pass the column itself, as in frame[name]"
+        )
     if isinstance(values, np.ndarray) and values.dtype.kind == "T":
         values = values.astype(object)
     column = as_column(values, device)

@@ -170,7 +170,7 @@ def sort(
     in a temporary file in `temp_dir`, or else in host memory.
     """
     _check_kind(kind, stable)
-    source = as_sortable(keys, device)
+    source = as_sortable(keys, device, axis)
     if memory_limit is not None:
         if isinstance(source, Converted) or offsets is not None:
             raise ValueError("a sort with memory_limit takes no offsets, nulls, categories or text")
@@ -200,7 +200,7 @@ def argsort(
     With `offsets`, as in `sort`, the indices count from the first key of all.
     """
     _check_kind(kind, stable)
-    source = as_sortable(keys, device)
+    source = as_sortable(keys, device, axis)
     if isinstance(source, Converted):
         return deliver(_column_order(source, axis, offsets, descending, device), out, device)
     if not source.shape:

@@ -45,7 +45,7 @@ def topk(
         raise TypeError(
             "out must be a tuple of two arrays: one for the values, one for the indices"
         )
-    column, (values_out, indices_out) = as_sortable(a, device), out or (None, None)
+    column, (values_out, indices_out) = as_sortable(a, device, axis), out or (None, None)
     if isinstance(column, Converted) and needs_host(column):
         axis_of(0 if axis is None else axis, 1)
         rows = _top_rows(column, k, largest, device)
