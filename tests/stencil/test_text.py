@@ -104,6 +104,13 @@ def test_repeated_noise_is_pointed_out_and_a_generator_advances(real_device):
     walk = Stencil("next.u = u(0) + rng.normal();", {"u": float}, device=real_device)
     with pytest.warns(RepeatWarning, match="same random numbers"):
         walk.run(walk.run(np.zeros(2000)))
+    again = Stencil(walk.rules, walk.fields, device=real_device)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        list(again.frames(np.zeros(2000), 3, 1))
+    with pytest.warns(RepeatWarning) as seen:
+        list(again.frames(np.zeros(2000), 3, 1))
+    assert seen[0].filename == __file__
     u, generator = np.zeros(2000), hl.random.Generator(1)
     with warnings.catch_warnings():
         warnings.simplefilter("error")

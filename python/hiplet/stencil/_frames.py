@@ -109,7 +109,7 @@ def frames(
             state,
             now.stop - done,
             values | tables | {name: reducing[one].part for name, one in fed.items()},
-            first_step=first_step + done,
+            first_step=first_step + done if done else first_step,  # which may be unset
             sources=[
                 dataclasses.replace(one, values=feed[now])
                 for one, feed in zip(sources, feeds, strict=True)

@@ -1,7 +1,6 @@
 """Runs of a stencil."""
 
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from .._device import Device, DeviceLike, choose, named
 from .._native import check, create, encode, ffi, integer, lib
 from .._view import ShapeLike, as_shape
+from .._warn import warn
 from ..random import Generator
 from ._arguments import Boundary
 from ._call import Call
@@ -105,8 +105,7 @@ class Stencil(Definition):
             call.settings.set_reductions(reductions, steps, grids, call.home, call.placed)
         stencil = self._on(call.home)
         check(lib.hiplet_stencil_run(stencil, call.views, call.out_views, steps, options))
-        if seed is _UNSET and first_step is _UNSET and steps:
-            self._note_unseeded_run(call.home, call.axes - call.is_batch)
+        self._warn_of_repeats(call, seed, first_step)
         return call.results()
 
     def vjp(
@@ -165,8 +164,7 @@ class Stencil(Definition):
         pair = adjoint.forward._on(call.home), adjoint.backward._on(call.home)
         arguments = call.views, call.out_views, steps, options
         history = create("history", lib.hiplet_stencil_record, *pair, *arguments)
-        if seed is _UNSET and first_step is _UNSET and steps:
-            self._note_unseeded_run(call.home, call.axes - call.is_batch)
+        self._warn_of_repeats(call, seed, first_step)
         return call.results(), Pull(call, wanted, adjoint, history)
 
     def _set_up(
@@ -191,14 +189,16 @@ class Stencil(Definition):
             settings.set_probes(probes, call.steps, call.home, call.placed)
         return options
 
-    def _note_unseeded_run(self, device: Device, ndim: int) -> None:
+    def _warn_of_repeats(self, call: Call, seed: Seed, first_step: int) -> None:
+        if seed is not _UNSET or first_step is not _UNSET or not call.steps:
+            return
         self._unseeded_runs += 1
-        if self._unseeded_runs == 2 and describe(self, device, "constant", ndim).draws:
-            warnings.warn(
+        ndim = call.axes - call.is_batch
+        if self._unseeded_runs == 2 and describe(self, call.home, "constant", ndim).draws:
+            warn(
                 "this run drew the same random numbers as an earlier one: pass a Generator as "
                 "`seed`, or count on with `first_step`, or pass seed=0 if you mean it",
                 RepeatWarning,
-                stacklevel=3,
             )
 
     def frames(
@@ -208,7 +208,7 @@ class Stencil(Definition):
         every: int,
         params: Mapping[str, Any] | None = None,
         *,
-        first_step: int = 0,
+        first_step: int = _UNSET,
         sources: Source | Iterable[Source] = (),
         probes: Probe | Iterable[Probe] = (),
         device: DeviceLike = None,
