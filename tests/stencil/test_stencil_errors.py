@@ -1,6 +1,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hiplet as hl
@@ -35,6 +36,11 @@ def test_mistakes_in_the_definition(arguments, keywords, words):
         ({"params": {}}, ValueError, "parameter 'k' is missing"),
         ({"params": {"k": 1, "j": 2}}, ValueError, "unknown parameter 'j'"),
         ({"params": {"k": [1, 2]}}, ValueError, "one for each of the 3 steps"),
+        ({"params": np.ones(2)}, TypeError, "dict by name, not ndarray: the stencil has k"),
+        ({"params": 0.2}, TypeError, "dict by name, not float"),
+        ({"probes": [(1, 1)]}, TypeError, "expected a Probe or a list of them, not tuple"),
+        ({"sources": Probe([(1, 1)])}, TypeError, "expected a Source"),
+        ({"reductions": "max"}, TypeError, "expected a Reduce"),
         ({"cells": {"v": ONES}}, ValueError, "unknown field 'v'"),
         ({"cells": ONES.astype(float)}, TypeError, "u must be float32, not float64"),
         ({"cells": ONES[0]}, ValueError, r"reads u\(1,0\), but the grid has 1 dimensions"),
@@ -50,6 +56,34 @@ def test_mistakes_in_a_run(changes, error, words):
     stencil = Stencil("next.u = k * u(1,0);", U, {"k": np.float32})
     with pytest.raises(error, match=words):
         stencil.run(**{"cells": ONES, "steps": 3, "params": {"k": 1}} | changes)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("", ["u"]), "fields must be a dict of dtypes by name, not list"),
+        (("", {"u": ONES}), r"fields\['u'\] must be a dtype"),
+        (
+            ("", U, {"k": 0.2}),
+            r"params\['k'\] must be a dtype, such as float, and values go to run",
+        ),
+        ((lambda u, k: u[0] * k[0], U, {"k": float}), "takes no index: .* must be a field"),
+    ],
+)
+def test_the_wrong_kind_of_thing_in_the_definition(arguments, words):
+    with pytest.raises(TypeError, match=words):
+        Stencil(*arguments)
+
+
+def test_a_point_among_several_fields_must_name_one():
+    stencil = Stencil("next.u = v(0,0); next.v = 1;", U | {"v": np.float32})
+    with pytest.raises(TypeError, match="needs field= here: one of u, v"):
+        stencil.run({"u": ONES, "v": ONES}, probes=Probe([(1, 1)]))
+
+
+def test_a_series_of_parameters_goes_by_its_index():
+    stencil = Stencil("next.u = k * u(1,0);", U, {"k": np.float32})
+    assert stencil.run(ONES, 1, pd.Series({"k": 3.0}))[0, 0] == 3
 
 
 @pytest.mark.parametrize("steps", [1, 4])

@@ -17,6 +17,7 @@ from ..stencil.for_mpi import (
     Seed,
     boundary_modes,
     by_field,
+    by_param,
     cells_of,
     describe,
     field_named,
@@ -176,8 +177,9 @@ def run_stencil(
     with world.together():
         if not isinstance(stencil, Stencil):
             raise TypeError(f"stencil must be a Stencil, not {type(stencil).__name__}")
-        steps, sources, probes = integer(steps, "steps"), listed(sources), listed(probes)
-        _refuse_unsupported(params or {}, probes, batch, reductions)
+        steps, params = integer(steps, "steps"), by_param(stencil.params, params)
+        sources, probes = listed(sources, Source), listed(probes, Probe)
+        _refuse_unsupported(params, probes, batch, reductions)
         every = None if exchange_every is None else integer(exchange_every, "exchange_every", 1)
         settings = {
             "boundary": boundary,
@@ -193,7 +195,7 @@ def run_stencil(
             variables=[*stencil.fields.items(), *stencil.params.items()],
             read_only=sorted(stencil.read_only),
             steps=steps,
-            params=params or {},
+            params=params,
             sources=[vars(source) for source in sources],
             probes=[(probe.cells, probe.field) for probe in probes],
             exchange_every=every,

@@ -93,4 +93,24 @@ def by_field(stencil: HasFields, given: Any, name: str, required: bool) -> Mappi
 
 def field_named(stencil: HasFields, name: str | None) -> str:
     """`name`, or without one the only field that changes."""
-    return next(iter(by_field(stencil, name and {name: None}, "field", required=False)))
+    if name:
+        return next(iter(by_field(stencil, {name: None}, "field", required=False)))
+    changing = [field for field in passed_fields(stencil) if field not in stencil.read_only]
+    if len(changing) != 1:
+        choices = ", ".join(changing or passed_fields(stencil))
+        raise TypeError(f"a Source, Probe or Reduce needs field= here: one of {choices}")
+    return changing[0]
+
+
+def by_param(known: Iterable[str], given: Any) -> Mapping[str, Any]:
+    """A pandas Series goes by its index."""
+    if isinstance(given, dict):
+        return given
+    if hasattr(given, "items"):
+        return dict(given.items())
+    if given is None or (isinstance(given, list | tuple) and not given):
+        return {}
+    raise TypeError(
+        f"params must be a dict by name, not {type(given).__name__}: "
+        f"the stencil has {', '.join(known) or 'none'}"
+    )

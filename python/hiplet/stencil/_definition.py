@@ -51,8 +51,18 @@ class Region:
             raise ValueError("a region's box has at most 3 axes")
 
 
-def _variables(given: Mapping[str, DTypeLike]) -> dict[str, np.dtype[Any]]:
-    return {name: np.dtype(dtype).newbyteorder("=") for name, dtype in given.items()}
+def _variables(given: Mapping[str, DTypeLike], kind: str) -> dict[str, np.dtype[Any]]:
+    if not hasattr(given, "items"):
+        raise TypeError(f"{kind} must be a dict of dtypes by name, not {type(given).__name__}")
+    dtypes = {}
+    for name, dtype in given.items():
+        try:
+            dtypes[name] = np.dtype(dtype).newbyteorder("=")
+        except TypeError as error:
+            raise TypeError(
+                f"{kind}[{name!r}] must be a dtype, such as float, and values go to run: {error}"
+            ) from None
+    return dtypes
 
 
 def _names(given: str | Iterable[str]) -> frozenset[str]:
@@ -95,7 +105,7 @@ class Definition:
         scratch: str | Iterable[str] = (),
     ) -> None:
         given = list(rule) if isinstance(rule, Iterable) and not isinstance(rule, str) else [rule]
-        self.fields, self.params = _variables(fields), _variables(params or {})
+        self.fields, self.params = _variables(fields, "fields"), _variables(params or {}, "params")
         self.radius = integer(radius, "radius", most=2**31 - 1)
         self.read_only, self.scratch = _names(read_only), _names(scratch)
         self.helpers = helpers

@@ -41,8 +41,13 @@ class Probe:
     interpolate: str | None = None
 
 
-def listed(items: Item | Iterable[Item]) -> list[Item]:
-    return list(items) if isinstance(items, Iterable) else [items]
+def listed(items: Item | Iterable[Item], kind: type[Item]) -> list[Item]:
+    found = list(items) if isinstance(items, Iterable) else [items]
+    for one in found:
+        if not isinstance(one, kind):
+            name = kind.__name__
+            raise TypeError(f"expected a {name} or a list of them, not {type(one).__name__}")
+    return found
 
 
 def interpolation_of(points: Source | Probe) -> int:

@@ -135,14 +135,14 @@ class Settings:
         setattr(self.options, f"{kind}_count", len(sets))
 
     def set_sources(self, sources: Source | Iterable[Source], home: Device) -> None:
-        sources = listed(sources)
+        sources = listed(sources, Source)
         values = [values_of(one, self._field(one.field)[1], home) for one in sources]
         self._set_points("source", sources, [one.view for one in self._keep(values)])
 
     def set_probes(
         self, probes: Probe | Iterable[Probe], steps: int, home: Device, inputs: Sequence[Placed]
     ) -> None:
-        probes, views = listed(probes), []
+        probes, views = listed(probes, Probe), []
         for probe in probes:
             self._traces.append((probe, trace := Output(None)))
             shape = steps, len(cells_of(probe))
@@ -159,7 +159,7 @@ class Settings:
     ) -> None:
         """After the parameters. One that feeds several of those is done for each."""
         entries = []
-        for one in dict.fromkeys([*listed(reductions), *self._fed]):
+        for one in dict.fromkeys([*listed(reductions, Reduce), *self._fed]):
             (field, dtype), every = self._field(one.field), integer(one.every, "every", least=1)
             shape = times_reduced(every, self.options.first_step, steps), *grids
             self._traces.append((one, trace := Output(None)))

@@ -11,7 +11,7 @@ from .._native import check, create, encode, ffi, integer, lib
 from .._view import ShapeLike, as_shape
 from .._warn import warn
 from ..random import Generator
-from ._arguments import Boundary
+from ._arguments import Boundary, by_param
 from ._call import Call
 from ._definition import Definition
 from ._frames import frames
@@ -94,7 +94,7 @@ class Stencil(Definition):
 
         A long run times several plans, unless `tune` is False or it is given a `plan`.
         """
-        steps = integer(steps, "steps")
+        steps, params = integer(steps, "steps"), by_param(self.params, params)
         call = Call(self, cells, out, steps, boundary, halo_value, device or self._device, batch)
         options = self._set_up(call, params, first_step, seed, sources, probes, memory_limit)
         options.slab_origin, options.grid_length = _slab
@@ -140,11 +140,12 @@ class Stencil(Definition):
         """
         self._traced_rules()
         steps, seed = integer(steps, "steps"), seed_from(seed)
-        sources, probes = listed(sources), listed(probes)
-        for name, value in (params or {}).items():
+        sources, probes = listed(sources, Source), listed(probes, Probe)
+        params = by_param(self.params, params)
+        for name, value in params.items():
             if isinstance(value, Reduce):
                 raise TypeError(f"{name} is fed by a Reduce, which can't be differentiated")
-        if reductions := listed(reductions):  # only a run can tell where they stop it
+        if reductions := listed(reductions, Reduce):  # only a run can tell where they stop it
             how: dict[str, Any] = {"first_step": int(first_step), "seed": seed, "batch": batch}
             how |= {"sources": sources, "reductions": reductions, "device": device}
             self.run(cells, steps, params, boundary, halo_value, **how)
@@ -157,7 +158,7 @@ class Stencil(Definition):
         call = Call(self, cells, out, steps, boundary, halo_value, device or self._device, batch)
         options = self._set_up(call, params, first_step, seed, sources, probes, memory_limit)
         call.settings.set_plan(plan, tune, most_fused)
-        wanted = Wanted(call, params or {}, sources, probes, wrt)
+        wanted = Wanted(call, params, sources, probes, wrt)
         if wanted.request not in self._adjoints:
             self._adjoints[wanted.request] = Adjoint(self, wanted.request)
         adjoint = self._adjoints[wanted.request]
@@ -170,7 +171,7 @@ class Stencil(Definition):
     def _set_up(
         self,
         call: Call,
-        params: Mapping[str, Any] | None,
+        params: Mapping[str, Any],
         first_step: int,
         seed: Seed,
         sources: Source | Iterable[Source],
@@ -182,7 +183,7 @@ class Stencil(Definition):
         if memory_limit is not None:
             options.memory_limit = integer(memory_limit, "memory_limit")
         if params or self.params:
-            settings.set_params(params or {}, call.home)
+            settings.set_params(params, call.home)
         if sources:
             settings.set_sources(sources, call.home)
         if probes:
@@ -223,9 +224,9 @@ class Stencil(Definition):
         steps, every = integer(steps, "steps"), integer(every, "every", least=1)
         if "seed" in settings:
             settings["seed"] = seed_from(settings["seed"])
-        points = listed(sources), listed(probes), listed(reductions)
-        where = device or self._device
-        arguments = cells, steps, every, params or {}, first_step, *points, where, settings
+        points = listed(sources, Source), listed(probes, Probe), listed(reductions, Reduce)
+        where, params = device or self._device, by_param(self.params, params)
+        arguments = cells, steps, every, params, first_step, *points, where, settings
         return frames(self, self.run, *arguments)
 
     def plan(

@@ -206,6 +206,12 @@ class Value(Traced):
     def __repr__(self) -> str:
         return f"<a traced {self.dtype}>"
 
+    def __getitem__(self, index: Any) -> NoReturn:
+        refuse(
+            "this is one number, and takes no index: "
+            "a parameter that differs from cell to cell must be a field"
+        )
+
     def astype(self, dtype: DTypeLike) -> "Value":
         return Value(self.graph, self.graph.cast(self.node, checked(dtype, "this cast")))
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..stencil import PerBatch, Probe, Reduce, Source, Stencil
-from ..stencil._arguments import Boundary, by_field, check_names, passed_fields
+from ..stencil._arguments import Boundary, by_field, by_param, check_names, passed_fields
 from ._stencil_operators import stencils, written
 
 
@@ -58,7 +58,8 @@ def run(
     They and each probe's `trace` have gradients with respect to the cells, the parameters and the
     sources' values, if the rules are in Python. `memory_limit` is then that of `Stencil.vjp`.
     """
-    given, params = by_field(stencil, cells, "cells", required=True), params or {}
+    given = by_field(stencil, cells, "cells", required=True)
+    params = by_param(stencil.params, params)
     check_names(params, stencil.params, "parameter", required=True)
     values = [params[name] for name in stencil.params]
     if any(isinstance(one, Reduce) for one in values):
