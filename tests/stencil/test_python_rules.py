@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hiplet import reference
+from hiplet.random import Generator
 from hiplet.stencil import Region, Stencil
 
 pytestmark = pytest.mark.skipif(
@@ -303,3 +304,20 @@ def test_scratch_has_a_halo_only_once_it_is_assigned(kind):
     rules = [lambda s: {"s": s[1] + 1}, lambda s: {"u": s[1]}]
     stencil = kind(rules, {"u": float, "s": float}, scratch="s")
     assert stencil.run(np.zeros(3), 2, halo_value=7).tolist() == [1, 1, 7]
+
+
+OUTSIDE = np.random.default_rng(0)
+
+
+def test_a_draw_on_the_host_is_pointed_out(recwarn):
+    near = Generator(0, device="cpu")
+    Stencil(lambda u, rng: u[0] + rng.normal() + (near is OUTSIDE), {"u": float})
+    assert not recwarn
+    for rule in (
+        lambda u: u[0] + np.random.normal(),  # noqa: NPY002
+        lambda u: u[0] + random.random(),
+        lambda u: u[0] + OUTSIDE.normal(),
+        lambda u: u[0] + near.normal(),
+    ):
+        with pytest.warns(UserWarning, match="same draw: for noise, give it the argument `rng`"):
+            Stencil(rule, {"u": float})

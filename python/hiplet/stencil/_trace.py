@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from ._arguments import check_names
 from ._graph import Cell, DType, Graph
+from ._host_draws import watching_draws
 from ._values import Traced, Value, Vector, node_of, refuse, type_of
 
 _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
@@ -197,7 +198,9 @@ class Tracer:
                 arguments[name] = known[name]
             elif one.default is one.empty:
                 raise ValueError(f"{title} takes {name!r}, which is none of {', '.join(known)}")
-        for name, value in self._by_field(rule(**arguments), title).items():
+        with watching_draws(rule, title):
+            result = rule(**arguments)
+        for name, value in self._by_field(result, title).items():
             self._assign(graph, name, value, title)
         return graph
 
