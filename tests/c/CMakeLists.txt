@@ -51,7 +51,7 @@ add_abi_tests(cpu ${CMAKE_CROSSCOMPILING_EMULATOR})
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
-add_abi_tests(rocm:0 ${PROJECT_SOURCE_DIR}/tests/amd/run gfx90a)
+add_abi_tests(rocm:0 ${PROJECT_SOURCE_DIR}/tests/amd/run gfx942)
 
 find_path(HIP_INCLUDE hip/hip_runtime_api.h PATHS $ENV{ROCM_PATH}/include /opt/rocm/include REQUIRED)
 add_library(hip_bindings OBJECT check_bindings.cpp)
