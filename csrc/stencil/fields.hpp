@@ -15,7 +15,8 @@ template <class Plan> struct Arguments : hl_step_args {
     const void *in[Plan::components];
     void *out[Plan::components]; // null if nobody wants a follower or a scratch field written
     u64 halo[Plan::fields][3][2];
-    u64 params[greater(Plan::params + Plan::tapes, 1)]; // a value, or the address of several
+    // For each a value, or the address of several. Then the tables that are passed by value.
+    u64 params[greater(Plan::params + Plan::tapes + Plan::table_words, 1)];
 };
 
 HIPLET_COLD static i64 far_modulo(i64 i, i64 n) { return (i % n + n) % n; }

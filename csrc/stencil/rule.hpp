@@ -110,6 +110,9 @@ template <class Plan, int Stage, class Read> struct Surroundings {
     template <class T, int P> HIPLET_FN const T *table() const {
         return reinterpret_cast<const T *>(fields.a.params[P]);
     }
+    template <class T, int Word> HIPLET_FN const T *table_by_value() const {
+        return reinterpret_cast<const T *>(fields.a.params + Plan::params + Plan::tapes + Word);
+    }
     template <class T, int P, bool ByMember, bool ByStep> HIPLET_FN T listed_param() const {
         const i64 row = ByMember ? fields.member : 0;
         return table<T, P>()[ByStep ? row * fields.a.run_steps + step - fields.a.first_step : row];

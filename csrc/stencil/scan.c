@@ -225,6 +225,7 @@ static int cost_of(hl_lexeme before, hl_lexeme at) {
     if (hl_token_is(at, "+ - * < > == & | ^ ?")) return follows_operand;
     if (hl_token_is(at, "rng")) return DRAW;
     if (*hl_token_after(at).text != '(') return 0;
+    if (hl_token_is(at, "fma fmaf")) return 1;
     if (hl_token_is(at, "sqrt sqrtf")) return DIVISION;
     return FUNCTION * hl_token_is(at,
                                   "exp expf log logf pow powf sin sinf cos cosf tan tanf tanh "

@@ -210,6 +210,16 @@ hiplet_status hl_take_fields(hl_job *job, const hiplet_run_options *options, con
     return HIPLET_OK;
 }
 
+static hiplet_status take_table_by_value(hl_job *job, int i, const hiplet_view *given) {
+    const hl_variable *param = &job->stencil->params[i];
+    HL_CHECK(given->device.type == HIPLET_HOST && given->ndim == 1 &&
+                 given->shape[0] == param->entries && hl_is_dense(given),
+             "%s must be %d values side by side in host memory", param->name, param->entries);
+    memcpy(&job->a.words[hl_table_word(job->stencil, i)], hl_data(given),
+           (size_t)hl_bytes_of(given));
+    return HIPLET_OK;
+}
+
 static hiplet_status take_param(hl_job *job, int i, hiplet_view given, bool by_member,
                                 hl_setting *setting) {
     const hl_variable *param = &job->stencil->params[i];
@@ -227,6 +237,7 @@ static hiplet_status take_param(hl_job *job, int i, hiplet_view given, bool by_m
              "%s must be one value, or one for each of the %" PRId64 " steps, but has shape %s",
              param->name, job->steps, shape.text);
     if (is_fed) return HIPLET_OK;
+    if (param->entries) return take_table_by_value(job, i, &given);
 
     void *word = &job->a.words[hl_param_word(job->stencil, i)];
     if (given.ndim || !param->count) {

@@ -100,9 +100,10 @@ static void write_setting(FILE *out, const hl_job *job) {
         stencil->stages, setting->is_batch, setting->is_slab, setting->is_tiny, setting->is_huge,
         setting->has_points != 0, is->counts_steps, setting->has_face_values);
     fprintf(out,
-            "static constexpr int tapes = %d;\n"
+            "static constexpr int tapes = %d, table_words = %d;\n"
             "static constexpr bool uses_tapes = %d, is_adjoint = %d;\n",
-            stencil->tape_count, setting->uses_tapes, stencil->forward != NULL);
+            stencil->tape_count, stencil->table_words, setting->uses_tapes,
+            stencil->forward != NULL);
     hl_write_by_axis(out, "is_mixed",
                      (const int[]){is->is_mixed[0], is->is_mixed[1], is->is_mixed[2]});
     hl_write_by_axis(out, "low_wraps",
@@ -159,10 +160,11 @@ static void write_names(FILE *out, const hl_job *job) {
         const hl_variable *param = &stencil->params[i];
         const bool is_listed = param->count && hl_has_bit(setting->in_memory, i);
         fprintf(out, "[[maybe_unused]] const auto %s = hl_at.template %s<%s, %d", param->name,
-                is_listed      ? "listed_param"
-                : param->count ? "param"
-                               : "table",
-                c_type(param->dtype), i);
+                is_listed        ? "listed_param"
+                : param->count   ? "param"
+                : param->entries ? "table_by_value"
+                                 : "table",
+                c_type(param->dtype), param->entries ? param->first : i);
         if (is_listed)
             fprintf(out, ", %d, %d", hl_has_bit(setting->by_member, i),
                     hl_has_bit(setting->by_step, i));

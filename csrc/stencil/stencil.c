@@ -53,6 +53,18 @@ static hiplet_status add(const hiplet_stencil *stencil, const hiplet_variable *g
     return HIPLET_OK;
 }
 
+static hiplet_status add_param(hiplet_stencil *stencil, const hiplet_variable *given) {
+    hl_variable *param = &stencil->params[stencil->param_count];
+    HL_TRY(add(stencil, given, param, &stencil->param_count));
+    if (param->count <= 1) return HIPLET_OK;
+    param->entries = param->count;
+    param->count = 0;
+    param->first = stencil->table_words;
+    stencil->table_words +=
+        (int)hl_divide_up((int64_t)param->entries * hl_dtype_bytes(param->dtype), sizeof(hl_u64));
+    return HIPLET_OK;
+}
+
 static hiplet_status add_field(hiplet_stencil *stencil, const hiplet_variable *given,
                                bool is_scratch) {
     hl_variable *field = &stencil->fields[stencil->field_count];
@@ -97,6 +109,7 @@ static hiplet_status inherit(hiplet_stencil *adjoint, const hiplet_stencil_optio
              "options.forward must be a stencil of the same context that is no adjoint");
     HL_CHECK(!options->param_count && !options->tape_count,
              "an adjoint has the parameters and tapes of options.forward, and none of its own");
+    HL_CHECK(!forward->table_words, "a stencil with a table of fixed length can have no adjoint");
     memcpy(adjoint->params, forward->params, sizeof forward->params);
     adjoint->param_count = forward->param_count;
     adjoint->tape_count = forward->tape_count;
@@ -125,12 +138,7 @@ static hiplet_status add_variables(hiplet_stencil *stencil, const hiplet_variabl
         passed_in += !stencil->fields[f].is_scratch;
     }
     HL_CHECK(passed_in, "a stencil needs a field that is not scratch");
-    for (int i = 0; i < options->param_count; i++) {
-        HL_TRY(add(stencil, &options->params[i], &stencil->params[i], &stencil->param_count));
-        HL_CHECK_TYPE(stencil->params[i].count <= 1,
-                      "the parameter %s must be one value or a table, not a vector",
-                      stencil->params[i].name);
-    }
+    for (int i = 0; i < options->param_count; i++) HL_TRY(add_param(stencil, &options->params[i]));
     HL_TRY(add_tapes(stencil, options->tapes, options->tape_count));
     HL_CHECK(hl_argument_bytes(stencil) <= sizeof(hl_arguments),
              "%d fields of %d components and %d parameters are too many for one launch: join some "

@@ -22,6 +22,7 @@ typedef struct hl_variable {
     char name[HL_MAX_NAME + 1];
     hiplet_dtype dtype; /* of one component */
     int first, count;   /* a field's components; a parameter's count is 0 if it is a table */
+    int entries; /* of a table that is passed by value, which begins at word `first` of them */
     bool read_only, is_scratch;
 } hl_variable;
 
@@ -63,6 +64,7 @@ struct hiplet_stencil {
     const hiplet_stencil *forward; /* of an adjoint, which has its parameters and its tapes */
     hl_tape *tapes;                /* null in an adjoint */
     int tape_count;
+    int table_words; /* of all the tables that are passed by value */
     bool fma, draws, names_step;
     bool is_declared;   /* the footprints are the user's word */
     bool may_misread;   /* they are that, or a guess at offsets that are computed */
@@ -96,8 +98,12 @@ static inline int hl_param_word(const hiplet_stencil *stencil, int param) {
 static inline int hl_tape_word(const hiplet_stencil *stencil, int tape) {
     return hl_param_word(stencil, stencil->param_count + tape);
 }
+static inline int hl_table_word(const hiplet_stencil *stencil, int param) {
+    return hl_tape_word(stencil, stencil->tape_count) + stencil->params[param].first;
+}
 static inline size_t hl_argument_bytes(const hiplet_stencil *stencil) {
-    const int last_words = (int)hl_max(stencil->param_count + stencil->tape_count, 1);
+    const int last_words =
+        (int)hl_max(stencil->param_count + stencil->tape_count + stencil->table_words, 1);
     return sizeof(hl_step_args) + sizeof(hl_u64) * (size_t)hl_param_word(stencil, last_words);
 }
 

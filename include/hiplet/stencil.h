@@ -23,7 +23,9 @@ enum {
  *
  * A field whose dtype has several `lanes` is a vector of so many components, and its views have an
  * axis for those before the grid's. A parameter with 0 lanes is a table: a pointer in the rule, and
- * a view of any length in a run. */
+ * a view of any length in a run. One with several lanes is a table of just that length, given in
+ * host memory, which goes in the launch's arguments. That is quicker at constant indices, and
+ * slower at others. About 3 KiB fit, and a stencil that has any can have no adjoint. */
 typedef struct hiplet_variable {
     const char *name;
     hiplet_dtype dtype;

@@ -9,19 +9,25 @@ from numpy.typing import ArrayLike
 
 from .._array import empty, operand
 from .._device import DeviceLike, choose
-from .._native import integer, lib
+from .._native import integer
 from .._view import Shape, exactly
 from ._arguments import Boundary
 from ._stencil import Stencil
 
-Offsets = tuple[tuple[int, ...], ...]
 Dtypes = tuple[np.dtype[Any], np.dtype[Any]]  # of the cells, and of the result
 
-# Loops, of which only the innermost is unrolled, walk more weights than can be parameters. Up to
-# so many are unrolled even then, if most of their box is zeros.
+# More weights than this are walked by loops, of which only the innermost is unrolled.
 _MOST_UNROLLED, _LONGEST_UNROLLED_ROW = 320, 64
 
 _SCIPY_MODES = {"grid-mirror": "reflect", "grid-constant": "constant", "grid-wrap": "wrap"}
+
+
+class _Unrolled(Stencil):
+    """Its table goes in the launch's arguments. At constant indices a GPU takes those straight as
+    operands, which leaves its registers and its L1 cache to the cells."""
+
+    def _param_lanes(self, dtype: np.dtype[Any]) -> int:
+        return math.prod(dtype.shape)
 
 
 def _sum_type(dtypes: Dtypes) -> tuple[type, str, str]:
@@ -29,7 +35,9 @@ def _sum_type(dtypes: Dtypes) -> tuple[type, str, str]:
     return (np.float32, "float", "fmaf") if is_single else (np.float64, "double", "fma")
 
 
-def _stencil(dtypes: Dtypes, lines: list[str], params: dict[str, Any], radius: int) -> Stencil:
+def _stencil(
+    kind: type[Stencil], dtypes: Dtypes, lines: list[str], params: dict[str, Any], radius: int
+) -> Stencil:
     """The lines add up `sum`. Devices differ on what a double becomes in an integer type that
     can't hold it, so it goes by way of one that can."""
     source, target = dtypes
@@ -37,26 +45,21 @@ def _stencil(dtypes: Dtypes, lines: list[str], params: dict[str, Any], radius: i
     value = {"f": "sum", "b": f"(unsigned char){whole}"}.get(target.kind, whole)
     rule = "\n".join([*lines, f"next.{'u' if source == target else 'v'} = {value};"])
     if source == target:
-        return Stencil(rule, {"u": source}, params, radius)
-    return Stencil(rule, {"u": source, "v": target}, params, radius, read_only="u")
+        return kind(rule, {"u": source}, params, radius)
+    return kind(rule, {"u": source, "v": target}, params, radius, read_only="u")
 
 
-@functools.lru_cache(maxsize=32)
-def _unrolled(dtypes: Dtypes, offsets: Offsets) -> Stencil:
-    """A few weights are parameters, which the kernels read as constants. More are a table."""
+def _unrolled(dtypes: Dtypes, offsets: list[list[int]]) -> Stencil:
     real, c_type, fma = _sum_type(dtypes)
-    few = len(offsets) <= lib.HIPLET_MAX_PARAMS
-    weights = [f"w{i}" if few else f"w[{i}]" for i in range(len(offsets))]
     terms = [
-        f"sum = {fma}({weight}, {c_type}(u({','.join(map(str, at))})), sum);"
-        for weight, at in zip(weights, offsets, strict=True)
+        f"sum = {fma}(w[{i}], {c_type}(u({','.join(map(str, at))})), sum);"
+        for i, at in enumerate(offsets)
     ]
-    params = dict.fromkeys(weights, real) if few else {"w": (real, len(offsets))}
+    params = {"w": (real, max(len(offsets), 2))}  # one value would be no table
     radius = max((abs(step) for at in offsets for step in at), default=0)
-    return _stencil(dtypes, [f"{c_type} sum = 0;", *terms], params, radius)
+    return _stencil(_Unrolled, dtypes, [f"{c_type} sum = 0;", *terms], params, radius)
 
 
-@functools.lru_cache(maxsize=32)
 def _looped(dtypes: Dtypes, shape: Shape, first: Shape, has_zeros: bool) -> Stencil:
     """A weight of zero leaves its cell out, even if that is not finite."""
     real, c_type, fma = _sum_type(dtypes)
@@ -74,11 +77,34 @@ def _looped(dtypes: Dtypes, shape: Shape, first: Shape, has_zeros: bool) -> Sten
     radius = max(
         max(-start, start + length - 1) for start, length in zip(first, shape, strict=True)
     )
-    return _stencil(dtypes, lines, {"w": (real, math.prod(shape))}, radius)
+    return _stencil(Stencil, dtypes, lines, {"w": (real, math.prod(shape))}, radius)
+
+
+@functools.lru_cache(maxsize=32)
+def _stencil_for(dtypes: Dtypes, shape: Shape, first: Shape, nonzero: bytes) -> tuple[Stencil, Any]:
+    """`nonzero` has a bool for each weight. Also returns which of them make up the table."""
+    is_kept = np.frombuffer(nonzero, bool).reshape(shape)
+    kept = np.flatnonzero(is_kept)
+    if len(kept) > _MOST_UNROLLED:
+        return _looped(dtypes, shape, first, not is_kept.all()), slice(None)
+    stencil = _unrolled(dtypes, (np.argwhere(is_kept) + first).tolist())
+    return stencil, np.resize(kept, stencil.params["w"].shape)
+
+
+@functools.lru_cache(maxsize=8)
+def _filter_for(dtypes: Dtypes, shape: Shape, first: Shape, values: bytes) -> tuple[Stencil, Any]:
+    """The stencil and its table. Making that takes a tenth as long as a GPU's pass over a large
+    grid does, and a loop passes the same weights again and again."""
+    weights = np.frombuffer(values, np.float64)
+    if not np.isfinite(weights).all():
+        raise ValueError("the weights must be finite")
+    stencil, entries = _stencil_for(dtypes, shape, first, (weights != 0).tobytes())
+    return stencil, weights[entries].astype(stencil.params["w"].base)
 
 
 def _first_offsets(shape: Shape, origin: Any) -> Shape:
-    origins = np.broadcast_to(origin, len(shape)).tolist()
+    is_one = isinstance(origin, int)  # the usual case, and NumPy is slow to broadcast
+    origins = [origin] * len(shape) if is_one else np.broadcast_to(origin, len(shape)).tolist()
     return tuple(
         -(length // 2) - integer(shift, "origin", -(length // 2), (length - 1) // 2)
         for length, shift in zip(shape, origins, strict=True)
@@ -105,17 +131,14 @@ def correlate(
     SciPy's `mode`, `cval` and `output` stand for `boundary`, `halo_value` and `out`. float32 is
     summed in float32. Integers are summed in float64, then truncated and wrapped.
     """
-    source, kernel = (
-        operand(cells, device),
-        exactly(operand(weights).numpy(), np.dtype(np.float64), "weights"),
-    )
+    source = operand(cells, device)
+    on_host = weights if type(weights) is np.ndarray else operand(weights).numpy()
+    kernel = exactly(on_host, np.dtype(np.float64), "weights")
     if kernel.ndim != len(source.shape) or not kernel.size or not 1 <= kernel.ndim <= 3:
         raise ValueError(
             f"weights of shape {kernel.shape} don't suit cells of shape {source.shape}, "
             "which must have 1 to 3 dimensions"
         )
-    if not np.isfinite(kernel).all():
-        raise ValueError("the weights must be finite")
     if output is not None and out is not None:
         raise TypeError("pass output or out, not both")
     if isinstance(mode, str):
@@ -143,24 +166,13 @@ def correlate(
             )
         cells = {"u": cells, "v": out}
 
-    first, is_kept = _first_offsets(kernel.shape, origin), kernel != 0
-    count = np.count_nonzero(is_kept)
-    if count <= lib.HIPLET_MAX_PARAMS or count <= min(_MOST_UNROLLED, kernel.size // 4):
-        offsets = tuple(map(tuple, (np.argwhere(is_kept) + first).tolist()))
-        stencil, values = _unrolled(dtypes, offsets), kernel[is_kept]
-    else:
-        stencil = _looped(dtypes, kernel.shape, first, not is_kept.all())
-        values = kernel.ravel()
-    params = (
-        {"w": values}
-        if "w" in stencil.params
-        else dict(zip(stencil.params, values.tolist(), strict=True))
-    )
+    first = _first_offsets(kernel.shape, origin)
+    stencil, table = _filter_for(dtypes, kernel.shape, first, kernel.tobytes())
     halo = halo_value if cval is None else cval
     result = stencil.run(
         cells,
         steps,
-        params,
+        {"w": table},
         boundary if mode is None else mode,
         halo if target == source.dtype else {"u": halo},
         out=out,

@@ -189,6 +189,10 @@ class Definition:
         """For a subclass. What it returns is kept until the options have been used."""
         return None
 
+    def _param_lanes(self, dtype: np.dtype[Any]) -> int:
+        """As `hiplet_variable` has them. A subclass may pass tables by value."""
+        return 0 if dtype.shape else 1
+
     def _create(self, device: Device) -> Any:
         strings = [ffi.new("char[]", encode(one, "a rule")) for one in (*self.rules, self.helpers)]
         names = {n: ffi.new("char[]", encode(n, "a name")) for n in self.fields | self.params}
@@ -198,7 +202,10 @@ class Definition:
         ]
         params = ffi.new(
             "hiplet_variable[]",
-            [(names[n], (*c_dtype(t.base)[:2], not t.shape)) for n, t in self.params.items()],
+            [
+                (names[n], (*c_dtype(t.base)[:2], self._param_lanes(t)))
+                for n, t in self.params.items()
+            ],
         )
         whole = ((0, PAST_THE_END),) * 3
         regions = ffi.new(
