@@ -9,6 +9,8 @@
 
 enum {
     LONGEST_COLUMN = 16,
+    SHORT_ROW_WAVES = 8,
+    SHORT_HEAVY_ROW_WAVES = 64,
     HEAVY_READS = 320, /* in a column */
     CPU_RUN = 128      /* cells of a row that stand for one thread on the CPU */
 };
@@ -90,6 +92,16 @@ static bool is_heavy(const hl_job *job, const hl_plan *plan) {
     for (int stage = 0; stage < job->stencil->stages; stage++)
         reads = (int)hl_max(reads, job->analysis->stages[stage].reads);
     return plan->cells[0] > 1 && (int64_t)reads * plan->cells[0] > HEAVY_READS;
+}
+
+/* That takes a register or two for each lane that the rule reads, and needs constant strides. It
+ * pays on longer rows for a wide box, whose cells near a face would share none of their reads. */
+static bool looks_up_lanes(const hl_job *job, const hl_plan *plan) {
+    const int ndim = job->setting->ndim;
+    const int64_t waves =
+        ndim == 2 && is_heavy(job, plan) ? SHORT_HEAVY_ROW_WAVES : SHORT_ROW_WAVES;
+    return job->is_fixed && ndim > 1 && plan->cells[0] > 1 && !job->analysis->is_dynamic &&
+           job->a.head.extent[HL_LANES] <= waves * job->machine.wave_size;
 }
 
 static int resident_for(const hl_job *job, const hl_plan *plan) {
@@ -192,7 +204,8 @@ static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *b
     share_out(job, plan, &box);
     const bool flat = is_flat(job, &box);
     *bounds = (hl_bounds){HL_DIRECT_BLOCK, resident_for(job, plan)};
-    fprintf(out, "static constexpr bool is_flat = %d;\n", flat);
+    fprintf(out, "static constexpr bool is_flat = %d, looks_up_lanes = %d;\n", flat,
+            looks_up_lanes(job, plan));
     hl_write_by_axis(out, "thread_bits",
                      (const int[]){0, !flat * box.row_bits, !flat * box.lane_bits});
     fprintf(out, "static constexpr int vector = 1, is_heavy = %d, is_dynamic = %d;\n",

@@ -12,14 +12,17 @@ namespace hiplet::stencil {
 
 // Where a column's reads of one component go along one axis, counted from its first cell. Unless
 // the column is known to be `Clear` of the faces, that takes some work, which is done once for
-// each.
+// each. Where rows are so short that many waves meet their ends, a column need only be clear along
+// the other axes, and always looks up its lanes.
 template <class Plan, int Stage, int C, int Axis, int Cells, bool Clear> class Lookup {
     using F = Fields<Plan>;
     using Index = IndexOf<Plan>;
     using Place = PlaceOf<Plan>;
     static constexpr int below = Plan::reach(Stage, C).below[Axis],
                          above = Plan::reach(Stage, C).above[Axis];
-    static constexpr bool is_tabled = !Plan::is_dynamic && below + above <= 32;
+    static constexpr bool is_clear = (Clear && !(Axis == HL_LANES && Plan::looks_up_lanes)) ||
+                                     below + above == 0,
+                          is_tabled = !is_clear && !Plan::is_dynamic && below + above <= 32;
 
   public:
     struct Entry {
@@ -31,19 +34,23 @@ template <class Plan, int Stage, int C, int Axis, int Cells, bool Clear> class L
         : first(first[Axis]), length(Index(fields.extent(Axis))),
           stride(Index(fields.template stride<C>(Axis))),
           grid(Span::around(position[Axis], fields.shape(Axis))) {
-        if constexpr (is_tabled && !Clear)
+        if constexpr (is_tabled)
             HL_FOR (i, -below, Cells + above) table[below + i] = find(i);
     }
 
     HIPLET_FN Entry operator[](int i) const {
-        if constexpr (Clear) return {i * stride};
-        return is_tabled ? table[below + i] : find(i);
+        if constexpr (is_clear)
+            return {i * stride};
+        else if constexpr (is_tabled)
+            return table[below + i];
+        else
+            return find(i);
     }
 
   private:
     Index first, length, stride;
     Span grid;
-    Entry table[is_tabled && !Clear ? below + Cells + above : 1];
+    Entry table[is_tabled ? below + Cells + above : 1];
 
     HIPLET_FN Entry find(int i) const {
         Entry entry = {i};
@@ -83,7 +90,7 @@ template <class Plan, int Stage, int Cells, bool Clear> struct Reader {
             const auto row = rows[y];
             const auto lane = lanes[x];
             const auto *start = own + (plane.offset + row.offset);
-            if constexpr (Clear)
+            if constexpr ((Clear && !Plan::looks_up_lanes) || !Fields<Plan>::looks_around(Stage, C))
                 return +start[lane.offset];
             else
                 return plane.crossing.then(row.crossing)
@@ -155,7 +162,7 @@ template <class Plan, int Stage> struct Direct {
                             ? int(lesser(limit[0] - first[0], column))
                             : column;
         const bool clear = is_clear<HL_PLANES>(first[0], column) & is_clear<HL_ROWS>(first[1], 1) &
-                           is_clear<HL_LANES>(first[2], 1);
+                           (Plan::looks_up_lanes || is_clear<HL_LANES>(first[2], 1));
         const bool meets_face = Lanes::all().any(inside && !clear);
         if (!inside) return;
         if (!meets_face) return update_column<column, true>(first, skipped, end);

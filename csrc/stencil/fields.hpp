@@ -89,11 +89,18 @@ template <class Plan> struct Fields {
     }
 
     template <int C> HIPLET_FN Index stride(int axis) const {
-        constexpr hl_component about = Plan::component(C);
-        Index cells = 1;
-        HL_FOR (later, axis == HL_MEMBERS ? 0 : axis + 1, 3)
-            if (!(about.lacks >> later & 1)) cells *= extent(later);
-        return about.lacks >> axis & 1 ? 0 : cells;
+        constexpr int lacks = Plan::component(C).lacks;
+        if (lacks >> axis & 1) return 0;
+        if (axis == HL_LANES) return 1;
+        const Index row = length<C, HL_LANES>(), plane = row * length<C, HL_ROWS>();
+        return axis == HL_ROWS ? row : axis == HL_PLANES ? plane : plane * length<C, HL_PLANES>();
+    }
+
+    // In memory. This is expanded hundreds of times, so the less there is to fold, the quicker a
+    // kernel compiles.
+    template <int C, int Axis> HIPLET_FN Index length() const {
+        constexpr int known = Plan::component(C).lacks >> Axis & 1 ? 1 : Plan::fixed_extent(Axis);
+        return known ? known : Index(a.extent[Axis]);
     }
 
     template <int C> HIPLET_FN Index index(Place at) const {
