@@ -24,6 +24,9 @@ typedef struct hl_shape {
     /* Non-zero if the kernel calls follow_previous_launch() before it touches memory. It may then
      * start while the launch before it is still running. */
     uint32_t overlaps;
+    /* Non-zero if the blocks wait for each other. The launch fails unless they can all run at once.
+     */
+    uint32_t cooperates;
 } hl_shape;
 
 /* A launch of a kernel that has one argument. */
@@ -65,6 +68,7 @@ typedef struct hl_device {
     int host_threads;
     int shared_bytes; /* the most that a block can have */
     bool serial;      /* built-in kernels get one thread a block */
+    bool cooperates;  /* it can launch a shape that does */
 } hl_device;
 
 /* What a platform has whose work runs behind the host's back. The device must be current. */

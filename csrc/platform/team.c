@@ -71,13 +71,17 @@ void hl_team_destroy(hl_team *team) {
 }
 
 /* Threads start when first needed. If the system refuses one, the others do its share. */
-void hl_team_run(hl_team *team, int members, void (*work)(void *, int), void *job) {
+int hl_team_recruit(hl_team *team, int members) {
     for (; team->started < members; team->started++) {
         member *recruit = &team->members[team->started];
         recruit->team = team;
         if (pthread_create(&recruit->thread, NULL, serve, recruit)) break;
     }
-    const int helpers = (int)hl_min(members, team->started) - 1;
+    return (int)hl_min(members, team->started);
+}
+
+void hl_team_run(hl_team *team, int members, void (*work)(void *, int), void *job) {
+    const int helpers = hl_team_recruit(team, members) - 1;
     team->work = work;
     team->job = job;
     if (helpers) set(team, team->members + 1, helpers, true);

@@ -47,8 +47,9 @@ static hiplet_status open_cpu(int index, const hiplet_context_options *options,
                               hl_device **device) {
     cpu *self = calloc(1, sizeof *self + (size_t)options->threads * sizeof(hl_runner *));
     if (!self) return HL_NO_MEMORY();
-    self->device = (hl_device){&hl_cpu_platform, .host_threads = options->threads,
-                               .shared_bytes = HL_CPU_SHARED_BYTES, .serial = index == 0};
+    self->device =
+        (hl_device){&hl_cpu_platform, .host_threads = options->threads,
+                    .shared_bytes = HL_CPU_SHARED_BYTES, .serial = index == 0, .cooperates = true};
     describe(index, &self->device.info);
     self->device.info.processors = options->threads;
     self->device.chip = hl_chip_of(self->device.info.target);
@@ -128,6 +129,7 @@ static void run_blocks(void *argument, int member) {
         const hl_outcome outcome =
             hl_run_block(job->self->runners[member], &job->block, index, interrupt);
         if (outcome) job->outcome = outcome;
+        if (job->block.shape->cooperates) continue; /* others may be waiting for the rest */
         if (outcome ||
             (interrupt && interrupt->asked(interrupt->user, (double)index / (double)job->blocks)))
             job->next = job->blocks;
@@ -145,6 +147,9 @@ static hiplet_status launch(hl_device *device, void *found, const hl_shape *shap
     const int members = (int)hl_min((int64_t)job.blocks, device->host_threads);
     for (int i = 0; i < members; i++)
         if (!self->runners[i] && !(self->runners[i] = hl_runner_create())) return HL_NO_MEMORY();
+    if (shape->cooperates && (uint64_t)hl_team_recruit(self->team, members) < job.blocks)
+        return HL_FAIL(DEVICE, "%" PRIu64 " blocks that wait for each other need as many threads",
+                       job.blocks);
 
     hl_team_run(self->team, members, run_blocks, &job);
     if (job.outcome == HL_BLOCK_NO_STACKS) return HL_NO_MEMORY();

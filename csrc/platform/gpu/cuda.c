@@ -67,16 +67,18 @@ static bool is_pageable(const void *memory) {
 }
 
 /* Programmatic dependent launch came with sm_90, and graphs have had it since CUDA 12.3. */
-static int launch_early(const hl_device *device, void *function, const hl_shape *shape,
-                        void *stream, void **arguments) {
+static int launch_configured(const hl_device *device, void *function, const hl_shape *shape,
+                             void *stream, void **arguments) {
     const bool is_supported =
         driver_version >= 12030 && strtol(device->info.target + strlen("sm_"), NULL, 10) >= 90;
+    hl_cuda_attribute attribute = {shape->cooperates ? HL_CUDA_COOPERATIVE : HL_CUDA_OVERLAP,
+                                   .value = {1}};
     const hl_cuda_launch launch = {{shape->grid[0], shape->grid[1], shape->grid[2]},
                                    {shape->block[0], shape->block[1], shape->block[2]},
                                    shape->shared_bytes,
                                    stream,
-                                   &(hl_cuda_attribute){HL_CUDA_OVERLAP, .value = {1}},
-                                   shape->overlaps && is_supported};
+                                   &attribute,
+                                   shape->cooperates || (shape->overlaps && is_supported)};
     return cuda.launch_configured(&launch, function, arguments, NULL);
 }
 
@@ -85,8 +87,8 @@ static int capture(hl_device *device, const hl_node *nodes, int count, void *str
     if (error) return error;
     for (const hl_node *node = nodes; node < nodes + count && !error; node++) {
         if (node->shape.shared_bytes) allow_shared(node->function, (int)node->shape.shared_bytes);
-        error =
-            launch_early(device, node->function, &node->shape, stream, (void *[]){node->argument});
+        error = launch_configured(device, node->function, &node->shape, stream,
+                                  (void *[]){node->argument});
     }
     const int ending = cuda.end_capture(stream, graph);
     return error ? error : ending;
@@ -138,7 +140,8 @@ static hl_vendor vendor = {&hl_cuda_platform,
                            allow_shared,
                            is_pageable,
                            HL_CUDA_FLOAT64_RATIO,
-                           launch_early,
+                           HL_CUDA_CAN_COOPERATE,
+                           launch_configured,
                            capture_id,
                            watch_graph};
 

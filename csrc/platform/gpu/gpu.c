@@ -92,18 +92,21 @@ static hiplet_status describe_chip(gpu *self) {
     const hl_vendor *vendor = self->vendor;
     hl_chip *chip = &self->device.chip;
     *chip = hl_chip_of(self->device.info.target);
+    int cooperates = 0;
     const struct {
         int attribute, *value;
     } facts[] = {{vendor->constant.l2_bytes, &chip->l2_bytes},
                  {vendor->constant.processor_shared_bytes, &chip->shared_bytes},
                  {vendor->constant.registers, &chip->registers},
-                 {vendor->float64_ratio_attribute, &chip->float64_ratio}};
+                 {vendor->float64_ratio_attribute, &chip->float64_ratio},
+                 {vendor->cooperation_attribute, &cooperates}};
     for (int i = 0; i < HL_COUNT(facts); i++) {
         int reported = 0;
         if (facts[i].attribute)
             HL_TRY(HL_CALL(vendor, device_attribute, &reported, facts[i].attribute, self->index));
         if (reported > 0) *facts[i].value = reported;
     }
+    self->device.cooperates = cooperates;
     return HIPLET_OK;
 }
 
@@ -267,9 +270,9 @@ hiplet_status hl_gpu_launch(hl_device *device, void *function, const hl_shape *s
     const hl_vendor *vendor = hl_vendor_of(device);
     HL_TRY(hl_gpu_status(vendor, allow_shared(vendor, function, shape->shared_bytes),
                          "reserving shared memory"));
-    if (shape->overlaps && vendor->launch_early)
+    if ((shape->overlaps || shape->cooperates) && vendor->launch_configured)
         return hl_gpu_status(
-            vendor, vendor->launch_early(device, function, shape, device->stream, arguments),
+            vendor, vendor->launch_configured(device, function, shape, device->stream, arguments),
             "launch");
     return HL_CALL(vendor, launch, function, shape->grid[0], shape->grid[1], shape->grid[2],
                    shape->block[0], shape->block[1], shape->block[2], shape->shared_bytes,

@@ -34,10 +34,11 @@ typedef struct hl_vendor {
     int (*allow_shared)(void *function, int bytes);
     bool (*wants_relay)(const void *host_memory); /* null: never. See relay.c. */
     int float64_ratio_attribute;                  /* 0 if the runtime has none */
+    int cooperation_attribute;                    /* likewise */
 
-    /* For a shape that `overlaps`. Null where launches can't. */
-    int (*launch_early)(const hl_device *, void *function, const hl_shape *, void *stream,
-                        void **arguments);
+    /* For a shape that `overlaps` or `cooperates`. Null where launches can't. */
+    int (*launch_configured)(const hl_device *, void *function, const hl_shape *, void *stream,
+                             void **arguments);
 
     /* For a stream that is being captured. See hl_streams; `watch_graph` may be null. */
     int (*capture_id)(void *stream, unsigned long long *id);

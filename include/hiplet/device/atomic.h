@@ -60,6 +60,16 @@ HIPLET_FN Pack<u64, 2> load_fresh(const Pack<u64, 2> *from) {
 #endif
 }
 
+HIPLET_FN void store_fresh(Pack<u64, 2> *to, Pack<u64, 2> pair) {
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+    asm volatile("st.volatile.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(pair.at[0]), "l"(pair.at[1])
+                 : "memory");
+#else
+    store_fresh(&to->at[0], pair.at[0]);
+    store_fresh(&to->at[1], pair.at[1]);
+#endif
+}
+
 } // namespace hiplet
 
 #endif
