@@ -21,6 +21,9 @@ settings.load_profile("seeded")
 # A shell's background job starts with SIGINT ignored, and the tests of Ctrl-C would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Which kernel a test reaches should not depend on how busy the machine is.
+os.environ.setdefault("HIPLET_COMPILE_WAIT", "inf")
+
 REAL = [device.name for device in hl.devices()]
 GPUS = [name for name in REAL if name != "cpu"]
 

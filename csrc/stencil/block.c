@@ -72,15 +72,19 @@ hl_layout hl_lay_out(const hl_job *job, const hl_plan *plan, bool marches, int t
     return layout;
 }
 
-bool hl_suits_blocks(const hl_job *job, const hl_plan *plan) {
+bool hl_can_step_blocks(const hl_job *job, const hl_plan *plan) {
     const hl_analysis *analysis = job->analysis;
-    const int threads = hl_product(plan->threads);
     for (int axis = 0; axis < 3; axis++)
         if (analysis->is_mixed[axis] ||
             hl_max(analysis->below[axis], analysis->above[axis]) > WIDEST_REACH)
             return false;
-    return !hl_is_serial(job) && !job->setting->is_tiny && threads <= HL_MAX_BLOCK_THREADS &&
-           threads % job->machine.wave_size == 0 && hl_product(plan->cells) <= MOST_THREAD_CELLS;
+    return !hl_is_serial(job) && !job->setting->is_tiny &&
+           hl_product(plan->threads) <= HL_MAX_BLOCK_THREADS &&
+           hl_product(plan->cells) <= MOST_THREAD_CELLS;
+}
+
+bool hl_suits_blocks(const hl_job *job, const hl_plan *plan) {
+    return hl_can_step_blocks(job, plan) && hl_product(plan->threads) % job->machine.wave_size == 0;
 }
 
 void hl_add_exchange(const hl_job *job, const hl_plan *plan, const hl_layout *layout, int stage,

@@ -17,6 +17,9 @@ typedef struct hl_layout {
 hl_layout hl_lay_out(const hl_job *, const hl_plan *, bool marches, int together);
 
 /* Whether a block can step this grid at all, with a configuration of sensible sizes. */
+bool hl_can_step_blocks(const hl_job *, const hl_plan *);
+
+/* The same for block.hpp, whose threads are whole waves. */
 bool hl_suits_blocks(const hl_job *, const hl_plan *);
 
 /* Adds what one thread does to exchange its cells in a sub-step. `near_face` is the share of the

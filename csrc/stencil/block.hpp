@@ -8,19 +8,9 @@
 #define HL_STENCIL_BLOCK_HPP
 
 #include "stencil/faces.hpp"
-#include "stencil/points.hpp"
-
-// Visits the cells of a thread.
-#define HL_OWN_CELLS(z, y, x) \
-    HL_FOR (z, 0, Plan::cells(0)) \
-        HL_FOR (y, 0, Plan::cells(1)) \
-            HL_FOR (x, 0, Plan::cells(2))
+#include "stencil/own.hpp"
 
 namespace hiplet::stencil {
-
-template <class Plan, int C> struct Own {
-    typename Fields<Plan>::template Value<C> at[Plan::cells(0)][Plan::cells(1)][Plan::cells(2)];
-};
 
 // Without `MayMeetFace`, the caller has made sure that the tile lies inside the box and the grid.
 template <class Plan, bool MayMeetFace = true> class Block {
@@ -58,17 +48,10 @@ template <class Plan, bool MayMeetFace = true> class Block {
             const Offset cell = {{z, y, x}};
             HL_FOR (axis, first_axis, 3)
                 if (has_ghosts(axis) && !grid[axis].holds(in_tile[axis] + cell[axis]))
-                    ghosts |= bit_of(z, y, x);
+                    ghosts |= bit_of<Plan>(z, y, x);
         }
         ghosts = native::kept(ghosts);
         HL_EACH(c, Plan::components, this->template locate_images<c>(););
-    }
-
-    // The tile's rim reads cells that nobody wrote. Its results are thrown away, but a rule should
-    // not meet values that its fields could never have. A barrier must follow.
-    HIPLET_FN static void clear_shared_memory() {
-        for (int i : block_range<int>(Plan::shared_bytes / 16))
-            dynamic_shared<Pack<u32, 4>>()[i] = {};
     }
 
     // This thread's cell number `i` along an axis, as a cell of the box or of the grid.
@@ -127,10 +110,6 @@ template <class Plan, bool MayMeetFace = true> class Block {
         }
     }
 
-    HIPLET_FN static constexpr int bit_of(int z, int y, int x) {
-        return int(1u << ((z * Plan::cells(1) + y) * Plan::cells(2) + x));
-    }
-
     HIPLET_FN static bool is_own(Offset cell) {
         return u32(cell[0]) < Plan::cells(0) && u32(cell[1]) < Plan::cells(1) &&
                u32(cell[2]) < Plan::cells(2);
@@ -171,17 +150,7 @@ template <class Plan, bool MayMeetFace = true> class Block {
             const bool records =
                 keeps(cell) &&
                 points.is_owned({{first[0] + planes + cell[0], 0, first[2] + cell[2]}});
-            const auto is_it = [&](int z, int y, int x) {
-                return z == cell[0] && y == cell[1] && x == cell[2];
-            };
-            points.with_component(point, [&](auto component) HL_INLINE {
-                constexpr int c = decltype(component)::value;
-                auto &own = get<c>(cells).at;
-                Value<c> value = 0;
-                HL_OWN_CELLS (z, y, x) value = is_it(z, y, x) ? own[z][y][x] : value;
-                value = points.template apply<c>(point, step, value, records);
-                HL_OWN_CELLS (z, y, x) own[z][y][x] = is_it(z, y, x) ? value : own[z][y][x];
-            });
+            apply_point(points, point, step, records, cells, cell);
         });
     }
 
@@ -317,7 +286,7 @@ template <class Plan, bool MayMeetFace = true> class Block {
         } else {
             const int mask = native::opaque(ghosts);
             HL_OWN_CELLS (z, y, x)
-                own.at[z][y][x] = Crossing<Plan, C>{mask & bit_of(z, y, x) ? 2 : 0}.correct(
+                own.at[z][y][x] = Crossing<Plan, C>{mask & bit_of<Plan>(z, y, x) ? 2 : 0}.correct(
                     fields, own.at[z][y][x]);
         }
     }
@@ -333,7 +302,8 @@ template <class Plan, bool MayMeetFace = true> class Block {
         }
         if constexpr (!Plan::shuffles)
             HL_OWN_CELLS (z, y, x)
-                if (mask & bit_of(z, y, x)) shared<Stage, C>(round, {{z, y, x}}) = own.at[z][y][x];
+                if (mask & bit_of<Plan>(z, y, x))
+                    shared<Stage, C>(round, {{z, y, x}}) = own.at[z][y][x];
     }
 
     template <class Visit> HIPLET_FN void each_point(int planes, Visit visit) const {

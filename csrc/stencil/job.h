@@ -21,6 +21,7 @@ typedef struct hl_machine {
     const char *target;
     hl_chip chip;
     int processors, wave_size, block_shared_bytes;
+    bool cooperates; /* see hl_shape */
 } hl_machine;
 
 typedef struct hl_method hl_method;
@@ -43,9 +44,11 @@ typedef struct hl_job {
     const hl_analysis *analysis; /* likewise */
     int64_t steps, members;
     int most_fused, tuning;
-    const char *pinned; /* a plan's text, or null */
-    bool is_fixed;      /* its kernels are compiled for this very extent */
-    int vector;         /* rows of every field begin at multiples of so many cells */
+    const char *pinned;    /* a plan's text, or null */
+    bool is_fixed;         /* its kernels are compiled for this very extent */
+    bool has_memory_limit; /* its own or its context's, which leaves no room for extras */
+    bool has_stand_in;     /* see stand_in.h */
+    int vector;            /* rows of every field begin at multiples of so many cells */
 
     bool copies_inputs;                       /* so that they last beyond the call */
     const uint8_t (*tap_faces[HL_FIELDS])[2]; /* in place of a field's own, for its points */
@@ -65,7 +68,8 @@ typedef struct hl_code {
 /* What a plan is expected to take. A launch here is all the launches of its `steps`. */
 typedef struct hl_estimate {
     double launch_ns;
-    double code; /* instructions that the compiler has to produce */
+    double code;     /* instructions that the compiler has to produce */
+    double least_ns; /* of a launch that takes fewer steps, if the method knows */
 } hl_estimate;
 
 typedef struct hl_bounds {
@@ -90,10 +94,12 @@ struct hl_method {
 
     /* `stage` matters only if `by_stage`. job->a has the buffers, and the steps to take. */
     void (*launch)(hl_job *, const hl_plan *, const hl_code *, int stage);
+
+    bool cannot_be_recorded; /* for a replay: see submit.h */
 };
 
 extern const hl_method hl_plain_method, hl_direct_method, hl_tile_method, hl_march_method,
-    hl_scratch_method;
+    hl_persistent_method, hl_scratch_method;
 
 /* For a method's `emit`: these write a function of the Plan that gives entry `i`. */
 static inline void hl_write_table(FILE *out, const char *name, const int64_t *entries, int count) {

@@ -5,6 +5,7 @@
 #include "stencil/submit.h"
 
 enum { MOST_LEVELS = 12, MOST_AHEAD = 4, MOST_ROUNDS = 8 };
+enum { DEEP_WINDOW = 8 /* planes */, MOST_DOUBLED_CODE = 1600 /* instructions */ };
 
 /* The last waves of a launch leave the device idle for about this share of a segment's time. */
 static const double TAIL = 0.5;
@@ -319,6 +320,18 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
             (double)(hl_max(plan->ahead, 1) + layout.shuffles)};
 }
 
+/* Doubling the loop halves the moves that slide the windows, which matter if those are deep. With
+ * few planes ahead it gains as often as it loses, unless there are points: in a loop of one turn
+ * with their branches, the compiler moves a plane that it has just asked for, and so waits for it.
+ */
+static int unrolling_of(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
+    const hl_stage *first = stage_of(job, 0);
+    const bool pays = plan->ahead == 3 || (plan->ahead == 1 && job->setting->has_points);
+    const bool is_deep = layout->is_framed && first->below[0] + first->above[0] >= DEEP_WINDOW;
+    const double code = work_of_a_turn(job, plan, layout, 1).instructions * plan->ahead;
+    return pays && is_deep && code <= MOST_DOUBLED_CODE ? 2 : 1;
+}
+
 static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *bounds) {
     const hl_layout layout = lay_out(job, plan);
     const int count = job->stencil->components;
@@ -327,6 +340,7 @@ static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *b
     hl_write_layout(out, job, plan, &layout);
     fprintf(out, "static constexpr int steps = %d, ahead = %d, remembered_planes = %d;\n",
             plan->steps, plan->ahead, remembered_planes(job));
+    fprintf(out, "static constexpr int unroll = %d;\n", unrolling_of(job, plan, &layout));
     int64_t end = layout.bytes, rings[HL_COMPONENTS], leaders[HL_COMPONENTS],
             leading[HL_COMPONENTS];
     for (int c = 0; c < count; c++) {

@@ -54,17 +54,19 @@ template <class Plan, bool MayMeetFace> class March {
 
     // With nothing ahead, the first level loads its next input, from L2, once it has used the last.
     static constexpr int ahead = Plan::shuffles && MayMeetFace ? 1 : greater(Plan::ahead, 1);
+    static constexpr int turns = ahead * Plan::unroll; // in a round of the loop
     static constexpr bool has_ghost_planes = MayMeetFace && !Plan::wraps(HL_PLANES, 0);
+    static constexpr bool meets_points = MayMeetFace && Plan::has_points;
 
   public:
     // Produces planes `first` to `last` - 1 of the box.
     HIPLET_FN March(F &fields, Place corner, int first, int last)
         : fields(fields), block(fields, corner), first(first), last(last) {
-        if (!Plan::shuffles) B::clear_shared_memory();
+        if (!Plan::shuffles) clear_shared_memory<Plan>();
         HL_FOR (y, 0, rows) ys[y] = int(block.in_box(HL_ROWS, y));
         HL_FOR (i, 0, packs) xs[i] = int(block.in_box(HL_LANES, i * vector));
         HL_OWN_CELLS (unused, y, x)
-            if (x % vector == 0 && keeps(y, x)) kept |= B::bit_of(0, y, x);
+            if (x % vector == 0 && keeps(y, x)) kept |= bit_of<Plan>(0, y, x);
         kept = native::kept(kept);
         HL_EACH(c, Plan::components, get<c>(frames).locate(block););
     }
@@ -75,33 +77,12 @@ template <class Plan, bool MayMeetFace> class March {
         Loads coming[ahead];
         HL_FOR (k, 0, ahead) load_all(coming[k], lesser(begin + k, end - 1));
         HL_EACH(c, Plan::components, this->template prime<c>(get<c>(get<0>(steps[0])), begin););
+        if constexpr (meets_points) find_points(begin - L::lag);
         if (!Plan::shuffles) __syncthreads();
 
         HIPLET_ROLLED
-        for (int round = begin; round < end; round += ahead) {
-            HL_FOR (k, 0, ahead) {
-                // The last plane is loaded over and over, which costs less than a branch.
-                const int z = round + k;
-                const Loads loads = coming[k];
-                const int later = lesser(z + ahead, end - 1);
-                if (Plan::ahead) load_all(coming[k], later);
-                if (!Plan::ahead) prefetch(lesser(later + 2, end - 1));
-
-                Plane plane = {};
-                HL_FOR (step, 0, Plan::steps) {
-                    HL_EACH(stage, Plan::stages, {
-                        this->template advance<stage>(steps, step, z, loads, plane);
-                        if (!Plan::ahead && stage == 0 && step == 0) load_all(coming[k], later);
-                    });
-                    if constexpr (Plan::has_points && MayMeetFace) apply_points(plane, step, z);
-                }
-                if (z - L::lag >= first && z < end)
-                    HL_EACH(c, Plan::components, {
-                        if constexpr (F::assignments(c) > 0)
-                            this->template store<c>(plane, z - L::lag);
-                    });
-            }
-        }
+        for (int round = begin; round < end; round += turns)
+            HL_EACH(turn, turns, take_turn(steps, coming[turn % ahead], round + turn););
     }
 
   private:
@@ -124,8 +105,31 @@ template <class Plan, bool MayMeetFace> class March {
     const B block;
     const int first, last;
     int ys[rows], xs[packs];
-    int kept = 0; // a bit for the first cell of each vector that this thread stores
+    int kept = 0;         // a bit for the first cell of each vector that this thread stores
+    int next_with_points; // the first plane that has any, of those that a level has yet to finish
     Tuple<FrameOf, Plan::components> frames;
+
+    // Every level moves on by a plane, the first of them to z.
+    HIPLET_FN void take_turn(Step (&steps)[Plan::steps], Loads &coming, int z) {
+        // The last plane is loaded over and over, which costs less than a branch.
+        const int end = last + L::lag, later = lesser(z + ahead, end - 1);
+        const Loads loads = coming;
+        if (Plan::ahead) load_all(coming, later);
+        if (!Plan::ahead) prefetch(lesser(later + 2, end - 1));
+
+        Plane plane = {};
+        HL_FOR (step, 0, Plan::steps) {
+            HL_EACH(stage, Plan::stages, {
+                this->template advance<stage>(steps, step, z, loads, plane);
+                if (!Plan::ahead && stage == 0 && step == 0) load_all(coming, later);
+            });
+            if constexpr (meets_points) apply_points(plane, step, z);
+        }
+        if (z - L::lag >= first && z < end)
+            HL_EACH(c, Plan::components, {
+                if constexpr (F::assignments(c) > 0) this->template store<c>(plane, z - L::lag);
+            });
+    }
 
     template <int C> HIPLET_FN Crossing<Plan, C> crossing_of(int z) const {
         Crossing<Plan, C> crossing;
@@ -229,7 +233,7 @@ template <class Plan, bool MayMeetFace> class March {
             fields.template output<C>() + u64(u32(z)) * u32(fields.template stride<C>(HL_PLANES));
         HL_FOR (y, 0, rows)
             HL_FOR (i, 0, packs)
-                if (kept & B::bit_of(0, y, i * vector))
+                if (kept & bit_of<Plan>(0, y, i * vector))
                     F::template store<C>(native::offset_by(to, in_plane<C>(y, i)),
                                          &get<C>(plane).at[0][y][i * vector]);
     }
@@ -327,12 +331,19 @@ template <class Plan, bool MayMeetFace> class March {
         }
     }
 
-    HIPLET_FN void apply_points(Plane &plane, int step, int front) const {
+    HIPLET_FN void find_points(int z) {
+        const Index clear = Points<Plan>{fields}.clear_planes(block.in_grid(0, z));
+        next_with_points = z + int(lesser(clear, 1 << 29));
+    }
+
+    HIPLET_FN void apply_points(Plane &plane, int step, int front) {
         const int z = front - L::template reach<true, HL_PLANES>(step);
+        if (z < next_with_points) return;
+        if (step == Plan::steps - 1) find_points(z + 1);
         if (Points<Plan>{fields}.may_lie_in(block.in_grid(0, z), 1))
             block.apply_points(plane, z, step, [&](Offset cell) {
                 return z >= first && z < last &&
-                       kept & B::bit_of(0, cell[1], cell[2] / vector * vector);
+                       kept & bit_of<Plan>(0, cell[1], cell[2] / vector * vector);
             });
     }
 };

@@ -4,8 +4,9 @@
 
 #include "stencil/kernels.h"
 
-static const hl_method *const methods[] = {&hl_plain_method, &hl_direct_method, &hl_tile_method,
-                                           &hl_march_method, &hl_scratch_method};
+static const hl_method *const methods[] = {&hl_plain_method,      &hl_direct_method,
+                                           &hl_tile_method,       &hl_march_method,
+                                           &hl_persistent_method, &hl_scratch_method};
 
 enum {
     KEPT = 256,        /* of all that are proposed, before those that are alike are weeded out */
@@ -37,18 +38,19 @@ bool hl_applies(const hl_job *job, const hl_plan *plan) {
 }
 
 /* What is left over takes most of a launch, and perhaps another kernel. */
-static double run_ns(const hl_plan *plan, double launch_ns, int64_t steps) {
+static double run_ns(const hl_plan *plan, hl_estimate estimate, int64_t steps) {
+    const double least = estimate.least_ns ? estimate.least_ns / estimate.launch_ns : 0.4;
     const int64_t whole = steps / plan->steps;
     const double left = (double)(steps % plan->steps) / plan->steps;
     const double rest = left == 0                         ? 0
-                        : plan->method->takes_fewer_steps ? 0.4 + 0.6 * left
+                        : plan->method->takes_fewer_steps ? least + (1 - least) * left
                                                           : 0.8 + 0.5 * left;
-    return launch_ns * ((double)whole + rest);
+    return estimate.launch_ns * ((double)whole + rest);
 }
 
 hl_candidate hl_weigh(const hl_job *job, const hl_plan *plan, int64_t steps) {
-    const double launch_ns = plan->method->estimate(job, plan).launch_ns;
-    return (hl_candidate){*plan, launch_ns, run_ns(plan, launch_ns, steps)};
+    const hl_estimate estimate = plan->method->estimate(job, plan);
+    return (hl_candidate){*plan, estimate.launch_ns, run_ns(plan, estimate, steps), estimate.code};
 }
 
 static void insert(hl_candidate *list, int *count, int most, hl_candidate one) {
@@ -70,7 +72,7 @@ static void consider(void *argument, hl_plan plan) {
     const bool is_unwise =
         plan.method != &hl_plain_method &&
         (estimate.code > MOST_CODE || (needs_constants && job->analysis->is_dynamic));
-    const double ns = run_ns(&plan, estimate.launch_ns, job->steps);
+    const double ns = run_ns(&plan, estimate, job->steps);
     insert(self->best, &self->count, KEPT,
            (hl_candidate){plan, estimate.launch_ns, is_unwise ? 100 * ns + estimate.code : ns,
                           estimate.code});
@@ -185,8 +187,10 @@ hiplet_status hl_parse_plan(const hl_job *job, const char *text, hl_plan *plan) 
     for (int i = 0; i < HL_COUNT(methods); i++)
         if (strlen(methods[i]->name) == length && !strncmp(text, methods[i]->name, length))
             plan->method = methods[i];
-    HL_CHECK(plan->method,
-             "unknown plan \"%s\": the methods are plain, direct, tile, march and scratch", text);
+    HL_CHECK(
+        plan->method,
+        "unknown plan \"%s\": the methods are plain, direct, tile, march, persistent and scratch",
+        text);
 
     const char *rest = text + length;
     take(&rest, " steps", 1, &plan->steps);

@@ -19,6 +19,16 @@ template <class Plan> struct Points {
                bucket(fields.number_of({{first + count, 0, 0}}) - 1, 1);
     }
 
+    // How many planes from `plane` on have no point, up to the end of the grid.
+    HIPLET_FN Index clear_planes(Index plane) const {
+        const hl_point *points = fields.a.points;
+        const i64 first = fields.number_of({{plane, 0, 0}}), left = fields.shape(0) - plane;
+        const int i = first_where(bucket(first, 0), bucket(first, 1),
+                                  [&](int k) { return points[k].cell >= first; });
+        if (i == fields.a.point_count) return Index(left);
+        return Index(lesser((points[i].cell - first) / fields.shape(1) / fields.shape(2), left));
+    }
+
     // Calls visit(point, x) for those in `count` cells along a row, which may go round the grid.
     template <class Visit>
     HIPLET_FN void each_in_row(Place position, int count, Visit visit) const {

@@ -26,6 +26,10 @@ namespace hiplet::stencil {
 
 template <class T> constexpr bool is_whole = T(0.5) == 0;
 
+template <class Place> HIPLET_FN void report_bad_read(hl_bad_read *first, int component, Place d) {
+    if (atomicExch(&first->fault, 0ull)) *first = {0, component, {d[0], d[1], d[2]}};
+}
+
 template <class Plan, int Stage, class Read> struct Surroundings {
     using F = Fields<Plan>;
     using Place = Triple<i64>; // as the rule sees one
@@ -54,9 +58,7 @@ template <class Plan, int Stage, class Read> struct Surroundings {
     }
 
     HIPLET_FN void report(int component, Place d) const {
-        hl_bad_read *bad_read = fields.a.bad_read;
-        if (counts && atomicExch(&bad_read->fault, 0ull))
-            *bad_read = {0, component, {d[0], d[1], d[2]}};
+        if (counts) report_bad_read(fields.a.bad_read, component, d);
     }
 
     template <class... Offsets> HIPLET_FN static Place place_of(Offsets... offsets) {

@@ -13,11 +13,14 @@ void hiplet_run_defaults(hiplet_run_options *options, size_t size) {
 
 static hl_machine typical_machine(const char *target) {
     const hl_chip chip = hl_chip_of(target);
-    return (hl_machine){target, chip, HL_TUNED(&chip, processors),
+    return (hl_machine){target,
+                        chip,
+                        HL_TUNED(&chip, processors),
                         chip.family == HL_CPU    ? 1
                         : chip.family == HL_CDNA ? 64
                                                  : 32,
-                        HL_TUNED(&chip, block_shared_kib) << 10};
+                        HL_TUNED(&chip, block_shared_kib) << 10,
+                        strncmp(target, "gfx", 3) != 0};
 }
 
 void hl_begin_job(hl_job *job, const hiplet_stencil *stencil, const char *target, int64_t steps) {
@@ -25,9 +28,10 @@ void hl_begin_job(hl_job *job, const hiplet_stencil *stencil, const char *target
     memset(job, 0, offsetof(hl_job, a) + hl_argument_bytes(stencil));
     job->stencil = (hiplet_stencil *)stencil;
     job->steps = steps;
-    job->machine = target ? typical_machine(target)
-                          : (hl_machine){device->info.target, device->chip, device->info.processors,
-                                         device->info.wave_size, device->shared_bytes};
+    job->machine =
+        target ? typical_machine(target)
+               : (hl_machine){device->info.target,    device->chip,         device->info.processors,
+                              device->info.wave_size, device->shared_bytes, device->cooperates};
 }
 
 hiplet_status hl_take_run_options(hl_job *job, const hiplet_run_options *given,
@@ -42,6 +46,8 @@ hiplet_status hl_take_run_options(hl_job *job, const hiplet_run_options *given,
         "steps are numbered from 0 to 2^37, which leaves no room for %" PRId64 " from %" PRId64,
         job->steps, options->first_step);
     job->most_fused = options->most_fused;
+    job->has_memory_limit =
+        options->memory_limit >= 0 || job->stencil->context->pool.used_limit < INT64_MAX;
     job->tuning = options->tuning;
     job->pinned = options->plan;
     job->a.head.step = job->a.head.first_step = options->first_step;

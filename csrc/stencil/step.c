@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "stencil/kernels.h"
+#include "stencil/stand_in.h"
 #include "stencil/submit.h"
 #include "stencil/tuner.h"
 
@@ -113,17 +114,11 @@ static int64_t replay(hl_stepper *self, const hl_plan *plan, const hl_code *code
     return times * recorded;
 }
 
-static const hl_candidate *plan_for_rest(hl_job *job, const hl_candidate *main, int64_t rest) {
-    hl_contest *contest;
-    if (!rest || main->plan.method->takes_fewer_steps || job->call->status) return main;
-    return hl_note(job->call, hl_contest_for(job, rest, &contest)) ? main : hl_leader(contest);
-}
-
 /* What is left over may need other code, which then compiles alongside. */
 static const hl_code *prepare(hl_stepper *self, const hl_candidate *candidate, int64_t steps) {
     hl_job *job = self->job;
     const hl_plan *plan = &candidate->plan;
-    const hl_candidate *rest = plan_for_rest(job, candidate, steps % plan->steps);
+    const hl_candidate *rest = hl_plan_for_rest(job, candidate, steps % plan->steps);
     if (rest != candidate) hl_begin_compiling(job, &rest->plan);
     const hl_code *code = hl_code_for(job, plan);
     if (rest != candidate) prepare(self, rest, steps % plan->steps);
@@ -141,8 +136,9 @@ static void advance(hl_stepper *self, const hl_candidate *candidate, int64_t ste
         self->placed_for = *plan;
     }
     const int each = launches_in_a_round(job, plan), rest = (int)(steps % plan->steps);
-    const bool is_short =
-        !hl_is_serial(job) && !job->call->capture && candidate->launch_ns < REPLAY_BELOW_NS * each;
+    const bool is_short = !hl_is_serial(job) && !job->call->capture &&
+                          !plan->method->cannot_be_recorded &&
+                          candidate->launch_ns < REPLAY_BELOW_NS * each;
     for (int64_t rounds = steps / plan->steps, done = 0; done < rounds && !job->call->status;) {
         const int64_t alike = rounds - done - 1;
         if (is_short && done && alike > 1 && alike * each >= FEWEST_REPLAYED)
@@ -154,7 +150,7 @@ static void advance(hl_stepper *self, const hl_candidate *candidate, int64_t ste
     if (plan->method->takes_fewer_steps)
         launch_round(self, plan, code, rest, ends);
     else
-        advance(self, plan_for_rest(job, candidate, rest), rest, ends);
+        advance(self, hl_plan_for_rest(job, candidate, rest), rest, ends);
 }
 
 static void time_trial(hl_stepper *self, hl_contest *contest, const hl_candidate *candidate,
@@ -178,8 +174,11 @@ void hl_take_steps(hl_stepper *self, int64_t steps, uint64_t kept) {
     self->kept = kept;
     for (int64_t left = steps, now; left && !call->status; left -= now) {
         const hl_candidate *leader = hl_leader(contest), *trial = NULL;
-        if (self->may_wait) {
-            hl_progress(call, 1 - (double)self->steps_left / (double)job->steps);
+        hl_candidate plain;
+        if (self->may_wait) hl_progress(call, 1 - (double)self->steps_left / (double)job->steps);
+        if (self->may_wait && hl_needs_stand_in(job, contest, left, &plain)) {
+            leader = &plain;
+        } else if (self->may_wait) {
             hl_spend(job, contest,
                      left == steps ? leader->launch_ns * (double)steps / leader->plan.steps : 0);
             trial = hl_next_trial(job, contest, left, &now);

@@ -43,6 +43,17 @@ void hl_submit(hl_job *job, void *function, int64_t blocks, int threads, int sha
     job->a.head.first_block = 0;
 }
 
+void hl_submit_together(hl_job *job, void *function, int64_t first_block, int64_t blocks,
+                        int threads, int shared_bytes) {
+    const hl_shape shape = {{(uint32_t)blocks, 1, 1},
+                            {(uint32_t)threads, 1, 1},
+                            (uint32_t)shared_bytes,
+                            .cooperates = true};
+    job->a.head.first_block = (hl_u32)first_block;
+    hl_launch_shaped(job->call, function, &shape, (void *[]){&job->a});
+    job->a.head.first_block = 0;
+}
+
 void hl_begin_recording(hl_job *job, hl_recorder *recorder, int most) {
     hl_call *call = job->call;
     *recorder =

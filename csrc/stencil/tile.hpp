@@ -26,7 +26,7 @@ template <class Plan> class Tile {
     }
 
     HIPLET_FN Tile(F &fields, Place corner) : fields(fields), block(fields, corner) {
-        B::clear_shared_memory();
+        clear_shared_memory<Plan>();
         HL_FOR (axis, 0, 3)
             HL_FOR (i, 0, Plan::cells(axis))
                 if (axis != HL_LANES || i % vector == 0) in_box[axis][i] = block.in_box(axis, i);

@@ -31,7 +31,7 @@ struct hl_contest {
     run_class runs;
     char *pinned;
     double spent_ns;
-    bool is_settled;
+    bool is_settled, is_used;
     int count, leader;
     entrant entrants[];
 };
@@ -138,6 +138,18 @@ hiplet_status hl_contest_for(hl_job *job, int64_t steps, hl_contest **contest) {
 
 const hl_candidate *hl_leader(const hl_contest *contest) {
     return &contest->entrants[contest->leader].candidate;
+}
+
+const hl_candidate *hl_plan_for_rest(hl_job *job, const hl_candidate *main, int64_t rest) {
+    hl_contest *contest;
+    if (!rest || main->plan.method->takes_fewer_steps || job->call->status) return main;
+    return hl_note(job->call, hl_contest_for(job, rest, &contest)) ? main : hl_leader(contest);
+}
+
+bool hl_is_first_use(hl_contest *contest) {
+    const bool is_first = !contest->is_used;
+    contest->is_used = true;
+    return is_first;
 }
 
 hiplet_status hl_report_plan(hl_job *job, int64_t steps, hiplet_plan *about) {

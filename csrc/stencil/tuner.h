@@ -14,6 +14,13 @@ hiplet_status hl_contest_for(hl_job *, int64_t steps, hl_contest **);
 
 /* The fastest so far, which at first is the model's choice. */
 const hl_candidate *hl_leader(const hl_contest *);
+
+/* What takes the steps that `main` leaves over. */
+const hl_candidate *hl_plan_for_rest(hl_job *, const hl_candidate *main, int64_t rest);
+
+/* True only once. */
+bool hl_is_first_use(hl_contest *);
+
 hiplet_status hl_report_plan(hl_job *, int64_t steps, hiplet_plan *);
 
 /* Notes that the leader is about to run for so long. Once that adds up, the others start compiling.

@@ -26,12 +26,19 @@ PLANS = {
         3: "march steps=2 cells=1x2x2 threads=1x8x16 resident=1",
     },
     "march by waves": {2: "march steps=3 cells=1x4 threads=1xW ahead=3 resident=1"},
+    "persistent": {
+        1: "persistent steps=4 cells=4 threads=50",
+        2: "persistent steps=4 cells=3x2 threads=5x30",
+        3: "persistent steps=5 cells=2x2x2 threads=3x5x12",
+    },
+    "persistent alone": {2: "persistent steps=9 cells=4x4 threads=5x12"},
     "scratch": {
         1: "scratch steps=3 cells=64",
         2: "scratch steps=3 cells=16x64",
         3: "scratch steps=2 cells=8x8x32",
     },
 }
+ANY_SIZE = ["plain", "direct", "tile", "march", "march by waves"]
 CASES = [(method, ndim) for method, plans in PLANS.items() for ndim in plans]
 
 
@@ -80,7 +87,7 @@ def star_wave(ndim):
     return [{"u": f"c({own}) * ({terms}) / 50 - b({own})", "b": f"u({own})"}], 2
 
 
-def check(device, method, ndim, seed, longest, steps, given=None):
+def check(device, method, ndim, seed, longest, steps, given=None, plan=None):
     draws, rng = random.Random(f"{method} {ndim} {seed}"), np.random.default_rng(seed)
     rules, radius = given or draw_rules(draws, ndim)
     dtype = draws.choice([np.float32, np.float64] if ndim < 3 else [np.float32])
@@ -90,7 +97,9 @@ def check(device, method, ndim, seed, longest, steps, given=None):
         ("wrap", "wrap") if draws.random() < 0.3 else tuple(draws.choices(FOLDS, k=2))
         for _ in range(ndim)
     ]
-    plan = PLANS[method][ndim].replace("W", str(hl.Device(device).wave_size))
+    plan = plan or PLANS[method][ndim].replace("W", str(hl.Device(device).wave_size))
+    if method == "persistent" and device.startswith("sim"):
+        device = hl.Device(device, threads=12)  # one for each tile
     has_points, unit = draws.random() < 0.5, draws.choice([1, 4])
     for _ in range(2):
         shape = [draws.randint(max(most // 2, 8), most) for most in longest]
@@ -112,14 +121,16 @@ def check(device, method, ndim, seed, longest, steps, given=None):
 
 
 def skip_unless_it_has(device, method):
-    if (device == "cpu") != (method == "scratch") and method != "plain":
+    is_foreign = (device == "cpu") != (method == "scratch") and method != "plain"
+    if is_foreign or (method == "persistent" and device.startswith("rocm")):
         pytest.skip(f"{device} has no such method")
 
 
 @pytest.mark.parametrize(("method", "ndim"), CASES)
 def test_a_random_rule(device, method, ndim):
     skip_unless_it_has(device, method)
-    longest = [(700,), (40, 600 if "waves" in method else 150), (14, 18, 40)][ndim - 1]
+    flat = {"march by waves": (40, 600), "persistent alone": (20, 44)}.get(method, (40, 150))
+    longest = [(700,), flat, (14, 18, 40)][ndim - 1]
     check(device, method, ndim, sum(device.encode()), longest, steps=6)
 
 
@@ -130,7 +141,7 @@ def test_a_marching_wave(device, ndim, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", [*PLANS])
+@pytest.mark.parametrize("method", [method for method in PLANS if method != "persistent alone"])
 def test_a_long_run_with_its_extent_fixed_and_its_launches_replayed(device, method):
     skip_unless_it_has(device, method)
     check(device, method, 2, 1, (16, 140), steps=301)
@@ -138,9 +149,43 @@ def test_a_long_run_with_its_extent_fixed_and_its_launches_replayed(device, meth
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("method", "ndim"), [case for case in CASES if case[0] != "scratch"])
+@pytest.mark.parametrize(("method", "ndim"), [case for case in CASES if case[0] in ANY_SIZE])
 def test_random_rules_on_grids_that_fill_a_gpu(gpu, method, ndim, seed):
     check(gpu, method, ndim, seed, [(2**21,), (1400, 1700), (130, 140, 150)][ndim - 1], steps=18)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ndim", [1, 2, 3])
+def test_a_grid_that_stays_on_all_of_a_chip(gpu, ndim):
+    skip_unless_it_has(gpu, "persistent")
+    longest = [(2**17,), (400, 500), (50, 60, 70)][ndim - 1]
+    check(gpu, "persistent", ndim, 0, longest, steps=18, plan="persistent")
+
+
+def test_persistent_tiles_find_mirror_images_in_other_tiles(device):
+    """The last tile along each axis has one cell."""
+    skip_unless_it_has(device, "persistent")
+    home = hl.Device(device, threads=9) if device.startswith("sim") else device
+    rules = ["next.h = h(0,0) + e(1,0) - 3 * e(0,1);", "next.e = e(0,0) + h(-1,0) + h(0,-1);"]
+    stencil = Stencil(rules, {"e": np.int64, "h": np.int64})
+    cells = dict(zip("eh", np.random.default_rng(0).integers(0, 99, (2, 9, 13)), strict=True))
+    arguments = cells, 9, None, [("reflect", "mirror"), ("mirror", "mirror")]
+    result = stencil.run(*arguments, plan="persistent steps=9 cells=2x2 threads=2x3", device=home)
+    expected = stencil.run(*arguments, plan="plain", device="cpu")
+    for name in cells:
+        assert_array_equal(result[name], expected[name])
+
+
+@pytest.mark.parametrize("tiles", ["cells=2x2 threads=3x4", "cells=2x2 threads=6x7"])
+def test_a_persistent_batch_of_narrow_integers_with_odd_faces(device, tiles):
+    """The first plan has four tiles a grid, so that a simulator takes the batch in groups."""
+    skip_unless_it_has(device, "persistent")
+    home = hl.Device(device, threads=8) if device.startswith("sim") else device
+    stencil = Stencil("next.u = u(-2,1) + 3 * u(1,-1) - u(0,2);", {"u": np.int16}, radius=2)
+    u = np.random.default_rng(0).integers(-99, 99, (5, 11, 13), np.int16)
+    arguments = u, 7, None, [("odd", "mirror"), ("constant", "odd")], 5
+    result = stencil.run(*arguments, batch=True, plan=f"persistent steps=4 {tiles}", device=home)
+    assert_array_equal(result, stencil.run(*arguments, batch=True, plan="plain", device="cpu"))
 
 
 @pytest.mark.parametrize(

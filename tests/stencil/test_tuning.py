@@ -63,3 +63,12 @@ def test_a_stencil_that_keeps_running_tunes_itself(real_device, cache, monkeypat
     assert len(records(cache)) == 1
     monkeypatch.setenv("HIPLET_TUNING", "0")
     assert not stencil.plan(SHAPE, steps).is_tuned
+
+
+def test_the_plain_kernel_takes_only_a_first_run_while_the_best_compiles(cache, monkeypatch):
+    monkeypatch.setenv("HIPLET_COMPILE_WAIT", "0")
+    stencil = Stencil("next.u = gridDim.x + 0 * u(1,1);", {"u": float}, device="sim32")
+    u = np.zeros(SHAPE)
+    plain_blocks = stencil.run(u, STEPS, plan="plain")[0, 0]
+    first, second = (stencil.run(u, STEPS)[0, 0] for _ in range(2))
+    assert first == plain_blocks != second
