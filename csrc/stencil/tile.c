@@ -134,7 +134,8 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     hl_add_transfers(job, plan, &layout, 1, &work);
     double read, written;
     hl_step_bytes(job, plan->steps, &read, &written);
-    work.memory_bytes = 1.6 * (read + written); /* the memory rests while a block computes */
+    /* The memory rests while a block computes, and serves short pieces of many rows badly. */
+    work.memory_bytes = (job->setting->ndim == 1 ? 1.6 : 2.4) * (read + written);
     return (hl_estimate){hl_launch_ns(job, &work), code};
 }
 
