@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "stencil/tapes.h"
+
 enum { MOST_THREAD_CELLS = 32, WIDEST_REACH = 16, WIDEST_ACCESS = 16 };
 
 static bool is_folded(const hl_job *job, const hl_layout *layout, int stage, int c) {
@@ -138,6 +140,18 @@ void hl_add_transfers(const hl_job *job, const hl_plan *plan, const hl_layout *l
         work->shared_words += accesses * fmax(width * bytes / 4.0, 1) * (1 + changes);
         work->l2_bytes += work->blocks * work->threads * accesses * access * (1 + changes * spread);
     }
+}
+
+/* Entries move one by one, so lanes with several cells write each sector in parts. Nothing is
+ * loaded ahead, so an adjoint waits for memory in every step. */
+void hl_add_tapes(const hl_job *job, const hl_plan *plan, double steps, hl_work *work) {
+    const double cells = steps * hl_product(plan->cells), width = plan->cells[HL_LANES];
+    const bool loads = job->stencil->forward;
+    work->instructions += 6 * cells * hl_used_tapes(job);
+    work->shared_words += width * cells * hl_used_tapes(job);
+    work->l2_bytes += work->blocks * work->threads * cells * (loads ? 1 : 2 * width) *
+                      (double)hl_taped_bytes(job) / hl_all_cells(job);
+    if (loads && hl_used_tapes(job)) work->trips += steps;
 }
 
 void hl_write_layout(FILE *out, const hl_job *job, const hl_plan *plan, const hl_layout *layout) {

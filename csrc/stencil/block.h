@@ -33,6 +33,9 @@ double hl_share_near_faces(const hl_job *, const hl_layout *, const hl_u32 block
 /* Adds a thread's loads and stores of its own cells, `times` times, to what it does. */
 void hl_add_transfers(const hl_job *, const hl_plan *, const hl_layout *, double times, hl_work *);
 
+/* The same for its entries on the tapes, in so many steps of its own cells. */
+void hl_add_tapes(const hl_job *, const hl_plan *, double steps, hl_work *);
+
 void hl_write_layout(FILE *, const hl_job *, const hl_plan *, const hl_layout *);
 
 #endif

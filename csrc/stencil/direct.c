@@ -6,6 +6,7 @@
 #include "stencil/model.h"
 #include "stencil/regions.h"
 #include "stencil/submit.h"
+#include "stencil/tapes.h"
 
 enum {
     LONGEST_COLUMN = 16,
@@ -19,6 +20,16 @@ static int bits_for(int64_t count) {
     return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
 }
 static int lane_cells(const hl_job *job) { return hl_is_serial(job) ? CPU_RUN : 1; }
+
+/* As cells_of_a_thread has it. */
+static hl_plan in_region(hl_plan plan) {
+    plan.cells[HL_PLANES] = (int)hl_min(plan.cells[HL_PLANES], HL_REGION_COLUMN);
+    return plan;
+}
+
+static hl_plan for_stage(const hl_job *job, const hl_plan *plan, int stage) {
+    return job->stencil->rules[stage].has_region ? in_region(*plan) : *plan;
+}
 
 /* A block that would stick far out of a thin box gives those threads to the axis before. */
 static int64_t share_out(const hl_job *job, const hl_plan *plan, hl_extent *box) {
@@ -149,6 +160,7 @@ static hl_estimate estimate_stage(const hl_job *job, const hl_plan *plan, int nu
     hl_work work = {fmax(share * (double)share_out(job, plan, &box), 1), HL_DIRECT_BLOCK,
                     .trips = 1.5};
     double loads = 0, words = 0, stores = 0;
+    work.memory_bytes = work.l2_bytes = (double)hl_taped_bytes(job) / job->stencil->stages;
     for (int c = 0; c < job->stencil->components; c++) {
         const bool reads = stage->usage[c].reads,
                    writes = stage->reach[c].assigned && stage->reach[c].leader < 0;
@@ -192,7 +204,8 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     hl_estimate sum = {job->setting->has_points ? 1.5 * HL_TUNED(&job->machine.chip, launch_ns)
                                                 : 0};
     for (int stage = 0; stage < job->stencil->stages; stage++) {
-        const hl_estimate one = estimate_stage(job, plan, stage);
+        const hl_plan own = for_stage(job, plan, stage);
+        const hl_estimate one = estimate_stage(job, &own, stage);
         sum.launch_ns += one.launch_ns;
         sum.code += one.code;
     }
@@ -203,7 +216,9 @@ static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *b
     hl_extent box = whole_box(job);
     share_out(job, plan, &box);
     const bool flat = is_flat(job, &box);
-    *bounds = (hl_bounds){HL_DIRECT_BLOCK, resident_for(job, plan)};
+    const hl_plan regional = in_region(*plan);
+    *bounds = (hl_bounds){HL_DIRECT_BLOCK, resident_for(job, plan),
+                          .region_blocks = resident_for(job, &regional)};
     fprintf(out, "static constexpr bool is_flat = %d, looks_up_lanes = %d;\n", flat,
             looks_up_lanes(job, plan));
     hl_write_by_axis(out, "thread_bits",
@@ -216,7 +231,8 @@ static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *b
 static void launch(hl_job *job, const hl_plan *plan, const hl_code *code, int stage) {
     hl_step_args *a = &job->a.head;
     a->whole = whole_box(job);
-    const int64_t blocks = share_out(job, plan, &a->whole);
+    const hl_plan own = for_stage(job, plan, stage);
+    const int64_t blocks = share_out(job, &own, &a->whole);
     const hl_u32 *across = a->whole.blocks;
     if (is_flat(job, &a->whole) || job->stencil->rules[stage].has_region)
         hl_submit(job, code->step[stage], blocks, HL_DIRECT_BLOCK, 0);
@@ -229,11 +245,12 @@ static void launch(hl_job *job, const hl_plan *plan, const hl_code *code, int st
 void hl_place_regions(hl_job *job, const hl_plan *plan, hl_placed_region *regions) {
     for (int stage = 0; stage < job->stencil->stages; stage++) {
         hl_extent parts[HL_MOST_PARTS];
+        const hl_plan own = for_stage(job, plan, stage);
         hl_placed_region *region = &regions[stage];
         *region = (hl_placed_region){.count = hl_region_parts(job, stage, parts)};
         for (int i = 0; i < region->count; i++) {
             parts[i].first_block = (hl_u32)region->blocks;
-            region->blocks += share_out(job, plan, &parts[i]);
+            region->blocks += share_out(job, &own, &parts[i]);
         }
         if (region->count > 0)
             region->parts = hl_upload(job->call, parts, region->count * (int64_t)sizeof *parts);

@@ -100,11 +100,16 @@ template <class Plan, int Stage, int Cells, bool Clear> struct Reader {
     };
 };
 
+template <class Plan, int Stage> HIPLET_FN constexpr int cells_of_a_thread(int axis) {
+    const bool is_capped = axis == HL_PLANES && Plan::has_region(Stage);
+    return is_capped ? lesser(Plan::cells(axis), HL_REGION_COLUMN) : Plan::cells(axis);
+}
+
 template <class Plan, int Stage> struct Direct {
     using F = Fields<Plan>;
     using Index = IndexOf<Plan>;
     using Place = PlaceOf<Plan>;
-    static constexpr int column = Plan::cells(HL_PLANES);
+    static constexpr int column = cells_of_a_thread<Plan, Stage>(HL_PLANES);
 
     const F &fields;
 
@@ -131,15 +136,18 @@ template <class Plan, int Stage> struct Direct {
 
         // No store comes between the loads, so the compiler knows that the repeated ones agree.
         typename Plan::Cell cells[Cells];
-        HL_FOR (z, 0, Cells) {
+        Saves<Plan> saves[Cells] = {};
+        HL_REPEAT (z, Cells) {
             const auto read = [&](auto component, Offset d) HL_INLINE {
                 return get<decltype(component)::value>(readers).read(fields, z + d[0], d[1], d[2]);
             };
             cells[z] =
                 update<Stage>(fields, 0, {{position_of(0, first[0] + z), position[1], position[2]}},
-                              z >= skipped && z < end, read);
+                              z >= skipped && z<end, read, Cells> 1 ? &saves[z] : nullptr);
         }
 
+        if constexpr (Plan::uses_tapes && !Plan::is_adjoint)
+            HL_FOR (z, 0, Cells) saves[z].write();
         HL_EACH(c, Plan::components, {
             if constexpr (Plan::reach(Stage, c).assigned) {
                 auto *own = fields.template output<c>() + fields.template index<c>(first);
@@ -210,8 +218,12 @@ HIPLET_FN void share_out(const Arguments<Plan> &a, Visit visit) {
     if constexpr (Plan::has_region(Stage) || Plan::is_flat) {
         hl_extent part = a.whole;
         const u32 number = a.first_block + blockIdx.x;
-        for (u32 i = 0; i < a.part_count && a.parts[i].first_block <= number; i++)
+        if (Plan::has_region(Stage) && a.part_count) {
+            u32 i = 0;
+            HIPLET_ROLLED
+            while (i + 1 < a.part_count && a.parts[i + 1].first_block <= number) i++;
             part = a.parts[i];
+        }
         Digits digits = {number - part.first_block};
         HL_FOR (i, 0, 3) {
             block[2 - i] = i < 2 ? digits.next(part.blocks[2 - i]) : digits.rest;
@@ -232,10 +244,9 @@ HIPLET_FN void share_out(const Arguments<Plan> &a, Visit visit) {
                                  threadIdx.x & ((1 << bits[2]) - 1)}};
     HL_FOR (axis, 0, 3) {
         if (!fields.exists(axis)) continue;
-        first[axis] +=
-            ((Index(block[axis]) << bits[axis]) + Index(thread[axis])) * Plan::cells(axis);
-        if (serial)
-            limit[axis] = lesser(first[axis] + (Plan::cells(axis) << bits[axis]), limit[axis]);
+        const int cells = cells_of_a_thread<Plan, Stage>(axis);
+        first[axis] += ((Index(block[axis]) << bits[axis]) + Index(thread[axis])) * cells;
+        if (serial) limit[axis] = lesser(first[axis] + (cells << bits[axis]), limit[axis]);
     }
     if constexpr (serial) {
         for (Index z = first[0]; z < limit[0]; z++)
@@ -270,7 +281,7 @@ HIPLET_FN void copy_cells(const Fields<Plan> &fields, PlaceOf<Plan> first, Place
 template <class Plan, int Stage> HIPLET_FN void copy_back(const Arguments<Plan> &a) {
     share_out<Plan, Stage>(a, [](const Fields<Plan> &fields, PlaceOf<Plan> first,
                                  PlaceOf<Plan> limit) {
-        limit[0] = lesser(first[0] + Plan::cells(HL_PLANES), limit[0]);
+        limit[0] = lesser(first[0] + cells_of_a_thread<Plan, Stage>(HL_PLANES), limit[0]);
         if (!serial) limit[2] = first[1] < limit[1] ? lesser(first[2] + 1, limit[2]) : 0;
         HL_EACH(c, Plan::components, {
             if constexpr (Plan::reach(Stage, c).assigned && Fields<Plan>::looks_around(Stage, c))

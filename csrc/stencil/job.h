@@ -74,6 +74,7 @@ typedef struct hl_estimate {
 
 typedef struct hl_bounds {
     int threads, blocks /* that a processor should hold */, shared_bytes;
+    int region_blocks; /* the same for a region's own kernel */
 } hl_bounds;
 
 typedef void hl_consider(void *chooser, hl_plan);

@@ -3,6 +3,7 @@
 
 #include "stencil/block.h"
 #include "stencil/submit.h"
+#include "stencil/tapes.h"
 
 enum { MOST_LEVELS = 12, MOST_AHEAD = 4, MOST_ROUNDS = 8 };
 enum { DEEP_WINDOW = 8 /* planes */, MOST_DOUBLED_CODE = 1600 /* instructions */ };
@@ -131,8 +132,9 @@ static int resident_for(const hl_job *job, const hl_plan *plan, const hl_layout 
         neighbours += hl_neighbours(job, 0, c, plan->cells, HL_ROWS) * hl_cell_words(job, c);
     }
     const double accesses = (double)hl_product(plan->cells) / layout->vector;
+    const double tape_addresses = 2.0 * hl_used_tapes(job) * hl_product(plan->cells) * plan->steps;
     const double registers =
-        plane +
+        plane + tape_addresses +
         (layout->shuffles
              ? 1.14 * sum.windows + (plan->ahead + 1) * (sum.loads + accesses) + accesses + 22
              : 1.12 * sum.windows + 1.5 * plan->ahead * sum.loads + 5 * sum.frames + 4 * accesses +
@@ -308,6 +310,7 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
                     turns * turn.barriers * (0.75 + 0.25 / layout.together),
                     2 + turns * waits};
     hl_add_transfers(job, plan, &layout, (planes + turns + primed) / 2, &work);
+    hl_add_tapes(job, plan, turns * plan->steps, &work);
     double read, written;
     hl_step_bytes(job, plan->steps, &read, &written);
     const double loaded =

@@ -6,9 +6,9 @@
 
 // Visits the cells of a thread.
 #define HL_OWN_CELLS(z, y, x) \
-    HL_FOR (z, 0, Plan::cells(0)) \
-        HL_FOR (y, 0, Plan::cells(1)) \
-            HL_FOR (x, 0, Plan::cells(2))
+    HL_REPEAT (z, Plan::cells(0)) \
+        HL_REPEAT (y, Plan::cells(1)) \
+            HL_REPEAT (x, Plan::cells(2))
 
 namespace hiplet::stencil {
 

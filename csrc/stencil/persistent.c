@@ -4,6 +4,7 @@
 #include "stencil/block.h"
 #include "stencil/halo.h"
 #include "stencil/submit.h"
+#include "stencil/tapes.h"
 
 enum {
     LAUNCH_STEPS = 2048, /* over which loading the tiles and finding the routes is spread */
@@ -83,7 +84,7 @@ static double registers_for(const hl_job *job, const hl_plan *plan, const layout
         }
         busiest = fmax(busiest, results + (own > 1 ? KEPT_SHARE * neighbours : 0));
     }
-    return held + busiest + SPARE_REGISTERS;
+    return held + busiest + 2 * own * hl_used_tapes(job) + SPARE_REGISTERS;
 }
 
 static int resident_for(const hl_job *job, const hl_plan *plan, const layout *self) {
@@ -207,6 +208,16 @@ static double exchange_ns_of(const hl_chip *chip, const layout *self, const effo
            together * 2.6 * HL_SECTOR_BYTES * one->sent_sectors / HL_TUNED(chip, l2_bytes_per_ns);
 }
 
+/* Of a whole step. As hl_add_tapes has it, sectors are written in parts, and loads are waited for.
+ */
+static double tapes_ns_of(const hl_job *job, const hl_plan *plan, double rounds) {
+    const hl_chip *chip = &job->machine.chip;
+    const double ns =
+        (double)hl_taped_bytes(job) / job->machine.processors / HL_TUNED(chip, memory_bytes_per_ns);
+    return job->stencil->forward && ns ? ns + rounds * HL_TUNED(chip, memory_trip_ns)
+                                       : ns * plan->cells[HL_LANES];
+}
+
 /* Its factors were fitted to the times of 60 plans of 16 stencils on Hopper. */
 static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     const hl_chip *chip = &job->machine.chip;
@@ -233,7 +244,8 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
         code += one.instructions;
     }
     const double start_ns = rounds * (self.is_alone ? 8 : 20) * HL_TUNED(chip, launch_ns);
-    return (hl_estimate){start_ns + rounds * plan->steps * step_ns, code, start_ns};
+    step_ns = rounds * step_ns + tapes_ns_of(job, plan, rounds);
+    return (hl_estimate){start_ns + plan->steps * step_ns, code, start_ns};
 }
 
 /* The best way to cut each member into at most `most` tiles, for one box of cells. */

@@ -30,6 +30,33 @@ template <class Place> HIPLET_FN void report_bad_read(hl_bad_read *first, int co
     if (atomicExch(&first->fault, 0ull)) *first = {0, component, {d[0], d[1], d[2]}};
 }
 
+// What a rule saves on its tapes for its own cell, for a kernel that must finish its loads before
+// it stores anything.
+template <class Plan> struct Saves {
+    struct {
+        void *address;
+        u64 bits;
+        int bytes;
+        bool is_written;
+    } tapes[greater(Plan::tapes, 1)];
+
+    template <class T> HIPLET_FN void hold(int tape, T *address, T value, bool is_written) {
+        tapes[tape] = {address, bit_cast<u64>(Pack<T, 8 / sizeof(T)>{{value}}), sizeof(T),
+                       is_written};
+    }
+
+    HIPLET_FN void write() const {
+        HL_FOR (i, 0, Plan::tapes) {
+            if (!tapes[i].is_written) continue;
+            const auto &one = tapes[i];
+            if (one.bytes == 1) *static_cast<u8 *>(one.address) = u8(one.bits);
+            if (one.bytes == 2) *static_cast<u16 *>(one.address) = u16(one.bits);
+            if (one.bytes == 4) *static_cast<u32 *>(one.address) = u32(one.bits);
+            if (one.bytes == 8) *static_cast<u64 *>(one.address) = one.bits;
+        }
+    }
+};
+
 template <class Plan, int Stage, class Read> struct Surroundings {
     using F = Fields<Plan>;
     using Place = Triple<i64>; // as the rule sees one
@@ -39,7 +66,8 @@ template <class Plan, int Stage, class Read> struct Surroundings {
     const Read &read;
     i64 step;
     PlaceOf<Plan> position;
-    bool counts; // false for a cell whose value will be thrown away
+    bool counts;        // false for a cell whose value will be thrown away
+    Saves<Plan> *saves; // null if tapes are written at once
 
     // With constant offsets, the check on them vanishes.
     template <int C> HIPLET_FN Value<C> at(Place d, bool is_used = true) const {
@@ -135,9 +163,9 @@ template <class Plan, int Stage, class Read> struct Surroundings {
 // A cell after one sub-step of the launch's step number `step`. Plan::of<C> takes it apart.
 template <int Stage, class Plan, class Read>
 HIPLET_FN typename Plan::Cell update(const Fields<Plan> &fields, int step, PlaceOf<Plan> position,
-                                     bool counts, const Read &read) {
-    const Surroundings<Plan, Stage, Read> cell = {fields, read, fields.step_number(step), position,
-                                                  counts};
+                                     bool counts, const Read &read, Saves<Plan> *saves = nullptr) {
+    const Surroundings<Plan, Stage, Read> cell = {fields,   read,   fields.step_number(step),
+                                                  position, counts, saves};
     typename Plan::Cell next;
     HL_EACH(c, Plan::components, Plan::template of<c>(next) = cell.template at<c>({}););
     if (counts || !on_host) // where dividing rubbish by zero would trap

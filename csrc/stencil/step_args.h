@@ -11,6 +11,9 @@ enum { HL_PLANES, HL_ROWS, HL_LANES, HL_MEMBERS };
 enum { HL_CONSTANT, HL_NEAREST, HL_WRAP, HL_REFLECT, HL_MIRROR, HL_ODD };
 enum { HL_DIRECT_BITS = 8, HL_DIRECT_BLOCK = 1 << HL_DIRECT_BITS, HL_POINT_BUCKETS = 4096 };
 
+/* The longest column in a region, whose boxes are mostly thin, and too few cells to fill a GPU. */
+enum { HL_REGION_COLUMN = 2 };
+
 /* The columns of a marching kernel that may meet a face: the first, and the last two. They are
  * slower, so their segments are cut into pieces. */
 enum { HL_OUTER_COLUMNS = 3, HL_OUTER_PIECES = 2 };

@@ -55,9 +55,13 @@ template <class Plan, class At, class T, int Number, int Margin, bool InRegion> 
     struct Entry {
         T *address;
         bool is_written;
+        Saves<Plan> *saves;
 
         HIPLET_FN void operator=(T value) const {
-            if (is_written) *address = value;
+            if (saves)
+                saves->hold(Number, address, value, is_written);
+            else if (is_written)
+                *address = value;
         }
     };
 
@@ -83,7 +87,8 @@ template <class Plan, class At, class T, int Number, int Margin, bool InRegion> 
         if constexpr (Plan::is_adjoint)
             return exists ? *address : T(0);
         else
-            return Entry{address, Plan::uses_tapes && exists && (is_own || is_ghost)};
+            return Entry{address, Plan::uses_tapes && exists && (is_own || is_ghost),
+                         is_own && Plan::uses_tapes ? at.saves : nullptr};
     }
 };
 

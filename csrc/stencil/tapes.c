@@ -14,8 +14,7 @@ int64_t hl_tape_bytes(const hl_job *job, int number) {
 
 int64_t hl_taped_bytes(const hl_job *job) {
     int64_t bytes = 0;
-    for (int i = 0; i < job->stencil->tape_count && job->setting->uses_tapes; i++)
-        bytes += hl_tape_bytes(job, i);
+    for (int i = 0; i < hl_used_tapes(job); i++) bytes += hl_tape_bytes(job, i);
     return bytes;
 }
 

@@ -3,6 +3,7 @@
 
 #include "stencil/block.h"
 #include "stencil/submit.h"
+#include "stencil/tapes.h"
 
 enum { MOST_STEPS = 64, SPARE_REGISTERS = 30, MOST_TEMPORARIES = 40 };
 
@@ -41,7 +42,7 @@ static int registers_for(const hl_job *job, const hl_plan *plan) {
         }
         busiest = fmax(busiest, 0.7 * results + fmin(neighbours / 2, MOST_TEMPORARIES));
     }
-    return (int)(held + busiest) + SPARE_REGISTERS;
+    return (int)(held + busiest + 2 * own * hl_used_tapes(job)) + SPARE_REGISTERS;
 }
 
 static int resident_for(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
@@ -132,6 +133,7 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     work.barriers = work.barriers * plan->steps + 1;
     work.trips = 1.5;
     hl_add_transfers(job, plan, &layout, 1, &work);
+    hl_add_tapes(job, plan, plan->steps, &work);
     double read, written;
     hl_step_bytes(job, plan->steps, &read, &written);
     /* The memory rests while a block computes, and serves short pieces of many rows badly. */

@@ -19,6 +19,17 @@
     HIPLET_UNROLL \
     for (int i = (from); i < (to); i++)
 
+// The same for a loop round a rule. NVRTC leaves a long one rolled, and so its arrays in memory,
+// unless it is told the count.
+#ifdef HIPLET_CPU_WAVE
+#define HL_REPEAT(i, count) HL_FOR (i, 0, count)
+#else
+#define HL_PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define HL_REPEAT(i, count) \
+    HL_PRAGMA(unroll(count)) \
+    for (int i = 0; i < (count); i++)
+#endif
+
 // `name` is a constant already, and so can be a template's argument.
 #define HL_EACH(name, count, ...) \
     hiplet::stencil::each<count>([&](auto name##_number) HL_INLINE { \

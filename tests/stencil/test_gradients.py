@@ -121,6 +121,8 @@ def test_a_device_gives_the_cpus_bits_whatever_the_limit(device):
     found, tight = gradient(device=device, memory_limit=whole.bytes - 6 * cells["u"].nbytes)
     assert_array_equal(found, expected)
     assert whole.repeated_steps == 0 < tight.repeated_steps
+    for plan in ("direct", "persistent") if device != "cpu" else ():
+        assert_array_equal(gradient(device=device, plan=plan)[0], expected, err_msg=plan)
 
 
 def test_the_limit_holds_and_changes_no_bit():
