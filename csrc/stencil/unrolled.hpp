@@ -21,7 +21,7 @@
 
 // The same for a loop round a rule. NVRTC leaves a long one rolled, and so its arrays in memory,
 // unless it is told the count.
-#ifdef HIPLET_CPU_WAVE
+#ifndef __CUDA_ARCH__
 #define HL_REPEAT(i, count) HL_FOR (i, 0, count)
 #else
 #define HL_PRAGMA(...) _Pragma(#__VA_ARGS__)
