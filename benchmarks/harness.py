@@ -19,6 +19,7 @@ import hiplet as hl
 HERE = Path(__file__).parent
 CPU_CORES = 2
 LEAST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 5, 101, 0.1
+LEAST_LONG_RUNS, LONG_SECONDS = 3, 0.5  # in all
 
 
 @dataclass
@@ -97,13 +98,18 @@ def require(condition: Any, what: str) -> None:
         raise AssertionError(f"wrong answer: {what}")
 
 
+def are_enough(times: list[float]) -> bool:
+    least = LEAST_LONG_RUNS if sum(times) > LONG_SECONDS else LEAST_RUNS
+    return len(times) >= MOST_RUNS or (len(times) >= least and sum(times) >= ENOUGH_SECONDS)
+
+
 def wall_and_cpu_seconds(
     run: Callable[[], Any], before: Callable[[], object], wait: Callable[[], object]
 ) -> tuple[float, float]:
     """The median by the clock, and the mean on all threads, which some systems count in ticks."""
     times: list[float] = []
     cpu = time.get_clock_info("process_time").resolution  # a geometric mean can't take 0
-    while len(times) < LEAST_RUNS or (len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS):
+    while not are_enough(times):
         before()
         wait()
         cpu_before, began = time.process_time(), time.perf_counter()
