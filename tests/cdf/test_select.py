@@ -108,6 +108,7 @@ def test_quantile_of_extreme_keys():
     assert hl.quantile([2**62 + 1, 2**62 + 3], 1) == 2**62 + 3
     assert hl.quantile(np.array([0, 10], "M8[s]"), 0.3) == np.datetime64(3, "s")
     assert hl.quantile(np.ones(3, "f4"), 0.3).dtype == "f4"
+    assert hl.quantile([1, 4], 0.5, out=np.empty(1)).tolist() == [2.5]
 
 
 @pytest.mark.parametrize(
@@ -117,6 +118,7 @@ def test_quantile_of_extreme_keys():
         (lambda: hl.quantile([1, None], 0.5), TypeError, "null"),
         (lambda: hl.topk([1, 2], 1, out=np.ones(1)), TypeError, "tuple of two"),
         (lambda: hl.quantile([1, 2], np.nan), ValueError, r"range \[0, 1\]"),
+        (lambda: hl.quantile([1, 2], 0.5j), TypeError, "q must be integers or floats"),
         (lambda: hl.quantile([1, 2], 0.5, method="mean"), ValueError, "method must be"),
         (lambda: hl.quantile([[1]], 0.5, (0, -2)), ValueError, "twice"),
         (lambda: hl.quantile([], 0.5), IndexError, "no keys"),

@@ -154,6 +154,7 @@ def test_take_with_extreme_indices(device):
         (lambda: hl.searchsorted([1, 2], 1, sorter=[0]), ValueError, "the keys' shape"),
         (lambda: hl.searchsorted([1, 2], 1, sorter=[0, 2]), ValueError, "out of range"),
         (lambda: hl.unique([["a"]]), TypeError, "not text"),
+        (lambda: hl.searchsorted([1, 2], 1, sorter=[0, -1]), ValueError, "out of range"),
     ],
 )
 def test_refusals(attempt, error, words):

@@ -10,8 +10,9 @@ from .._array import Operand, Output, deliver, is_on_device, operand
 from .._convert import Converted
 from .._device import DeviceLike, choose
 from .._native import check, create, ffi, lib
+from .._view import retyped
 from ._keys import as_column, as_numbers, check_flat
-from ._take import take
+from ._take import take_operands
 from ._times import bounding_ticks, with_even_ticks
 
 
@@ -167,14 +168,17 @@ def searchsorted(
 
 
 def _in_order(keys: Any, sorter: Any, device: DeviceLike) -> Any:
-    order, shape = operand(sorter, device, "sorter"), operand(keys, device, "a").shape
+    source = operand(keys, device, "a")
+    order, shape = operand(sorter, device or source.device, "sorter"), source.shape
     if order.dtype.kind not in "iu" or len(order.shape) != 1:
         raise TypeError(
             f"sorter must be integers in one dimension, not {order.dtype} {order.shape}"
         )
     if order.shape != shape:
         raise ValueError(f"sorter must have the keys' shape, {shape}, not {order.shape}")
+    unsigned = np.dtype(f"u{order.dtype.itemsize}")  # so that none counts from the end
+    places = Operand(retyped(order.view, unsigned), shape, unsigned, order.device, order)
     try:
-        return take(keys, sorter, device=device)
-    except IndexError as error:
-        raise ValueError(f"sorter is out of range: {error}") from None
+        return take_operands(source, places, None, None, "raise", device)
+    except IndexError:
+        raise ValueError(f"sorter is out of range: it must be from 0 to {shape[0] - 1}") from None

@@ -86,7 +86,9 @@ def quantile(
     if method not in _METHODS:
         raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {method!r}")
     source, levels = as_keys(a, device), to_numpy(q, "q")
-    if levels.dtype.kind not in "biuf" or not ((levels >= 0) & (levels <= 1)).all():
+    if levels.dtype.kind not in "biuf":
+        raise TypeError(f"q must be integers or floats, not {levels.dtype}")
+    if not ((levels >= 0) & (levels <= 1)).all():
         raise ValueError("quantiles must be in the range [0, 1]")
     ndim = len(source.shape)
     given = range(ndim) if axis is None else axis if isinstance(axis, tuple | list) else [axis]
@@ -114,4 +116,6 @@ def quantile(
 
     kept = [1 if i in axes else length for i, length in enumerate(source.shape)]
     shape = (*levels.shape, *(kept if keepdims else rows.shape[:-1]))
+    if not shape and getattr(out, "shape", None) == (1,):  # which NumPy takes for a scalar
+        shape = (1,)
     return deliver(result.reshape(shape), out, device, source)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Output, operand
+from .._array import Operand, Output, operand
 from .._device import DeviceLike, choose
 from .._native import check, lib
 from ._keys import along, reshaped
@@ -29,10 +29,17 @@ def take(
     if mode not in _MODES:
         raise ValueError(f"mode must be one of {', '.join(_MODES)}, not {mode!r}")
     source = operand(a, device, "a")
-    source, axis = along(source if source.shape else reshaped(source, (1,)), axis)
-    places, target = operand(indices, device or source.device, "indices"), Output(out, device)
+    places = operand(indices, device or source.device, "indices")
     if places.device is None and (places.dtype.kind == "b" or not places.size):
         places = operand(places.numpy().astype(np.int64))  # an empty list has no dtype
+    return take_operands(source, places, axis, out, mode, device)
+
+
+def take_operands(
+    source: Operand, places: Operand, axis: int | None, out: Any, mode: str, device: DeviceLike
+) -> Any:
+    source, axis = along(source if source.shape else reshaped(source, (1,)), axis)
+    target = Output(out, device)
     shape = (*source.shape[:axis], *places.shape, *source.shape[axis + 1 :])
     home = choose(device, source, places, target, host_bytes=source.nbytes + places.nbytes)
     view = target.view(shape, source.dtype, home, source, places)
