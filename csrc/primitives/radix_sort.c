@@ -9,6 +9,10 @@ enum { GLANCED_KEYS = 1024 };
 /* Blocks for each that a launch over items would have. More only lengthen the scan. */
 enum { BLOCKS_DIVISOR = 2 };
 
+/* A segment's last stretch has a block for each tile that it could hold, so longer ones waste more.
+ */
+enum { MOST_STRETCH_TILES = 16 };
+
 static bool measure(hl_call *call, const hl_sort_task *task, int64_t stride, hl_key_range *range) {
     const hl_range_args a = {task->keys, task->key_order, stride, hl_zeroed(call, hl_u64, 2)};
     hl_u64 extremes[2];
@@ -28,8 +32,11 @@ bool hl_spans_few_bits(hl_call *call, const hl_sort_task *task, hl_key_range *ra
 static int64_t cut_into_stretches(hl_call *call, hl_radix_args *a) {
     const hl_segments *segments = &a->task.segments;
     const int64_t blocks = hl_divide_up(hl_blocks_for(call, segments->keys), BLOCKS_DIVISOR);
-    a->stretch = hl_round_up(hl_divide_up(segments->keys, blocks), HL_RADIX_TILE);
-    if (!segments->offsets) return segments->count * hl_divide_up(segments->length, a->stretch);
+    const int64_t wanted = hl_min(hl_divide_up(segments->keys, blocks), segments->length);
+    a->stretch_tiles = (hl_u32)hl_min(hl_divide_up(wanted, HL_RADIX_TILE), MOST_STRETCH_TILES);
+    a->stretch = (int64_t)a->stretch_tiles * HL_RADIX_TILE;
+    a->stretches_in_row = (hl_u32)hl_divide_up(segments->length, a->stretch);
+    if (!segments->offsets) return segments->count * a->stretches_in_row;
     a->first_stretches = hl_zeroed(call, hl_u64, segments->count + 1);
     hl_launch_over(call, RADIX_SORT, "count_stretches", segments->count, a);
     hl_scan(call, a->first_stretches, segments->count + 1, NULL);
@@ -40,7 +47,8 @@ static void run_pass(hl_call *call, const hl_radix_args *a, int64_t stretches, b
     hl_launch(call, hl_builtin(call, RADIX_SORT, "count_digits"), stretches, HL_BLOCK, 0, a);
     hl_scan(call, a->table, stretches << a->bits, NULL);
     call->committed |= commits;
-    hl_launch(call, hl_builtin(call, RADIX_SORT, "scatter_digits"), stretches, HL_BLOCK, 0, a);
+    hl_launch(call, hl_builtin(call, RADIX_SORT, "scatter_digits"), stretches * a->stretch_tiles,
+              HL_BLOCK, 0, a);
 }
 
 hiplet_status hl_radix_sort(hl_call *call, const hl_sort_task *task, hl_key_range range,
@@ -54,6 +62,7 @@ hiplet_status hl_radix_sort(hl_call *call, const hl_sort_task *task, hl_key_rang
                        .least = range.least};
     const int64_t stretches = cut_into_stretches(call, &a);
     a.table = hl_scratch(call, hl_u64, stretches << a.bits);
+    a.earlier = hl_scratch(call, hl_u32, count / HL_RADIX_TILE << a.bits);
     if (has_two_digits) {
         a.next_codes = hl_scratch(call, hl_u16, count);
         if (task->order) a.indices = hl_scratch(call, hl_u32, count);

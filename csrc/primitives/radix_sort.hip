@@ -5,8 +5,8 @@
 
 using namespace hiplet;
 
-constexpr int most_digits = 1 << HL_DIGIT_BITS, waves = threads_of(HL_BLOCK) / wave_size;
-constexpr int per_thread = HL_RADIX_TILE / threads_of(HL_BLOCK);
+constexpr int most_digits = 1 << HL_DIGIT_BITS, threads = threads_of(HL_BLOCK);
+constexpr int waves = threads / wave_size, per_thread = HL_RADIX_TILE / threads;
 
 HL_KERNEL(measure_range, hl_range_args, HL_BLOCK, 1) {
     u64 most = 0, least = ~0ull;
@@ -27,7 +27,7 @@ HL_KERNEL(count_stretches, hl_radix_args, HL_BLOCK, 1) {
         a.first_stretches[i] = divide_up(span_of(a.task.segments, i).count, a.stretch);
 }
 
-// This block's keys, which are none if it lies past the last segment.
+// It has no keys if its number is past the last segment's.
 struct Stretch {
     i64 segment_from, from, to;
     u64 *table; // the segment's part
@@ -36,22 +36,22 @@ struct Stretch {
     HIPLET_FN u64 &entry(int digit) const { return table[i64(digit) * siblings + number]; }
 };
 
-HIPLET_FN Stretch own_stretch(const hl_radix_args &a) {
+HIPLET_FN Stretch stretch_at(const hl_radix_args &a, u32 number) {
     const hl_segments &segments = a.task.segments;
-    const u32 even = u32(divide_up(segments.length, a.stretch));
+    const u32 even = a.stretches_in_row;
     const i64 segment =
-        !a.first_stretches ? blockIdx.x / even : first_where(i64(0), segments.count, [&](i64 i) {
-            return a.first_stretches[i + 1] > blockIdx.x;
+        !a.first_stretches ? number / even : first_where(i64(0), segments.count, [&](i64 i) {
+            return a.first_stretches[i + 1] > number;
         });
     if (segment == segments.count) return {};
     const i64 first = a.first_stretches ? i64(a.first_stretches[segment]) : segment * even;
     const Span span = span_of(segments, segment);
-    const i64 from = span.from + (blockIdx.x - first) * a.stretch;
+    const i64 from = span.from + (number - first) * a.stretch;
     return {span.from,
             from,
             lesser(from + a.stretch, span.from + span.count),
             a.table + (first << a.bits),
-            u32(blockIdx.x - first),
+            u32(number - first),
             a.first_stretches ? u32(a.first_stretches[segment + 1] - first) : even};
 }
 
@@ -65,43 +65,59 @@ HIPLET_FN u32 digit_of(const hl_radix_args &a, u32 code) {
     return code >> a.shift & ((1u << a.bits) - 1);
 }
 
-// Past `count`, a code is of no key in particular. All loads are in flight before the first is
+// Past `count`, a value is of no key in particular. All loads are in flight before the first is
 // used.
+template <class Word, class Convert>
+HIPLET_FN void load_strided(const Word *words, int count, u32 (&values)[per_thread],
+                            Convert convert) {
+    const int left = count - first_place();
+    decltype(+*words) loaded[per_thread];
+    words += first_place();
+    HIPLET_UNROLL
+    for (int k = 0; k < per_thread; k++)
+        loaded[k] = k * wave_size < left ? words[k * wave_size] : 0;
+    HIPLET_UNROLL
+    for (int k = 0; k < per_thread; k++) values[k] = convert(loaded[k]);
+}
+
 HIPLET_FN void load_codes(const hl_radix_args &a, i64 from, int count, u32 (&codes)[per_thread]) {
-    const auto load = [&](const auto *words, auto encode) {
-        const int left = count - first_place();
-        decltype(+*words) loaded[per_thread];
-        words += from + first_place();
-        HIPLET_UNROLL
-        for (int k = 0; k < per_thread; k++)
-            loaded[k] = k * wave_size < left ? words[k * wave_size] : 0;
-        HIPLET_UNROLL
-        for (int k = 0; k < per_thread; k++) codes[k] = encode(loaded[k]);
-    };
-    if (a.codes) return load(a.codes, [](u32 code) { return code; });
+    if (a.codes) return load_strided(a.codes + from, count, codes, [](u32 code) { return code; });
     with_word(a.task.keys.bits / 8, [&](auto word) {
         using Word = decltype(word);
-        load(static_cast<const Word *>(a.task.keys.data),
-             [&](Word bits) { return u32(encoded(bits, a.task.key_order)) - u32(a.least); });
+        load_strided(
+            static_cast<const Word *>(a.task.keys.data) + from, count, codes,
+            [&](Word bits) { return u32(encoded(bits, a.task.key_order)) - u32(a.least); });
     });
 }
 
+// The counts of a stretch's keys before its tile at `from`, which is not its first. Each such tile
+// follows a whole one, so no two share a row.
+HIPLET_FN u32 *earlier_counts(const hl_radix_args &a, i64 from) {
+    return a.earlier + ((u64(from) / HL_RADIX_TILE - 1) << a.bits);
+}
+
+// A block for each stretch.
 HL_KERNEL(count_digits, hl_radix_args, HL_BLOCK, 4) {
     HL_SHARED u32 counts[most_digits];
-    const Stretch stretch = own_stretch(a);
+    const Stretch stretch = stretch_at(a, blockIdx.x);
     if (!stretch.table) return;
-    for (int digit : block_range(most_digits)) counts[digit] = 0;
-    __syncthreads();
     for (i64 from = stretch.from; from < stretch.to; from += HL_RADIX_TILE) {
         const int count = int(lesser(stretch.to - from, HL_RADIX_TILE));
         u32 codes[per_thread];
         load_codes(a, from, count, codes);
+        for (int digit = threadIdx.x; digit < 1 << a.bits; digit += threads) {
+            if (from == stretch.from)
+                counts[digit] = 0;
+            else
+                earlier_counts(a, from)[digit] = counts[digit];
+        }
+        __syncthreads();
         const int left = count - first_place();
         HIPLET_UNROLL
         for (int k = 0; k < per_thread; k++)
             if (k * wave_size < left) block_add(&counts[digit_of(a, codes[k])], 1);
+        __syncthreads();
     }
-    __syncthreads();
     for (int digit : block_range(1 << a.bits)) stretch.entry(digit) = counts[digit];
 }
 
@@ -129,35 +145,37 @@ struct Ranker {
     }
 
     HIPLET_FN u32 rank_in_any_order(u32 digit, bool is_real) {
-        return is_real ? block_add(&counts[digit], 1) : 0;
+        return block_add(&counts[is_real ? digit : lane()], is_real);
     }
 };
 
 // Calls write(where it goes, code, index) for each key of a tile that is grouped by digit. An item
 // is a code above its place in the tile, and item i of a digit goes to offsets[digit] + i.
 struct GroupedTile {
-    const u32 *items;
+    const u32 *items, *indices; // the second by place, or null in the first pass
     const i64 *offsets;
     i64 from, first_index;
     int count;
 
     template <class Write> HIPLET_FN void each(const hl_radix_args &a, Write write) const {
-        constexpr int batch = serial ? 1 : 4, threads = threads_of(HL_BLOCK); // indices in flight
-        const bool has_indices = a.codes && a.indices, has_high = a.codes && a.high_indices;
+        constexpr int batch = serial ? 1 : 4; // reads in flight
+        const bool has_high = a.codes && a.high_indices;
         HIPLET_ROLLED
         for (int first = threadIdx.x; first < count; first += batch * threads) {
             u32 own[batch], low[batch];
+            i64 at[batch];
             HIPLET_UNROLL
             for (int k = 0; k < batch; k++) {
-                own[k] = items[lesser(first + k * threads, count - 1)];
-                low[k] = has_indices ? (a.indices + from)[own[k] & 0xffff] : own[k] & 0xffff;
+                own[k] = items[first + k * threads];
+                low[k] = indices ? indices[own[k] & 0xffff] : own[k] & 0xffff;
+                at[k] = offsets[digit_of(a, own[k] >> 16)] + first;
             }
             HIPLET_UNROLL
             for (int k = 0; k < batch; k++) {
-                const u32 code = own[k] >> 16, i = first + k * threads;
+                if (first + k * threads >= count) break;
                 const i64 base =
                     has_high ? i64(a.high_indices[from + (own[k] & 0xffff)]) << 32 : first_index;
-                if (int(i) < count) write(offsets[digit_of(a, code)] + i, code, base + low[k]);
+                write(at[k] + k * threads, own[k] >> 16, base + low[k]);
             }
         }
     }
@@ -179,49 +197,46 @@ HIPLET_FN void write_tile(const hl_radix_args &a, i64 segment_from, const Groupe
     });
 }
 
-// Groups each tile by digit in shared memory, so that it is written in runs.
-HL_KERNEL(scatter_digits, hl_radix_args, HL_BLOCK, 4) {
-    HL_SHARED Ranker rankers[waves];
-    HL_SHARED u32 items[HL_RADIX_TILE];
-    HL_SHARED i64 next[most_digits], offsets[most_digits];
-    const Stretch stretch = own_stretch(a);
-    if (!stretch.table) return;
-    Ranker &ranker = rankers[threadIdx.x / wave_size];
-    for (int digit : block_range(most_digits))
-        next[digit] = digit >> a.bits
-                          ? 0
-                          : stretch.segment_from + i64(stretch.entry(digit) - stretch.table[0]);
+// A tile's keys, grouped by digit in shared memory.
+struct Grouper {
+    union {
+        Ranker rankers[waves];
+        u32 indices[HL_RADIX_TILE]; // once those are done with
+    };
+    u32 items[HL_RADIX_TILE], starts[most_digits];
 
-    for (i64 from = stretch.from; from < stretch.to; from += HL_RADIX_TILE) {
-        const int count = int(lesser(stretch.to - from, HL_RADIX_TILE));
-        u32 own[per_thread]; // a code, and later that above its rank
-        load_codes(a, from, count, own);
-        if (!serial && a.codes && a.indices && int(threadIdx.x) * per_thread < count)
-            native::prefetch(a.indices + from + threadIdx.x * per_thread);
+    // A thread's `own` are codes, which this overwrites. rank(ranker, digit,
+    // is_real) counts the keys of that digit that the wave has before this one.
+    template <class Rank>
+    HIPLET_FN void group(const hl_radix_args &a, u32 (&own)[per_thread], int count, Rank rank) {
+        const int place = native::opaque(first_place()), left = count - place;
+        Ranker &ranker = rankers[threadIdx.x / wave_size];
         for (int digit = lane(); digit < most_digits; digit += wave_size)
             ranker.counts[digit] = 0, ranker.holders[digit] = 0;
         Lanes::all().sync();
-        const int place = first_place(), left = count - place;
-        const auto rank_all = [&](auto rank) {
-            HIPLET_UNROLL
-            for (int k = 0; k < per_thread; k++)
-                own[k] = own[k] << 16 | rank(digit_of(a, own[k]), k * wave_size < left);
-        };
-        if (a.codes || a.task.order)
-            rank_all([&](u32 digit, bool is_real) { return ranker.rank(digit, is_real); });
-        else // there is no earlier order to keep
-            rank_all(
-                [&](u32 digit, bool is_real) { return ranker.rank_in_any_order(digit, is_real); });
+        HIPLET_UNROLL
+        for (int k = 0; k < per_thread; k++)
+            own[k] = own[k] << 16 | rank(ranker, digit_of(a, own[k]), k * wave_size < left);
         __syncthreads();
+        counts_to_starts();
+        HIPLET_UNROLL
+        for (int k = 0; k < per_thread; k++) own[k] += ranker.counts[digit_of(a, own[k] >> 16)];
+        HIPLET_UNROLL
+        for (int k = 0; k < per_thread; k++) {
+            const int here = place + k * wave_size;
+            items[k * wave_size < left ? int(own[k] & 0xffff) : here] =
+                (own[k] & 0xffff0000) + here;
+        }
+        __syncthreads();
+    }
 
+    HIPLET_FN void counts_to_starts() {
         u32 carried = 0;
-        for (int digit : block_range(most_digits)) {
+        for (int digit = threadIdx.x; digit < most_digits; digit += threads) {
             u32 total = 0;
             for (const Ranker &of_wave : rankers) total += of_wave.counts[digit];
             const Prefix<u32> prefix = block_scan(total);
-            u32 start = carried + prefix.before;
-            offsets[digit] = next[digit] - start;
-            next[digit] += total;
+            u32 start = starts[digit] = carried + prefix.before;
             for (Ranker &of_wave : rankers) {
                 const u32 size = of_wave.counts[digit];
                 of_wave.counts[digit] = start;
@@ -230,14 +245,46 @@ HL_KERNEL(scatter_digits, hl_radix_args, HL_BLOCK, 4) {
             carried += prefix.total;
         }
         __syncthreads();
-
-        HIPLET_UNROLL
-        for (int k = 0; k < per_thread; k++) {
-            const u32 at = ranker.counts[digit_of(a, own[k] >> 16)] + (own[k] & 0xffff);
-            if (k * wave_size < left) items[at] = (own[k] & 0xffff0000) + place + k * wave_size;
-        }
-        __syncthreads();
-        const i64 first_index = a.codes ? 0 : from - stretch.segment_from;
-        write_tile(a, stretch.segment_from, {items, offsets, from, first_index, count});
     }
+};
+
+// A block for each tile, which it groups so that it is written in runs. Blocks that run at the same
+// time have neighbouring tiles, whose short runs join in L2 to whole lines.
+HL_KERNEL(scatter_digits, hl_radix_args, HL_BLOCK, 4) {
+    HL_SHARED Grouper tile;
+    HL_SHARED i64 offsets[most_digits];
+    const Stretch stretch = stretch_at(a, blockIdx.x / a.stretch_tiles);
+    const i64 from = stretch.from + blockIdx.x % a.stretch_tiles * HL_RADIX_TILE;
+    if (from >= stretch.to) return;
+    const int count = int(lesser(stretch.to - from, HL_RADIX_TILE));
+    const bool has_indices = a.codes && a.indices, keeps_order = a.codes || a.task.order;
+
+    u32 own[per_thread];
+    load_codes(a, from, count, own);
+    if (!serial && has_indices && int(threadIdx.x) * per_thread < count)
+        native::prefetch(a.indices + from + threadIdx.x * per_thread);
+    for (int digit = threadIdx.x; digit < 1 << a.bits; digit += threads)
+        offsets[digit] = stretch.segment_from + i64(stretch.entry(digit) - stretch.table[0]) +
+                         (from == stretch.from ? 0 : earlier_counts(a, from)[digit]);
+
+    if (keeps_order)
+        tile.group(a, own, count, [](Ranker &ranker, u32 digit, bool is_real) {
+            return ranker.rank(digit, is_real);
+        });
+    else
+        tile.group(a, own, count, [](Ranker &ranker, u32 digit, bool is_real) {
+            return ranker.rank_in_any_order(digit, is_real);
+        });
+
+    if (has_indices) {
+        load_strided(a.indices + from, count, own, [](u32 index) { return index; });
+        HIPLET_UNROLL
+        for (int k = 0; k < per_thread; k++) tile.indices[first_place() + k * wave_size] = own[k];
+    }
+    for (int digit = threadIdx.x; digit < 1 << a.bits; digit += threads)
+        offsets[digit] -= tile.starts[digit];
+    __syncthreads();
+    write_tile(a, stretch.segment_from,
+               {tile.items, has_indices ? tile.indices : nullptr, offsets, from,
+                a.codes ? 0 : from - stretch.segment_from, count});
 }

@@ -1,5 +1,5 @@
-/* A block has a stretch of one segment to itself. The table of counts is ordered by segment, digit
- * and stretch, so that one scan of it says where each stretch's keys of each digit go. */
+/* A segment is cut into stretches, and those into tiles. The table of counts is ordered by segment,
+ * digit and stretch, so that one scan of it says where each stretch's keys of each digit go. */
 #ifndef HL_PRIMITIVES_RADIX_SORT_ARGS_H
 #define HL_PRIMITIVES_RADIX_SORT_ARGS_H
 
@@ -19,9 +19,11 @@ typedef struct hl_radix_args {
     hl_u8 *high_indices; /* their bits above 32; null if they have none */
     int shift, bits;     /* of the digit */
     hl_u64 least;
-    hl_i64 stretch;
+    hl_i64 stretch; /* in keys */
+    hl_u32 stretch_tiles, stretches_in_row;
     hl_u64 *first_stretches; /* of each segment and one more, unless they are even rows */
     hl_u64 *table;
+    hl_u32 *earlier; /* for each tile and digit, the count in its stretch's tiles before it */
 } hl_radix_args;
 
 typedef struct hl_range_args {
