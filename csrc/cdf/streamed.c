@@ -1,7 +1,9 @@
 /* Sorts more keys than the device may hold. Chunks are sorted into runs in a spill area. The runs
  * give the keys' exact CDF, which cuts them into parts of a chunk's size however often a key
- * repeats, and each part is sorted into its place. */
+ * repeats, and each part is sorted into its place. In both passes two buffers take turns: one goes
+ * to the host while the other is filled and sorted. */
 #include "cdf/lines.h"
+#include "core/writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,9 +13,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* A chunk and its sort's scratch take 3.5 times its size, and the pool may hand out a seventh more.
- */
-enum { LEAST_LIMIT = 1 << 20, TABLE_BYTES = 128 << 10, CHUNKS_IN_LIMIT = 4 };
+enum { LEAST_LIMIT = 1 << 20, TABLE_BYTES = 128 << 10 };
+
+/* Two chunks and a sort's scratch take 4.5 times the size of one, and the pool may hand out a
+ * seventh more. */
+static const double CHUNKS_IN_LIMIT = 4.5 * 8 / 7;
 
 /* Of a run, as indices in the spill area. The next part ends in [low, high], and `probe` is a try.
  */
@@ -27,7 +31,8 @@ typedef struct streamer {
     int64_t chunk_keys, runs;
     hl_key_order order;
     hiplet_view spill;
-    void *chunk; /* on the device */
+    void *chunk, *last_chunk; /* on the device */
+    hl_writer writer;         /* of the last */
     cursor *cursors;
 } streamer;
 
@@ -65,18 +70,21 @@ static hiplet_status map_spill(const char *folder, hiplet_view *spill) {
     return HIPLET_OK;
 }
 
-/* `overwrites` the keys, after which the call can't be cancelled. */
-static hiplet_status sort_chunk(const streamer *s, const hiplet_view *to, bool overwrites) {
-    const hl_column keys = {s->chunk, to->shape[0], to->dtype.code, to->dtype.bits};
-    HL_TRY(hl_sort(s->call,
-                   &(hl_sort_job){keys, s->chunk, .options = s->options, .expendable = true}));
+/* Sorts the chunk, starts it on its way, and turns to the other buffer. Once that `overwrites` the
+ * keys, the call can't be cancelled. */
+static hiplet_status sort_chunk(streamer *s, const hiplet_view *to, bool overwrites) {
+    void *const chunk = s->chunk;
+    const hl_column keys = {chunk, to->shape[0], to->dtype.code, to->dtype.bits};
+    HL_TRY(
+        hl_sort(s->call, &(hl_sort_job){keys, chunk, .options = s->options, .expendable = true}));
     HL_TRY(hl_wait(s->call));
     s->call->committed |= overwrites;
-    hl_write_view(s->call, s->chunk, to, false);
-    return hl_wait(s->call);
+    s->chunk = s->last_chunk;
+    s->last_chunk = chunk;
+    return hl_start_writing(s->call, &s->writer, chunk, to);
 }
 
-static hiplet_status make_runs(const streamer *s, const hiplet_view *keys) {
+static hiplet_status make_runs(streamer *s, const hiplet_view *keys) {
     for (int64_t run = 0; run < s->runs; run++) {
         const int64_t first = run * s->chunk_keys,
                       count = hl_min(keys->shape[0] - first, s->chunk_keys);
@@ -86,7 +94,7 @@ static hiplet_status make_runs(const streamer *s, const hiplet_view *keys) {
         hl_read_view(s->call, &from, s->chunk, false);
         HL_TRY(sort_chunk(s, &to, false));
     }
-    return HIPLET_OK;
+    return hl_finish_writing(s->call, &s->writer);
 }
 
 static uint64_t spilled_ordinal(const streamer *s, int64_t i) {
@@ -133,7 +141,7 @@ static void cut_runs(const streamer *s, int64_t wanted) {
     }
 }
 
-static hiplet_status sort_parts(const streamer *s, const hiplet_view *out, bool in_place) {
+static hiplet_status sort_parts(streamer *s, const hiplet_view *out, bool in_place) {
     for (int64_t part = 0; part < s->runs; part++) {
         const int64_t first = part * s->chunk_keys;
         const hiplet_view to = slice(out, first, hl_min(out->shape[0] - first, s->chunk_keys));
@@ -161,22 +169,23 @@ static void restore(const streamer *s, const hiplet_view *keys) {
 static hiplet_status stream(streamer *s, const hiplet_view *keys, const char *folder,
                             const hiplet_view *out) {
     const bool in_place = hl_overlap(keys, out);
+    const int64_t chunk_bytes = hl_min(s->chunk_keys, keys->shape[0]) * hl_dtype_bytes(keys->dtype);
     if (!s->runs) return HIPLET_OK;
-    s->chunk = hl_scratch_bytes(s->call, hl_min(s->chunk_keys, keys->shape[0]) *
-                                             hl_dtype_bytes(keys->dtype));
-    s->cursors = hl_host_scratch(s->call, s->runs * (int64_t)sizeof *s->cursors);
-    HL_TRY(s->call->status);
+    s->chunk = hl_scratch_bytes(s->call, chunk_bytes);
     if (s->runs == 1) {
         hl_read_view(s->call, keys, s->chunk, false);
-        return sort_chunk(s, out, in_place);
+        hl_note(s->call, sort_chunk(s, out, in_place));
+        return hl_finish_writing(s->call, &s->writer);
     }
+    s->last_chunk = hl_scratch_bytes(s->call, chunk_bytes);
+    s->cursors = hl_host_scratch(s->call, s->runs * (int64_t)sizeof *s->cursors);
+    HL_TRY(s->call->status);
     HL_TRY(map_spill(folder, &s->spill));
-    hiplet_status status = make_runs(s, keys);
-    if (!status) status = sort_parts(s, out, in_place);
+    if (!hl_note(s->call, make_runs(s, keys))) hl_note(s->call, sort_parts(s, out, in_place));
     hl_wait(s->call);
-    if (status && s->call->committed) restore(s, keys);
+    if (hl_finish_writing(s->call, &s->writer) && s->call->committed) restore(s, keys);
     munmap(s->spill.data, (size_t)hl_bytes_of(&s->spill));
-    return status;
+    return s->call->status;
 }
 
 hiplet_status hiplet_sort_streamed(hiplet_context *context, const hiplet_view *keys,
@@ -193,9 +202,9 @@ hiplet_status hiplet_sort_streamed(hiplet_context *context, const hiplet_view *k
              "memory_limit must be at least 1 MiB, not %" PRId64 " bytes", memory_limit);
     const hiplet_dtype type = keys->dtype;
     hl_call call;
+    const int64_t chunk_bytes = (int64_t)((double)(memory_limit - TABLE_BYTES) / CHUNKS_IN_LIMIT);
     streamer s = {
-        &call, &options,
-        hl_min((memory_limit - TABLE_BYTES) / CHUNKS_IN_LIMIT / hl_dtype_bytes(type), INT32_MAX),
+        &call, &options, hl_min(chunk_bytes / hl_dtype_bytes(type), INT32_MAX),
         .order = hl_order_of(type.code, type.bits, options.descending, options.least_is_missing),
         .spill = hiplet_view_of(NULL, type.code, type.bits, keys->shape[0])};
     s.runs = hl_divide_up(keys->shape[0], s.chunk_keys);

@@ -115,7 +115,8 @@ struct hl_platform {
     hiplet_status (*limits)(hl_device *, void *function, hl_function_limits *);
     int (*resident_blocks)(hl_device *, void *function, int threads, size_t shared_bytes);
 
-    /* Queued on the stream. A copy `aside` instead runs beside the stream, and is waited for. */
+    /* Queued on the stream. A copy `aside` instead runs beside the stream, and is waited for.
+     * On a GPU, one other thread may make such copies while the call's own makes none. */
     hiplet_status (*copy)(hl_device *, void *to, const void *from, size_t, hl_direction,
                           bool aside);
     hiplet_status (*fill)(hl_device *, void *to, uint8_t byte, size_t bytes);

@@ -2,6 +2,7 @@
 #include "platform/gpu/relay.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,7 +20,8 @@ typedef struct gpu {
     int index;
     void *context, *side_stream;
     bool owns_stream;
-    hl_relay relay;
+    hl_relay relays[2];      /* the second is set up only if two threads copy at once */
+    atomic_bool is_relaying; /* by the first */
 } gpu;
 
 hiplet_status hl_gpu_status(const hl_vendor *vendor, int error, const char *doing) {
@@ -148,8 +150,10 @@ void hl_gpu_close(hl_device *device) {
     if (self->context && !hl_gpu_enter(device, &previous)) {
         if (self->owns_stream) self->vendor->call.stream_destroy(device->stream);
         if (self->side_stream) self->vendor->call.stream_destroy(self->side_stream);
-        if (self->relay.pinned) self->vendor->call.host_free(self->relay.pinned);
-        hl_team_destroy(self->relay.team);
+        for (int i = 0; i < HL_COUNT(self->relays); i++) {
+            if (self->relays[i].pinned) self->vendor->call.host_free(self->relays[i].pinned);
+            hl_team_destroy(self->relays[i].team);
+        }
         hl_gpu_leave(device, previous);
         self->vendor->release(self->index);
     }
@@ -228,9 +232,8 @@ static size_t relay_piece_bytes(const hl_device *device) {
     return (size_t)HL_TUNED(&device->chip, relay_piece_kib) << 10;
 }
 
-static hiplet_status copy_by_relay(gpu *self, void *to, const void *from, size_t bytes,
-                                   hl_direction direction, void *stream) {
-    hl_relay *relay = &self->relay;
+static hiplet_status copy_by_relay(gpu *self, hl_relay *relay, void *to, const void *from,
+                                   size_t bytes, hl_direction direction, void *stream) {
     if (!relay->team)
         *relay = (hl_relay){&self->vendor->call, hl_team_create(self->device.host_threads), NULL,
                             relay_piece_bytes(&self->device), RELAY_GRAIN};
@@ -252,8 +255,13 @@ hiplet_status hl_gpu_copy(hl_device *device, void *to, const void *from, size_t 
     void *stream = aside ? self->side_stream : device->stream;
     if (direction != HL_ON_DEVICE && bytes >= relay_piece_bytes(device) &&
         device->host_threads >= RELAY_LEAST_THREADS && vendor->wants_relay &&
-        vendor->wants_relay(direction == HL_TO_DEVICE ? from : to))
-        return copy_by_relay(self, to, from, bytes, direction, stream);
+        vendor->wants_relay(direction == HL_TO_DEVICE ? from : to)) {
+        const bool is_second = atomic_exchange(&self->is_relaying, true);
+        const hiplet_status status =
+            copy_by_relay(self, &self->relays[is_second], to, from, bytes, direction, stream);
+        if (!is_second) self->is_relaying = false;
+        return status;
+    }
     if (direction == HL_TO_DEVICE) HL_TRY(HL_CALL(vendor, to_device, to, from, bytes, stream));
     if (direction == HL_TO_HOST) HL_TRY(HL_CALL(vendor, to_host, to, from, bytes, stream));
     if (direction == HL_ON_DEVICE) HL_TRY(HL_CALL(vendor, on_device, to, from, bytes, stream));
