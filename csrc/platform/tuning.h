@@ -60,7 +60,9 @@ HL_ROW(random_values_per_thread,           32,         32,         32,       32,
  * a 2-byte bucket a key, it is sized so that a processor holds at least two blocks. */
 HL_ROW(sort_leaf_kib,                      48,         48,         24,       24,       48)
 HL_ROW(sort_tile_keys,                   4096,       4096,       4096,     2048,     4096)
-/* Blocks that a processor holds, of 32-bit keys alone. A third of wider items would spill, and
+/* The tile of a large sort with no indices, whose buckets then get longer runs. */
+HL_ROW(sort_long_tile_keys,              8192,       4096,       4096,     2048,     4096)
+/* Leaves that a processor holds, of 32-bit keys alone. A third of wider items would spill, and
  * Turing has threads for only two. */
 HL_ROW(sort_narrow_blocks,                  3,          1,          2,        2,        2)
 /* How many blocks ahead a block prefetches to L2: about as many as the device runs at once. */
@@ -68,7 +70,7 @@ HL_ROW(sort_prefetch_blocks,              256,          0,        128,      256,
 /* The longest segment of wide keys that one block merges. A core does better with a leaf's bins. */
 HL_ROW(sort_short_keys,                  4608,        256,       4608,     4608,     4608)
 /* Up to so many keys in all, merging's few launches beat the sample sort's few passes. */
-HL_ROW(sort_merge_keys,               1 << 19,          0,    1 << 18,  1 << 19,  1 << 18)
+HL_ROW(sort_merge_keys,               1 << 18,          0,    1 << 18,  1 << 19,  1 << 18)
 /* The largest model that a block copies to shared memory. The default one has 40 KiB. */
 HL_ROW(model_shared_kib,                   44,         44,         44,       44,       44)
 

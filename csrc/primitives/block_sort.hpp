@@ -1,27 +1,39 @@
 // Sorts a few thousand keys in shared memory. Between two neighbouring quantiles a CDF is nearly
 // straight, so interpolating spreads the keys over bins of one or two, and a key finds its place
-// by looking at its bin alone.
+// by looking at its bin alone. Where the CDF is not straight, the crowded bins are spread again.
 #ifndef HL_PRIMITIVES_BLOCK_SORT_HPP
 #define HL_PRIMITIVES_BLOCK_SORT_HPP
 
-#include "primitives/bits.hpp"
-#include "primitives/sort_args.h"
+#include "primitives/block_items.hpp"
 
 namespace hiplet {
 
-constexpr int sort_threads = threads_of(HL_SORT_BLOCK);
+// The least and the greatest of some items' keys, and of their indices.
+template <class Key, class Index> struct Extent {
+    Item<Key, Index> least, most;
 
-struct NoIndex {};
-template <class Index> constexpr bool is_index = sizeof(Index) > 1;
+    HIPLET_FN static Extent of_none() {
+        Extent extent = {{Key(-1)}};
+        if constexpr (is_index<Index>) extent.least.index = Index(-1);
+        return extent;
+    }
 
-template <class Key, class Index> struct Item {
-    Key key;
-    Index index;
+    HIPLET_FN void include(Item<Key, Index> item) {
+        least.key = lesser(least.key, item.key);
+        most.key = greater(most.key, item.key);
+        if constexpr (is_index<Index>) {
+            least.index = lesser(least.index, item.index);
+            most.index = greater(most.index, item.index);
+        }
+    }
 
-    HIPLET_FN bool operator<(const Item &other) const {
-        if constexpr (is_index<Index>)
-            if (key == other.key) return index < other.index;
-        return key < other.key;
+    HIPLET_FN void join_wave() {
+        least.key = wave_reduce(least.key, Least());
+        most.key = wave_reduce(most.key, Greatest());
+        if constexpr (is_index<Index>) {
+            least.index = wave_reduce(least.index, Least());
+            most.index = wave_reduce(most.index, Greatest());
+        }
     }
 };
 
@@ -63,12 +75,8 @@ template <class Key, class Index, int Bins> class Binning {
     u32 scale_;
 };
 
-// Needs `Bytes` of dynamic shared memory at most: `capacity` keys, then their indices.
+// Needs `Bytes` of dynamic shared memory at most.
 template <class Key, class Index, int Bytes> class BlockSort {
-    // Two 16-bit counts to a word, and a run of words to each thread.
-    static constexpr int bins = Bytes / 12, runs = HL_SORT_BLOCK;
-    using Counts = Pack<u32, bins / 2 / runs>;
-
   public:
     using Entry = Item<Key, Index>;
     static constexpr int capacity = HL_BLOCK_SORT_CAPACITY(
@@ -80,189 +88,266 @@ template <class Key, class Index, int Bytes> class BlockSort {
     template <class Load, class Prepare, class Emit>
     HIPLET_FN static void run(int count, Key least, Key most, Load load, Prepare prepare,
                               Emit emit) {
-        // The bins' counts, which are then turned into where each bin starts.
-        HL_SHARED Counts words[runs + 1];
-        u32 *const pairs = words[0].at;
-        const u16 *const starts = reinterpret_cast<u16 *>(pairs);
-
-        Entry own[per_thread] = {};
-        u32 place[per_thread]; // the bin, above the rank in it
-        each_own(count, [&](int k, int i) { own[k] = load(i); });
-        for (int i : block_range(runs)) words[i] = {};
+        HL_SHARED Table table;
+        Own own = {};
+        Places places;
+        each_batched<per_thread, per_thread>(count, [&](int k, i64 i, bool is_real) {
+            if (is_real) own[k] = load(i);
+        });
+        table.clear();
         prepare(own);
         const auto bin_of = is_index<Index> || least > most
                                 ? measure(own, count)
                                 : Binning<Key, Index, bins>({least}, {most});
         __syncthreads();
-
-        each_own(count, [&](int k, int) {
-            const u32 bin = bin_of(own[k]), shift = bin % 2 * 16;
-            place[k] = bin << 16 | (block_add(&pairs[bin / 2], 1u << shift) >> shift & 0xffff);
-        });
-        __syncthreads();
-        const bool crowded = counts_to_starts(words);
-        each_own(count,
-                 [&](int k, int) { put(starts[place[k] >> 16] + (place[k] & 0xffff), own[k]); });
-        __syncthreads();
+        const bool crowded =
+            group(table, own, places, count, [&](int k) { return bin_of(own[k]); });
 
         if (bin_of.is_exact() || crowded || serial) {
-            if (!bin_of.is_exact() && crowded && !is_sorted(count)) merge_sort(own, count);
-            if (!bin_of.is_exact() && !crowded && serial) sort_nearly_sorted(count);
-            for (int i : block_range(count)) emit(i, get(i));
+            if (!bin_of.is_exact() && crowded) sort_crowded(table, bin_of, native::opaque(count));
+            if (!bin_of.is_exact() && !crowded && serial) Shared::sort_nearly_sorted(count);
+            HIPLET_ROLLED
+            for (int i : block_range(count)) emit(i, Shared::get(i));
             return;
         }
-        for (int i : block_range(count)) {
-            const Entry item = get(i);
-            const u32 bin = bin_of(item);
-            const int first = starts[bin], last = starts[bin + 1];
-            int rank = first;
-            HIPLET_ROLLED
-            for (int j = first; j < last; j++) {
-                const Entry other = get(j);
-                rank += j < i ? !(item < other) : other < item;
-            }
-            emit(rank, item);
+        HIPLET_ROLLED
+        for (int i = threadIdx.x; i < count; i += sort_threads) {
+            const Entry item = Shared::get(i);
+            emit(table.has_small_bins_at(i) ? rank_among_neighbours(item, i)
+                                            : rank_in_bin(table, bin_of(item), item, i),
+                 item);
         }
     }
 
   private:
-    static constexpr int per_thread = capacity / sort_threads;
+    static constexpr int per_thread = capacity / sort_threads, batch = 4;
+    static constexpr int bins = Bytes / 12, runs = HL_SORT_BLOCK, waves = sort_threads / wave_size;
 
-    // Comparing within bins is quadratic. Past this sum of squares for a thread's bins, merging
-    // is cheaper.
-    static constexpr u32 crowding = 96 * 96;
+    // A small bin has at most `reach` items on either side of each.
+    static constexpr int reach = 3, stripe = 32;
 
-    template <class Visit> HIPLET_FN static void each_own(int count, Visit visit) {
-        each_slot<per_thread, sort_threads>(count, visit);
-    }
+    // Comparing within bins is quadratic. Past this sum of squares for a thread's bins, it is
+    // cheaper to spread those of `crowd` items or more again, and after so many rounds to merge.
+    static constexpr u32 crowding = 96 * 96, crowd = 16;
+    static constexpr int most_rounds = 3;
 
-    HIPLET_FN static Key *keys() { return dynamic_shared<Key>(); }
-    HIPLET_FN static Index *indices() { return reinterpret_cast<Index *>(keys() + capacity); }
+    using Shared = SharedItems<Key, Index, capacity>;
+    using Own = Entry[per_thread];
+    using Places = u32[per_thread]; // an item's bin, above its rank of arrival there
 
-    HIPLET_FN static Entry get(int i) {
-        if constexpr (is_index<Index>)
-            return {keys()[i], indices()[i]};
-        else
-            return {keys()[i]};
-    }
-    HIPLET_FN static void put(int i, Entry item) {
-        keys()[i] = item.key;
-        if constexpr (is_index<Index>) indices()[i] = item.index;
-    }
+    // The bins' counts, which are then turned into where each bin starts.
+    struct Table {
+        using Run = Pack<u32, bins / 2 / runs>; // a thread's, with two 16-bit counts to a word
+        Run words[runs];
+        u32 end, spare[wave_size];                   // the second is where slots with no item count
+        u32 large[divide_up(capacity, 32 * stripe)]; // a bit for each stripe that a large bin meets
 
-    HIPLET_FN static Binning<Key, Index, bins> measure(const Entry (&own)[per_thread], int count) {
-        Entry least = {Key(-1)}, most = {};
-        if constexpr (is_index<Index>) least.index = Index(-1);
-        each_own(count, [&](int k, int) {
-            least.key = lesser(least.key, own[k].key);
-            most.key = greater(most.key, own[k].key);
-            if constexpr (is_index<Index>) {
-                least.index = lesser(least.index, own[k].index);
-                most.index = greater(most.index, own[k].index);
-            }
-        });
-        least.key = block_reduce(least.key, Least());
-        most.key = block_reduce(most.key, Greatest());
-        if constexpr (is_index<Index>) {
-            least.index = block_reduce(least.index, Least());
-            most.index = block_reduce(most.index, Greatest());
+        template <class Visit> HIPLET_FN static void each_run(Visit visit) {
+            each_batched<1, 1>(runs, [&](int, i64 i, bool) { visit(int(i)); });
         }
-        return {least, most};
-    }
 
-    // Returns whether any bins are crowded.
-    HIPLET_FN static bool counts_to_starts(Counts *words) {
-        bool crowded = false;
-        u32 carried = 0;
-        for (int i : block_range(runs)) {
-            Counts run = words[i];
-            u32 sum = 0, squares = 0;
-            HIPLET_UNROLL
-            for (u32 &pair : run.at) {
-                const u32 even = pair & 0xffff, odd = pair >> 16;
-                pair = sum | (sum + even) << 16;
-                sum += even + odd;
-                squares += even * even + odd * odd;
-            }
-            const Prefix<u32> prefix = block_scan(sum);
-            HIPLET_UNROLL
-            for (u32 &pair : run.at) pair += (carried + prefix.before) * 0x10001;
-            words[i] = run;
-            carried += prefix.total;
-            crowded |= squares > crowding;
+        HIPLET_FN void clear() {
+            each_run([&](int i) {
+                words[i] = {};
+                if (i < int(sizeof large / sizeof *large)) large[i] = 0;
+            });
         }
-        if (threadIdx.x == 0) words[runs].at[0] = carried;
-        return __syncthreads_or(crowded);
-    }
 
-    // For one thread. Passes with no branch leave little for the insertion, which mispredicts.
-    HIPLET_FN static void sort_nearly_sorted(int count) {
-        for (int pass = 0; pass < 3; pass++) {
-            Entry carried = get(0);
-            for (int i = 1; i < count; i++) {
-                const Entry next = get(i);
-                const bool swap = next < carried;
-                put(i - 1, swap ? next : carried);
-                carried = swap ? carried : next;
-            }
-            put(count - 1, carried);
+        // Returns the count before.
+        HIPLET_FN u32 add(u32 bin) {
+            const u32 shift = bin % 2 * 16;
+            return block_add(reinterpret_cast<u32 *>(this) + bin / 2, 1u << shift) >> shift &
+                   0xffff;
         }
-        for (int i = 1; i < count; i++) {
-            const Entry item = get(i);
-            int at = i;
-            for (; at && item < get(at - 1); at--) put(at, get(at - 1));
-            put(at, item);
+
+        HIPLET_FN static u32 spare_bin() { return bins + 2 + 2 * lane(); }
+        HIPLET_FN int start(u32 bin) const { return reinterpret_cast<const u16 *>(this)[bin]; }
+        HIPLET_FN int size(u32 bin) const { return start(bin + 1) - start(bin); }
+
+        HIPLET_FN bool has_small_bins_at(u32 i) const {
+            return !(large[i / stripe / 32] >> i / stripe % 32 & 1);
         }
-    }
 
-    HIPLET_FN static bool is_sorted(int count) {
-        bool sorted = true;
-        for (int i : block_range(count - 1)) sorted &= !(get(i + 1) < get(i));
-        return __syncthreads_and(sorted);
-    }
-
-    // Sorts runs of `run_length` in registers, and then merges them pairwise. A thread finds where
-    // its run of the output begins in the two inputs, and merges from there.
-    HIPLET_FN static void merge_sort(Entry (&own)[per_thread], int count) {
-        constexpr int run_length = capacity / HL_SORT_BLOCK;
-        const auto rewrite_runs = [&](auto produce) {
-            for (int run : block_range(divide_up(count, run_length)))
-                produce(run * run_length, own + (serial ? run * run_length : 0));
-            __syncthreads();
-            for (int run : block_range(divide_up(count, run_length))) {
+        // Returns whether any bins are crowded.
+        HIPLET_FN bool counts_to_starts(u32 count) {
+            bool crowded = false;
+            u32 carried = 0;
+            each_run([&](int i) {
+                Run run = words[i];
+                u32 sum = 0, squares = 0, excess = 0;
                 HIPLET_UNROLL
-                for (int k = 0; k < run_length; k++)
-                    put(run * run_length + k, own[serial ? run * run_length + k : k]);
-            }
-            __syncthreads();
-        };
-
-        rewrite_runs([&](int first, Entry *items) {
-            HIPLET_UNROLL
-            for (int k = 0; k < run_length; k++) {
-                items[k] = get(first + k);
-                HIPLET_UNROLL
-                for (int j = k; j > 0; j--) {
-                    const Entry low = items[j - 1], high = items[j];
-                    if (first + k < count && high < low) items[j - 1] = high, items[j] = low;
+                for (u32 &pair : run.at) {
+                    const u32 even = pair & 0xffff, odd = pair >> 16;
+                    excess |= pair + (0x8000 - (reach + 2)) * 0x10001u;
+                    pair = sum | (sum + even) << 16;
+                    sum += even + odd;
+                    squares += even * even + odd * odd;
                 }
-            }
-        });
-        for (int length = run_length; length < count; length *= 2)
-            rewrite_runs([&](int first, Entry *items) {
-                const int skipped = first % (2 * length), left = first - skipped;
-                const int right = lesser(left + length, count), end = lesser(right + length, count);
-                int i = first_where(greater(left, first - (end - right)), lesser(first, right),
-                                    [&](int at) { return get(right + first - at - 1) < get(at); });
-                int j = right + first - i;
+                const Prefix<u32> prefix = block_scan(sum);
+                const u32 first = carried + prefix.before, last = first + sum;
                 HIPLET_UNROLL
-                for (int k = 0; k < run_length; k++) {
-                    const Entry one = get(lesser(i, count - 1)), other = get(lesser(j, count - 1));
-                    const bool from_right = j < end && (i >= right || other < one);
-                    items[k] = from_right ? other : one;
-                    j += from_right, i += !from_right;
+                for (u32 &pair : run.at) pair += first * 0x10001;
+                words[i] = run;
+                carried += prefix.total;
+                crowded |= squares > crowding;
+
+                // The items at the two ends lack neighbours, and so count as in large bins.
+                const bool is_at_end = first < reach || last + reach > count;
+                if (!serial && sum && !crowded && (excess & 0x80008000 || is_at_end)) {
+                    HIPLET_ROLLED
+                    for (u32 at = first / stripe; at * stripe < last; at++)
+                        atomicOr(&large[at / 32], 1u << at % 32);
                 }
             });
+            if (threadIdx.x == 0) end = count;
+            return __syncthreads_or(crowded);
+        }
+    };
+
+    template <class Visit> HIPLET_FN static void each_own(int count, Visit visit) {
+        each_batched<per_thread, 1>(count, [&](int k, i64, bool is_real) {
+            if (is_real) visit(k);
+        });
+    }
+
+    HIPLET_FN static Binning<Key, Index, bins> measure(const Own &own, int count) {
+        HL_SHARED Extent<Key, Index> of_wave[waves];
+        auto extent = Extent<Key, Index>::of_none();
+        each_own(count, [&](int k) { extent.include(own[k]); });
+        extent.join_wave();
+        if (lane() == 0) of_wave[threadIdx.x / wave_size] = extent;
+        __syncthreads();
+        extent = of_wave[lane() % waves];
+        extent.join_wave();
+        return {extent.least, extent.most};
+    }
+
+    // Puts the items in shared memory, in the order of bin_of(slot). The table must be clear.
+    // Returns whether any bins are crowded. Slots with no item go after all those.
+    template <class BinOf>
+    HIPLET_FN static bool group(Table &table, const Own &own, Places &places, int count,
+                                BinOf bin_of) {
+        each_batched<per_thread, batch>(count, [&](int k, i64, bool is_real) {
+            const u32 wanted = bin_of(k), bin = is_real ? wanted : Table::spare_bin();
+            places[k] = native::kept(bin << 16 | table.add(bin));
+        });
+        __syncthreads();
+        const bool crowded = table.counts_to_starts(count);
+        each_batched<per_thread, batch>(count, [&](int k, i64 i, bool is_real) {
+            const int at = position(table, places[k]);
+            Shared::put(is_real ? at : int(i), own[k]);
+        });
+        __syncthreads();
+        return crowded;
+    }
+
+    HIPLET_FN static int position(const Table &table, u32 place) {
+        return table.start(place >> 16) + int(place & 0xffff);
+    }
+
+    // These give the rank of the item at `i`. Looking beyond its bin is harmless, because the bins
+    // are in order, and saves finding out where it ends.
+    HIPLET_FN static int rank_among_neighbours(Entry item, int i) {
+        int rank = i;
+        HIPLET_UNROLL
+        for (int step = 1; step <= reach; step++)
+            rank += int(Shared::get(i + step) < item) - int(item < Shared::get(i - step));
+        return rank;
+    }
+    HIPLET_FN static int rank_in_bin(const Table &table, u32 bin, Entry item, int i) {
+        const int first = table.start(bin), last = table.start(bin + 1);
+        int rank = first;
+        HIPLET_ROLLED
+        for (int j = first; j < last; j++) {
+            const Entry other = Shared::get(j);
+            rank += j < i ? !(item < other) : other < item;
+        }
+        return rank;
+    }
+
+    // The line along which a crowd's ranks rise. It takes the place of the crowd's first keys in
+    // shared memory, since every item is in some thread's registers too.
+    struct Line {
+        Entry least;
+        float slope;
+        u32 has_one_key; // and so it goes by the indices, or with none by arrival
+
+        HIPLET_FN static Line &at(int first) { // at an even key, for its alignment
+            return *reinterpret_cast<Line *>(Shared::keys() + first + first % 2);
+        }
+    };
+
+    // The waves take the bins in turn, because crowds tend to be neighbours.
+    HIPLET_FN static void measure_crowds(const Table &table) {
+        const Lanes all = Lanes::all();
+        HIPLET_ROLLED
+        for (int base = int(threadIdx.x) / wave_size; base < bins; base += sort_threads) {
+            Lanes crowds = all.where(u32(table.size(base + lane() * waves)) >= crowd);
+            for (; crowds.mask; crowds.mask &= crowds.mask - 1) {
+                const int bin = base + crowds.leader() * waves;
+                const int first = table.start(bin), last = table.start(bin + 1);
+                auto extent = Extent<Key, Index>::of_none();
+                for (int i = first + lane(); i < last; i += wave_size)
+                    extent.include(Shared::get(i));
+                extent.join_wave();
+                all.sync();
+                u64 run = extent.most.key - extent.least.key;
+                const bool has_one_key = !run;
+                if constexpr (is_index<Index>)
+                    if (has_one_key) run = extent.most.index - extent.least.index;
+                const float slope = run ? float(last - first - 1) / float(run) : 1;
+                if (lane() == 0) Line::at(first) = {extent.least, slope, has_one_key};
+            }
+        }
+        __syncthreads();
+    }
+
+    // Each step rounds monotonically, so no two items change order.
+    HIPLET_FN static float estimated_rank(const Table &table, Entry item, u32 place) {
+        const int first = table.start(place >> 16), size = table.size(place >> 16);
+        if (u32(size) < crowd) return float(first);
+        const Line line = Line::at(first);
+        if (!line.has_one_key) return float(first) + float(item.key - line.least.key) * line.slope;
+        if constexpr (is_index<Index>)
+            return float(first) + float(item.index - line.least.index) * line.slope;
+        else
+            return float(position(table, place));
+    }
+
+    // Sorts grouped items of which some share crowded bins.
+    // It takes them from shared memory anew, so that the usual case needn't keep them in registers.
+    HIPLET_FN static void sort_crowded(Table &table, const Binning<Key, Index, bins> &bin_of,
+                                       int count) {
+        const float bins_per_rank = float(bins - 1) / float(count);
+        Own own = {};
+        Places places = {};
+        each_batched<per_thread, batch>(count, [&](int k, i64 i, bool is_real) {
+            own[k] = Shared::get(i);
+            const u32 bin = is_real ? bin_of(own[k]) : 0;
+            places[k] = bin << 16 | (u32(i) - table.start(bin));
+        });
+        HIPLET_ROLLED
+        for (int round = 0; round < most_rounds; round++) {
+            if (Shared::is_sorted(count)) return;
+            measure_crowds(table);
+            each_own(count, [&](int k) {
+                places[k] = u32(estimated_rank(table, own[k], places[k]) * bins_per_rank);
+            });
+            __syncthreads();
+            table.clear();
+            __syncthreads();
+            if (group(table, own, places, count, [&](int k) { return places[k]; })) continue;
+
+            if (serial) return Shared::sort_nearly_sorted(count);
+            each_own(count, [&](int k) {
+                places[k] = rank_in_bin(table, places[k] >> 16, own[k], position(table, places[k]));
+            });
+            __syncthreads();
+            each_own(count, [&](int k) { Shared::put(places[k], own[k]); });
+            __syncthreads();
+            return;
+        }
+        if (!Shared::is_sorted(count)) Shared::merge_sort(own, native::opaque(count));
     }
 };
 

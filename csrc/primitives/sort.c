@@ -14,7 +14,7 @@ static const int64_t MAX_KEYS = INT64_C(1) << 33, BATCH_KEYS = INT32_MAX;
 
 /* A queued call gives up some speed so as not to wait. A simulator merges few keys, so that small
  * tests reach the sample sort. */
-enum { QUEUED_MERGE_FACTOR = 8, SIMULATED_MERGE_KEYS = 25000 };
+enum { QUEUED_MERGE_KEYS = 1 << 22, SIMULATED_MERGE_KEYS = 25000 };
 
 /* Below this, a look at the keys' range would add too much to a sort that it doesn't help. */
 enum { MEASURE_FROM = 1 << 21 };
@@ -28,7 +28,7 @@ static int64_t most_merged_keys(const hl_call *call) {
     const int64_t tuned = HL_TUNED(&call->device->chip, sort_merge_keys);
     if (call->capture) return BATCH_KEYS;
     if (hl_is_host(call->context)) return hl_min(tuned, SIMULATED_MERGE_KEYS);
-    return hl_is_queued(call) ? QUEUED_MERGE_FACTOR * tuned : tuned;
+    return hl_is_queued(call) ? QUEUED_MERGE_KEYS : tuned;
 }
 
 void hl_expect_sort(hl_call *call, int64_t count, int key_bytes, bool ordered) {

@@ -17,6 +17,7 @@ enum {
     HL_LEAST_FAN = 4,  /* when split by a sample */
     HL_RANGE_FAN = 16, /* the least when split by range, which is what bounds the depth */
     HL_CELLS_PER_BUCKET = 4,
+    HL_CLASSIFIER_BYTES = HL_MAX_FAN * (8 + 4 * HL_CELLS_PER_BUCKET), /* at most */
     HL_SAMPLE_BYTES = 48 << 10, /* of shared memory, in which a segment's sample is sorted */
     HL_LEAF_FILL = 64,   /* per cent of a leaf aimed for, which leaves room for sampling error */
     HL_COUNT_STRIDE = 8, /* an estimate counts one run of keys in at most this many */
@@ -27,6 +28,11 @@ enum {
 /* The items that a block can sort in so much shared memory. Its registers hold no more than this
  * many of 8 bytes. */
 #define HL_BLOCK_SORT_CAPACITY(bytes, item_bytes) ((bytes) / ((item_bytes) < 8 ? 8 : (item_bytes)))
+
+/* The shared memory in which a block first has its classifier, and then groups its tile. */
+#define HL_STAGE_BYTES(tile_keys, digit_bytes) \
+    ((tile_keys) * (digit_bytes) < HL_CLASSIFIER_BYTES ? +HL_CLASSIFIER_BYTES \
+                                                       : (tile_keys) * (digit_bytes))
 
 /* The buckets for a segment. The fan is even over the levels still to come, with a little more now,
  * because buckets that come out too large can't be made up for later. A sort that one level can
@@ -53,16 +59,25 @@ typedef struct hl_run {
     hl_i64 from, to, count;
 } hl_run;
 
+/* See classifier.hpp. */
+typedef struct hl_cell_map {
+    hl_u64 base;
+    hl_u32 shift, top, scale;
+} hl_cell_map;
+
 typedef struct hl_segment {
     hl_run run;
-    hl_u64 cell_base;
+    hl_cell_map cell_map;
     hl_u32 first_tile, first_bucket;
-    int split, fan, cell_shift;
+    int split, fan;
 } hl_segment;
 
+/* It repeats as much of its segment as a block needs to begin loading. */
 typedef struct hl_tile {
     hl_i64 from;
-    hl_u32 count, segment;
+    hl_u32 segment, first_bucket;
+    hl_u16 count, fan;
+    int split;
 } hl_tile;
 
 typedef struct hl_bucket {
@@ -81,9 +96,9 @@ typedef struct hl_sort_args {
     hl_sort_task task;
     hl_i64 room;
     hl_u64 seed;
-    int raw, by_range, next_by_range, stride;
+    int raw, by_range, next_by_range, stride, tile_keys;
     hl_u32 tile_count, counted_tiles; /* in all, and by one block */
-    hl_level *next;
+    hl_level *next, *report;          /* the second is the host's copy, or null */
     hl_segment *segments, *next_segments;
     hl_tile *tiles;
     hl_bucket *buckets;

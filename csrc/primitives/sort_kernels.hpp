@@ -3,6 +3,7 @@
 #define HL_PRIMITIVES_SORT_KERNELS_HPP
 
 #include "primitives/block_sort.hpp"
+#include "primitives/classifier.hpp"
 #include "primitives/task.hpp"
 
 namespace hiplet {
@@ -16,8 +17,8 @@ template <class Key, class Index> struct Sort {
     using Digit = Choose<(sizeof(Index) > sizeof(Key)), Index, Key>;
     using Sample = BlockSort<Digit, NoIndex, HL_SAMPLE_BYTES>;
 
-    static constexpr int resident = sizeof(Key) == 4 && !indexed ? tuned::sort_narrow_blocks : 2;
-    static constexpr int tile_keys = tuned::sort_tile_keys;
+    static constexpr int resident_leaves =
+        sizeof(Key) == 4 && !indexed ? tuned::sort_narrow_blocks : 2;
 
     // With indices the sort is stable, so keys that compare equal must be equal.
     HIPLET_FN static Key encode(Key bits, const hl_key_order &order) {
@@ -35,9 +36,9 @@ template <class Key, class Index> struct Sort {
     // So few blocks are resident that memory would idle while they compute. Each has L2 fetch the
     // items of one that will start a little later.
     template <class Work>
-    HIPLET_FN static void prefetch_ahead(const hl_sort_args &a, const Work *works) {
+    HIPLET_FN static void prefetch_ahead(const hl_sort_args &a, const Work *works, u32 count) {
         constexpr int distance = tuned::sort_prefetch_blocks, line_items = 128 / sizeof(Key);
-        if (on_host || blockIdx.x + distance >= gridDim.x) return;
+        if (on_host || !distance || blockIdx.x + distance >= count) return;
         const Work &later = works[blockIdx.x + distance];
         const i64 at = later.from + threadIdx.x * line_items;
         if (threadIdx.x * line_items >= later.count) return;
@@ -59,40 +60,6 @@ template <class Key, class Index> struct Sort {
         return item.key;
     }
 
-    // A segment's learned CDF, as a bucket for each digit: the number of splitters not above it.
-    // A table over even cells of the range leaves, as a rule, one of them to compare with.
-    struct alignas(16) Classifier {
-        Digit splitters[HL_MAX_FAN];
-        u32 cells[HL_CELLS_PER_BUCKET *
-                  HL_MAX_FAN]; // the splitters before the cell, and through it
-
-        HIPLET_FN static u32 cell_of(Digit digit, const hl_segment &segment) {
-            const Digit base = Digit(segment.cell_base),
-                        last = HL_CELLS_PER_BUCKET * segment.fan - 1;
-            return digit < base ? 0 : u32(lesser(Digit(digit - base) >> segment.cell_shift, last));
-        }
-
-        HIPLET_FN void fetch(const hl_sort_args &a, const hl_segment &segment) {
-            const u32 *table = a.cells + HL_CELLS_PER_BUCKET * i64(segment.first_bucket);
-            HIPLET_ROLLED
-            for (int i : block_range(segment.fan)) {
-                splitters[i] = Digit(a.splitters[segment.first_bucket + i]);
-                reinterpret_cast<Pack<u32, HL_CELLS_PER_BUCKET> *>(cells)[i] =
-                    reinterpret_cast<const Pack<u32, HL_CELLS_PER_BUCKET> *>(table)[i];
-            }
-        }
-
-        HIPLET_FN u32 bucket_of(Entry item, const hl_segment &segment) const {
-            const Digit digit = digit_of(item, segment.split);
-            const u32 cell = cells[cell_of(digit, segment)];
-            const u32 first = cell & 0xffff, last = cell >> 16;
-            if (last - first > 1)
-                return first_where(first, last, [&](u32 i) { return digit < splitters[i]; });
-            if (serial) return first + ((first < last) & (digit >= splitters[first])); // no branch
-            return first < last && digit >= splitters[first] ? last : first;
-        }
-    };
-
     // Queues a run as a segment of the next level.
     HIPLET_FN static void add_segment(const hl_sort_args &a, hl_run run, int split) {
         const int fan = hl_fan_for(run.count, Leaf::capacity, run.count == a.task.segments.keys,
@@ -100,8 +67,8 @@ template <class Key, class Index> struct Sort {
         atomicAdd(&a.next->keys, u64(run.count));
         a.next_segments[atomicAdd(&a.next->segments, 1u)] = {
             run,
-            0,
-            atomicAdd(&a.next->tiles, u32(divide_up(run.count, tile_keys))),
+            {},
+            atomicAdd(&a.next->tiles, u32(divide_up(run.count, a.tile_keys))),
             atomicAdd(&a.next->buckets, u32(fan)),
             split,
             fan};
@@ -124,9 +91,9 @@ template <class Key, class Index> struct Sort {
         const double stretch = double(segment.run.count) / samples;
         Sample::run(
             samples, 1, 0,
-            [&](int i) {
+            [&](i64 i) {
                 const double jitter = double(u32(scramble(a.seed + segment.run.to + i))) * 0x1p-32;
-                const i64 at = lesser(i64((i + jitter) * stretch), segment.run.count - 1);
+                const i64 at = lesser(i64((int(i) + jitter) * stretch), segment.run.count - 1);
                 return Item<Digit, NoIndex>{
                     digit_of(load(a, segment.run.from + at), segment.split)};
             },
@@ -140,17 +107,33 @@ template <class Key, class Index> struct Sort {
             });
     }
 
+    // Even rows are the first level's segments as they stand, with no launch to list them.
+    HIPLET_FN static hl_segment own_segment(const hl_sort_args &a) {
+        const hl_segments &rows = a.task.segments;
+        if (!a.raw || rows.offsets) return a.segments[blockIdx.x];
+        const i64 from = blockIdx.x * rows.length;
+        const int fan = hl_fan_for(rows.length, Leaf::capacity, rows.count == 1, a.by_range);
+        return {{0, Key(-1), from, from, rows.length},
+                {},
+                blockIdx.x * u32(divide_up(rows.length, a.tile_keys)),
+                blockIdx.x * fan,
+                HL_BY_KEY,
+                fan};
+    }
+
     // A block for each segment: its tiles, its splitters and their table.
     HIPLET_FN static void learn(const hl_sort_args &a) {
         HL_SHARED Digit quantiles[HL_MAX_FAN];
         Digit *const splitters = dynamic_shared<Digit>();
-        hl_segment segment = a.segments[blockIdx.x];
+        if (blockIdx.x == 0 && threadIdx.x == 0) *a.next = {};
+        hl_segment segment = own_segment(a);
         const hl_run run = segment.run;
         const int count = segment.fan - 1;
-        for (i64 t : block_range(divide_up(run.count, tile_keys)))
-            a.tiles[segment.first_tile + t] = {run.from + t * tile_keys,
-                                               u32(lesser(run.count - t * tile_keys, tile_keys)),
-                                               blockIdx.x};
+        for (i64 t : block_range(divide_up(run.count, a.tile_keys)))
+            a.tiles[segment.first_tile + t] = {
+                run.from + t * a.tile_keys, blockIdx.x,
+                segment.first_bucket,       u16(lesser(run.count - t * a.tile_keys, a.tile_keys)),
+                u16(segment.fan),           segment.split};
         if (segment.split == HL_SETTLED) return;
 
         if (a.by_range) {
@@ -171,12 +154,10 @@ template <class Key, class Index> struct Sort {
         __syncthreads();
 
         const int cells = HL_CELLS_PER_BUCKET * segment.fan;
-        segment.cell_base = splitters[0];
-        segment.cell_shift = bit_width(u64(splitters[count - 1] - splitters[0]) / cells);
+        segment.cell_map = cell_map_for(splitters[0], splitters[count - 1], cells);
         const auto before = [&](u32 cell) {
-            return first_where(0, count, [&](int i) {
-                return Classifier::cell_of(splitters[i], segment) >= cell;
-            });
+            return first_where(
+                0, count, [&](int i) { return cell_of(splitters[i], segment.cell_map) >= cell; });
         };
         for (int cell : block_range(cells))
             a.cells[HL_CELLS_PER_BUCKET * i64(segment.first_bucket) + cell] =
@@ -190,20 +171,21 @@ template <class Key, class Index> struct Sort {
     HIPLET_FN static void count(const hl_sort_args &a) {
         constexpr int run_keys = 16;
         const u32 tiles_at_once = a.counted_tiles;
-        HL_SHARED Classifier classifier;
+        HL_SHARED Classifier<Digit> classifier;
         HL_SHARED u32 counts[HL_MAX_FAN];
         for (u32 t = blockIdx.x * tiles_at_once;
              t < lesser((blockIdx.x + 1) * tiles_at_once, a.tile_count);) {
-            const hl_segment segment = a.segments[a.tiles[t].segment];
-            const u32 end = segment.first_tile + u32(divide_up(segment.run.count, tile_keys));
+            const hl_tile tile = a.tiles[t];
+            const hl_segment segment = a.segments[tile.segment];
+            const u32 end = segment.first_tile + u32(divide_up(segment.run.count, a.tile_keys));
             const u32 last = lesser(end, (blockIdx.x + 1) * tiles_at_once);
-            const i64 skipped = i64(t - segment.first_tile) * tile_keys;
-            const int keys = int(lesser(segment.run.count - skipped, i64(last - t) * tile_keys));
+            const i64 skipped = i64(t - segment.first_tile) * a.tile_keys;
+            const int keys = int(lesser(segment.run.count - skipped, i64(last - t) * a.tile_keys));
             t = last;
             if (segment.split == HL_SETTLED) continue;
 
             __syncthreads();
-            classifier.fetch(a, segment);
+            classifier.fetch(a, tile, [] {});
             for (int i : block_range(segment.fan)) counts[i] = 0;
             __syncthreads();
             constexpr int batch = serial ? 1 : 8;
@@ -218,9 +200,11 @@ template <class Key, class Index> struct Sort {
                                            lesser(position(first + k * sort_threads), keys - 1));
                 encode_if_raw(a, items, batch);
                 HIPLET_UNROLL
-                for (int k = 0; k < batch; k++)
-                    if (position(first + k * sort_threads) < keys)
-                        block_add(&counts[classifier.bucket_of(items[k], segment)], 1);
+                for (int k = 0; k < batch; k++) {
+                    if (position(first + k * sort_threads) >= keys) continue;
+                    const Digit digit = digit_of(items[k], segment.split);
+                    block_add(&counts[classifier.bucket_of(segment.cell_map, digit)], 1);
+                }
             }
             __syncthreads();
             for (int i : block_range(segment.fan))
@@ -267,45 +251,71 @@ template <class Key, class Index> struct Sort {
         }
     }
 
+    // Turns a tile's counts into where each bucket's group starts. The groups may lie in any order,
+    // so each wave takes room for its own, and none waits for another.
+    HIPLET_FN static u32 take_room(u32 size, u32 *taken) {
+        const u32 through = wave_scan(size);
+        const u32 base = lane() == wave_size - 1 ? block_add(taken, through) : 0;
+        return Lanes::all().shuffle(base, wave_size - 1) + through - size;
+    }
+
     // A block for each tile: groups its keys by bucket in shared memory, reserves room with one
     // atomic a bucket, and writes each group as a run. A group that doesn't fit goes to the spare
     // tile past the end; the counts come out exact all the same, for a second try.
-    HIPLET_FN static void scatter(const hl_sort_args &a) {
-        constexpr int per_thread = tile_keys / sort_threads,
+    template <int TileKeys> HIPLET_FN static void scatter_tile(const hl_sort_args &a) {
+        constexpr int per_thread = TileKeys / sort_threads,
                       buckets_per_thread = HL_MAX_FAN / sort_threads;
         union Stage {
-            Classifier classifier;
-            Digit grouped[tile_keys];
+            Classifier<Digit> classifier;
+            Digit grouped[TileKeys];
         };
-        HL_SHARED Stage stage;
-        HL_SHARED u16 bucket_at[tile_keys];
-        HL_SHARED u32 counts[HL_MAX_FAN];
+        static_assert(sizeof(Stage) <= HL_STAGE_BYTES(TileKeys, sizeof(Digit)));
+        Stage &stage = *dynamic_shared<Stage>();
+        HL_SHARED u16 bucket_at[TileKeys];
+        HL_SHARED u32 counts[HL_MAX_FAN], taken;
         HL_SHARED i64 offsets[HL_MAX_FAN];
 
         const hl_tile tile = a.tiles[blockIdx.x];
-        const hl_segment segment = a.segments[tile.segment];
+        const hl_segment &segment = a.segments[tile.segment];
         const auto each_own = [&](auto visit) {
-            each_slot<per_thread, sort_threads>(tile.count, visit);
+            each_batched<per_thread, per_thread>(tile.count, visit);
         };
-        if (!indexed && segment.split == HL_SETTLED) {
-            Key *to =
-                static_cast<Key *>(a.task.sorted) + segment.run.to + (tile.from - segment.run.from);
-            each_own([&](int, int i) { to[i] = key_of(Key(segment.run.least), a.task.key_order); });
+        const auto each_real = [&](auto visit) { // with no branch, unless the tile is a last one
+            if (!serial && tile.count == TileKeys)
+                each_own([&](int k, i64 i, bool) { visit(k, i); });
+            else
+                each_own([&](int k, i64 i, bool is_real) {
+                    if (is_real) visit(k, i);
+                });
+        };
+        if (!indexed && tile.split == HL_SETTLED) {
+            const hl_run run = segment.run;
+            Key *to = static_cast<Key *>(a.task.sorted) + run.to + (tile.from - run.from);
+            for (int i : block_range(int(tile.count)))
+                to[i] = key_of(Key(run.least), a.task.key_order);
             return;
         }
 
         Entry own[per_thread] = {};
-        u32 place[per_thread]; // the bucket above the rank in it, and later the place in the tile
-        each_own([&](int k, int i) { own[k] = load(a, tile.from + i); });
-        prefetch_ahead(a, a.tiles);
-        stage.classifier.fetch(a, segment);
-        for (int i : block_range(segment.fan)) counts[i] = 0;
+        u32 place[per_thread]; // the bucket; then that above the rank in it, and then the slot
+        each_real([&](int k, i64 i) { own[k] = load(a, tile.from + i); });
+        const hl_cell_map map = segment.cell_map;
+        stage.classifier.fetch(a, tile, [&] { prefetch_ahead(a, a.tiles, gridDim.x); });
+        each_bucket(tile, [&](int, int i) { counts[i] = 0; });
+        if (threadIdx.x == 0) taken = 0;
         encode_if_raw(a, own, tile.count);
         __syncthreads();
 
-        each_own([&](int k, int) {
-            const u32 bucket = stage.classifier.bucket_of(own[k], segment);
-            place[k] = bucket << 16 | block_add(&counts[bucket], 1);
+        constexpr int most = serial ? 1 : indexed ? 4 : 8; // more would spill
+        constexpr int batch = lesser(most, per_thread);
+        static_assert(per_thread % batch == 0);
+        HIPLET_UNROLL
+        for (int first = 0; first < (serial ? tile.count : per_thread); first += batch)
+            stage.classifier.template classify<batch>(
+                map, [&](int k) { return digit_of(own[first + k], tile.split); }, place + first);
+        each_own([&](int k, i64, bool is_real) {
+            const u32 rank = block_add(&counts[is_real ? place[k] : threadIdx.x], is_real);
+            place[k] = place[k] << 16 | (is_real ? rank : 0);
         });
         __syncthreads();
 
@@ -313,49 +323,50 @@ template <class Key, class Index> struct Sort {
         i64 reserved[buckets_per_thread];
         u32 sizes[buckets_per_thread];
         hl_bucket buckets[buckets_per_thread];
-        const auto each_bucket = [&](auto visit) {
-            each_slot<buckets_per_thread, sort_threads>(segment.fan, visit);
-        };
-        each_bucket([&](int k, int i) {
+        each_bucket(tile, [&](int k, int i) {
             sizes[k] = counts[i];
-            buckets[k] = a.buckets[segment.first_bucket + i];
-            reserved[k] =
-                sizes[k] ? i64(atomicAdd(&a.counts[segment.first_bucket + i], u64(sizes[k]))) : 0;
+            if (sizes[k]) {
+                buckets[k] = a.buckets[tile.first_bucket + i];
+                reserved[k] = i64(atomicAdd(&a.counts[tile.first_bucket + i], u64(sizes[k])));
+            }
             for (u32 j = 0; serial && j < sizes[k]; j += 64 / sizeof(Key))
                 native::prefetch(static_cast<Key *>(a.next_keys) +
                                  lesser(buckets[k].start + reserved[k] + j, a.room));
+            counts[i] = take_room(sizes[k], &taken);
         });
-        scan_buckets(
-            segment.fan, [&](int i) { return counts[i]; },
-            [&](int i, u32 start) { counts[i] = start; });
         __syncthreads();
 
-        each_own([&](int k, int) {
-            const u32 bucket = place[k] >> 16;
-            place[k] = counts[bucket] + (place[k] & 0xffff);
-            stage.grouped[place[k]] = own[k].key;
-            bucket_at[place[k]] = u16(bucket);
+        each_own([&](int k, i64 i, bool is_real) {
+            const u32 start = counts[place[k] >> 16];
+            place[k] += is_real ? start : u32(i);
         });
-        each_bucket([&](int k, int i) {
-            const hl_bucket &bucket = buckets[k];
-            offsets[i] =
-                (reserved[k] + sizes[k] <= bucket.room ? bucket.start + reserved[k] : a.room) -
-                counts[i];
+        each_own([&](int k, i64, bool) {
+            stage.grouped[u16(place[k])] = own[k].key;
+            bucket_at[u16(place[k])] = u16(place[k] >> 16);
+        });
+        each_bucket(tile, [&](int k, int i) {
+            if (!sizes[k]) return;
+            const bool fits = reserved[k] + sizes[k] <= buckets[k].room;
+            offsets[i] = (fits ? buckets[k].start + reserved[k] : a.room) - counts[i];
         });
         __syncthreads();
-        each_own([&](int, int i) {
-            static_cast<Key *>(a.next_keys)[offsets[bucket_at[i]] + i] = Key(stage.grouped[i]);
-        });
+        const auto write_groups = [&](auto *to) {
+            each_real([&](int, i64 i) { (to + i)[offsets[bucket_at[i]]] = stage.grouped[i]; });
+        };
+        write_groups(static_cast<Key *>(a.next_keys));
 
         if constexpr (indexed) {
             __syncthreads();
-            each_own([&](int k, int) { stage.grouped[place[k]] = own[k].index; });
+            each_own([&](int k, i64, bool) { stage.grouped[u16(place[k])] = own[k].index; });
             __syncthreads();
-            each_own([&](int, int i) {
-                static_cast<Index *>(a.next_indices)[offsets[bucket_at[i]] + i] =
-                    Index(stage.grouped[i]);
-            });
+            write_groups(static_cast<Index *>(a.next_indices));
         }
+    }
+
+    HIPLET_FN static void scatter(const hl_sort_args &a) { scatter_tile<tuned::sort_tile_keys>(a); }
+    HIPLET_FN static void scatter_long(const hl_sort_args &a) {
+        if constexpr (!indexed && tuned::sort_long_tile_keys > tuned::sort_tile_keys)
+            scatter_tile<tuned::sort_long_tile_keys>(a);
     }
 
     // A block for each segment: turns its buckets into leaves and the next level's segments.
@@ -392,16 +403,19 @@ template <class Key, class Index> struct Sort {
             static_cast<Key *>(a.task.sorted)[at] = key_of(item.key, a.task.key_order);
     }
 
-    // A block for each leaf.
+    // A block for each leaf that there might be, since the host has yet to hear of them.
     HIPLET_FN static void finish(const hl_sort_args &a) {
         const hl_run run = a.leaves[blockIdx.x];
+        const u32 leaves = a.next->leaves, overflowed = a.next->overflowed;
+        if (a.report && blockIdx.x == 0 && threadIdx.x == 0) *a.report = *a.next;
+        if (overflowed | (blockIdx.x >= leaves)) return;
         const hl_segments &rows = a.task.segments;
         const i64 origin = rows.count == 1 || rows.offsets ? 0 : run.to - run.to % rows.length;
         Leaf::run(
             int(run.count), Key(run.least), Key(run.most),
-            [&](int i) { return load(a, run.from + i); },
+            [&](i64 i) { return load(a, run.from + i); },
             [&](auto &items) {
-                prefetch_ahead(a, a.leaves);
+                prefetch_ahead(a, a.leaves, leaves);
                 encode_if_raw(a, items, int(run.count));
             },
             [&](int rank, Entry item) { write_out(a, run.to + rank, item, origin); });
@@ -411,7 +425,10 @@ template <class Key, class Index> struct Sort {
 } // namespace hiplet
 
 #define HL_SORT_KERNEL(name, blocks) \
-    HL_KERNEL(name, hl_sort_args, HL_SORT_BLOCK, blocks) { Kernels::name(a); }
+    HL_KERNEL(name, hl_sort_args, HL_SORT_BLOCK, blocks) { \
+        hiplet::native::follow_previous_launch(); \
+        Kernels::name(a); \
+    }
 
 #define HL_SORT_KERNELS(Key, Index) \
     using Kernels = hiplet::Sort<Key, Index>; \
@@ -419,8 +436,9 @@ template <class Key, class Index> struct Sort {
     HL_SORT_KERNEL(learn, 1) \
     HL_SORT_KERNEL(count, 2) \
     HL_SORT_KERNEL(lay_out, 1) \
-    HL_SORT_KERNEL(scatter, Kernels::resident) \
+    HL_SORT_KERNEL(scatter, 2) \
+    HL_SORT_KERNEL(scatter_long, 2) \
     HL_SORT_KERNEL(settle, 1) \
-    HL_SORT_KERNEL(finish, Kernels::resident)
+    HL_SORT_KERNEL(finish, Kernels::resident_leaves)
 
 #endif
