@@ -1,9 +1,9 @@
 #include "cdf/index.h"
-#include "cdf/model.h"
+#include "cdf/search.h"
 
 #include <stdlib.h>
 
-static const char INDEX[] = "cdf/index.hip";
+static const char INDEX[] = HL_INDEX_KERNELS;
 
 /* The table takes 1.6% of the keys' memory, and the model at most 2%. Finer slots would save
  * little searching, and push the table out of L2 sooner. */
@@ -22,10 +22,6 @@ struct hiplet_index {
     hl_index_args a;
     hiplet_index_info info;
 };
-
-static const char *search_kernel(const hl_index_args *a) {
-    return a->keys.code == HIPLET_FLOAT ? "search_reals" : "search_integers";
-}
 
 static void put_up_fences(hl_call *call, hiplet_index *index) {
     hl_index_args *a = &index->a;
@@ -54,18 +50,13 @@ static hiplet_status learn(hl_call *call, hiplet_index *index) {
     return call->status;
 }
 
-static void search(hl_call *call, hl_index_args a) {
-    hl_launch_with_model(call, INDEX, search_kernel(&a), &a.model, a.queries.count, &a.model_fits,
-                         &a);
-}
-
 hiplet_status hl_find_places(hl_call *call, hl_column keys, hl_column queries, hl_i64 *places) {
     hiplet_index index = {.a = {.keys = keys, .queries = queries, .out = places}};
     if (queries.count < INDEXED_FROM_QUERIES) {
         hl_launch_over(call, INDEX, "bisect", queries.count, &index.a);
         return call->status;
     }
-    if (!hl_note(call, learn(call, &index))) search(call, index.a);
+    if (!hl_note(call, learn(call, &index))) hl_search_index(call, index.a);
     hl_wait(call);
     hl_pool_give(call->context, &index.memory, NULL);
     return call->status;
@@ -85,7 +76,8 @@ static hiplet_status build(hl_call *call, const hiplet_view *keys, hiplet_index 
         a->keys.data = copy;
     }
 
-    const char *const kernels[] = {search_kernel(a), "check_order", "find_starts", "widest_window"};
+    const char *const kernels[] = {hl_search_kernel(a), "check_order", "find_starts",
+                                   "widest_window"};
     hl_compile_ahead(call, INDEX, kernels, HL_COUNT(kernels));
     const uint64_t fault = hl_find_fault(call, INDEX, "check_order", a->keys.count, &a->fault, a);
     HL_CHECK(fault == HL_NO_FAULT,
@@ -136,7 +128,7 @@ hiplet_status hiplet_index_search(const hiplet_index *index, const hiplet_view *
     a.out = hl_output(&call, out);
     a.right_side = right_side != 0;
     if (a.keys.count)
-        search(&call, a);
+        hl_search_index(&call, a);
     else
         hl_fill(&call, a.out, 0, hl_bytes_of(out));
     return hl_end(&call, HIPLET_OK);

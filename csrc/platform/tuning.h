@@ -71,6 +71,8 @@ HL_ROW(sort_prefetch_blocks,              256,          0,        128,      256,
 HL_ROW(sort_short_keys,                  4608,        256,       4608,     4608,     4608)
 /* Up to so many keys in all, merging's few launches beat the sample sort's few passes. */
 HL_ROW(sort_merge_keys,               1 << 18,          0,    1 << 18,  1 << 19,  1 << 18)
+/* Fewer queries than this are not worth the launches that group them. */
+HL_ROW(search_grouped_queries,        1 << 22,    1 << 18,    1 << 21,  1 << 22,  1 << 21)
 /* The largest model that a block copies to shared memory. The default one has 40 KiB. */
 HL_ROW(model_shared_kib,                   44,         44,         44,       44,       44)
 

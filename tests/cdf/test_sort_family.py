@@ -115,6 +115,27 @@ def test_an_index_refines_crowded_slots(real_device, pattern):
         assert_array_equal(index.searchsorted(queries, side), keys.searchsorted(queries, side))
 
 
+@pytest.mark.parametrize(("key_type", "query_type"), [("i8", "f4"), ("f8", "i4")])
+@pytest.mark.parametrize("simulator", ["sim32", "sim64"])
+def test_many_queries_are_grouped_by_region(simulator, key_type, query_type):
+    rng = np.random.default_rng(6)
+    keys = np.sort(rng.normal(0, 1e7, 100_000).astype(key_type))
+    queries = rng.normal(0, 1e7, 30_001).astype(query_type)
+    queries[:3] = -(2**31), 2**30, np.nan if query_type == "f4" else 0
+    index = hl.cdf.Index(keys, device=simulator)
+    assert_array_equal(index.searchsorted(queries), keys.searchsorted(queries))
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_queries_are_grouped_only_if_there_is_room(has_room):
+    keys, queries = np.arange(2**21) * 3, np.random.default_rng(7).integers(0, 3 * 2**21, 2**19)
+    home = hl.Device("cpu", memory_limit=(2 if has_room else 1) * queries.nbytes)
+    assert_array_equal(
+        hl.cdf.Index(keys, device=home).searchsorted(queries), keys.searchsorted(queries)
+    )
+    assert (home.memory()[1] > queries.nbytes) == has_room
+
+
 @given(
     shape=arrays.array_shapes(max_dims=3, max_side=5),
     index_shape=arrays.array_shapes(min_dims=0, max_dims=2, min_side=0, max_side=3),
