@@ -105,7 +105,7 @@ HL_ROW(block_shared_kib,                  227,         64,         99,       64,
 HL_ROW(instructions_per_ns,               225,         80,        225,      130,      300)
 HL_ROW(shared_words_per_ns,                63,         60,         63,       64,      150)
 HL_ROW(l2_bytes_per_ns,                    64,         40,         50,       64,       80)
-HL_ROW(memory_bytes_per_ns,                22,         10,         10,       14,       16)
+HL_ROW(memory_bytes_per_ns,                22,         14,         10,       14,       16)
 /* How long a wave with a processor to itself takes for ten instructions, a barrier, a load from L2
  * and one from memory; and how long a GPU idles between two launches. */
 HL_ROW(ten_instructions_ns,                 7,          4,          7,       20,        7)
@@ -113,7 +113,7 @@ HL_ROW(barrier_ns,                         88,          0,         88,      120,
 HL_ROW(l2_trip_ns,                        250,          0,        200,      250,      200)
 HL_ROW(memory_trip_ns,                    400,          0,        400,      500,      400)
 HL_ROW(launch_ns,                         950,       5000,       1500,     4000,     4000)
-/* A CPU tile's scratch, which stays in the core's L2. */
+/* How much of a CPU tile's scratch stays in the core's L2. */
 HL_ROW(cpu_tile_kib,                      450,        450,        450,      450,      450)
 /* clang-format on */
 

@@ -71,7 +71,11 @@ template <class Plan, int C> struct Crossing {
 
     HIPLET_FN Value correct(const F &fields, Value found) const {
         constexpr int field = Plan::component(C).field;
-        const auto &halo = fields.a.halo[field];
+        return corrected(fields.a.halo[field], found);
+    }
+
+    // The same, for any field that has these faces and the values `halo` past them.
+    HIPLET_FN Value corrected(const u64 (&halo)[3][2], Value found) const {
         if constexpr (has_constant && !Plan::has_face_values)
             found = (has_odd ? state > 1 : state != 0) ? unpack<Type>(halo[HL_LANES][0]) : found;
         if constexpr (has_constant && Plan::has_face_values)

@@ -1,15 +1,15 @@
-// The CPU's kernel: many steps on a tile and its halo, copied to scratch memory that stays in a
-// core's cache. Each level covers a little less than the last.
+// The CPU's kernel: many steps on a tile and its halo, in scratch memory that stays in a core's
+// cache. A wavefront goes down the tile in sweeps of a few planes. Each level follows the last at
+// the distance that its rule reaches, and covers a little less.
 #ifndef HL_STENCIL_SCRATCH_HPP
 #define HL_STENCIL_SCRATCH_HPP
 
 #include "stencil/points.hpp"
-#include "stencil/rule.hpp"
-#include "stencil/scratch_memory.hpp"
+#include "stencil/scratch_row.hpp"
 
 namespace hiplet::stencil {
 
-// One sub-step of a tile.
+// One sub-step of a sweep.
 template <class Plan, int Stage> class Level {
     using F = Fields<Plan>;
     using Index = IndexOf<Plan>;
@@ -17,44 +17,62 @@ template <class Plan, int Stage> class Level {
     using Memory = ScratchMemory<Plan>;
 
   public:
-    HIPLET_FN explicit Level(Memory tile) : fields(tile.fields), tile(tile) {}
-
-    HIPLET_FN void run() const {
-        HL_EACH(c, Plan::components, tile.template fill_ghosts<c, Stage>(););
-        update_apart(tile);
-        if constexpr (Plan::has_points && Stage + 1 == Plan::stages) apply_points();
+    HIPLET_FN static void run(Memory &tile) {
+        tile.front -= Plan::lag(Stage);
+        if (Stage == 0 && tile.step == 0) HL_EACH(c, Plan::components, tile.template load<c>(););
+        const auto updated = tile.template needed<Stage + 1>();
+        HL_EACH(c, Plan::components, tile.template fill_ghosts<c, Stage>(updated););
+        Level(tile).update(tile.in_sweep(updated));
+        if constexpr (Plan::has_points && Stage + 1 == Plan::stages) {
+            tile.front -= below; // a source must not change a cell that this level has yet to read
+            Level(tile).apply_points();
+        }
     }
 
   private:
-    static constexpr int line = Memory::line;
+    static constexpr int band_rows = 4;
+    static constexpr int below = Plan::stage_reach(Stage, false, HL_PLANES),
+                         above = Plan::stage_reach(Stage, true, HL_PLANES);
     const F &fields;
     const Memory tile;
 
-    // Out of line, the row loop has the registers to itself. No store can alias a copy of the
-    // arguments, so what depends on them alone leaves the loop.
-    HIPLET_COLD static void update_apart(const Memory &tile) {
-        const Arguments<Plan> arguments = tile.fields.a;
-        const F fields = {arguments, tile.fields.member, tile.fields.step};
-        Level({fields, tile.memory, tile.first, tile.step}).update_all();
-    }
+    HIPLET_FN explicit Level(Memory tile) : fields(tile.fields), tile(tile) {}
 
     HIPLET_FN Place position_of(Place at) const {
         return {{fields.in_grid(0, at[0]), fields.in_grid(1, at[1]), fields.in_grid(2, at[2])}};
     }
 
-    HIPLET_FN void update_all() const {
-        tile.template needed<Stage + 1>().each_run([&](Place at, int most) {
-            const Place position = position_of(at);
-            const int count = clear_run<HL_LANES>(position[2], most);
-            if constexpr (Memory::redirects(0) || Memory::redirects(1) || Memory::redirects(2))
-                if (!count || !clear_run<HL_PLANES>(position[0], 1) ||
-                    !clear_run<HL_ROWS>(position[1], 1)) {
-                    update_cell<true>(at, position, 0);
-                    return 1;
-                }
-            update_run(at, position, count);
-            return count;
-        });
+    // A band of a few rows goes through all of the sweep's planes while their neighbours are near.
+    HIPLET_FN void update(const typename Memory::Region &all) const {
+        for (auto band = all; band.from[1] < all.to[1]; band.from[1] = band.to[1]) {
+            band.to[1] = lesser(band.from[1] + band_rows, all.to[1]);
+            for (Index z = all.from[0]; z < all.to[0]; z++) {
+                int planes[below + 1 + above];
+                HL_FOR (d, -below, above + 1)
+                    planes[below + d] = tile.plane_start(z + d) - tile.plane_start(z);
+                band.each_run_in(z, [&](Place at, int most)
+                                        HL_INLINE { return update_run(at, most, planes + below); });
+            }
+        }
+    }
+
+    HIPLET_FN int update_run(Place at, int most, const int *planes) const {
+        const Place position = position_of(at);
+        const Row<Plan, Stage> row(tile, at, position, planes);
+        const int count = clear_run<HL_LANES>(position[2], most);
+        if constexpr (Memory::redirects(0) || Memory::redirects(1) || Memory::redirects(2))
+            if (!count || !clear_run<HL_PLANES>(position[0], 1) ||
+                !clear_run<HL_ROWS>(position[1], 1)) {
+                row.template update_cell<true>(fields, 0);
+                return 1;
+            }
+        if (count >= row.block) {
+            row.update_blocks(fields, int(-at[2] & (Memory::line - 1)), count);
+        } else {
+            HIPLET_ROLLED
+            for (int x = 0; x < count; x++) row.template update_cell<false>(fields, x);
+        }
+        return count;
     }
 
     // How many of `most` cells from `position` on need no read redirected, and cross at most one
@@ -68,63 +86,14 @@ template <class Plan, int Stage> class Level {
         return Plan::wraps(Axis, 0) ? int(lesser(left + fields.shape(Axis), most)) : most;
     }
 
-    // A vector that straddles two cache lines costs double, and a tail of single cells far more.
-    // So a run goes line by line, and its two ends overlap their neighbours.
-    HIPLET_FN void update_run(Place at, Place position, int count) const {
-        if (count < line) {
-            HIPLET_ROLLED
-            for (int x = 0; x < count; x++) update_cell<false>(at, position, x);
-            return;
-        }
-        const auto update_line = [&](i64 from) HL_INLINE {
-            HIPLET_INDEPENDENT
-            HIPLET_ROLLED
-            for (int x = 0; x < line; x++) update_cell<false>(at, position, from + x);
-        };
-        const int second = line - int(at[2] & (line - 1));
-        if constexpr (Plan::is_heavy) { // one copy of the rule, for the sake of the time to compile
-                                        // it
-            for (int x = second - line; x < count; x += line)
-                update_line(clamp(x, 0, count - line));
-        } else {
-            update_line(0);
-            for (i64 x = second; x < count - line; x += line) update_line(x);
-            update_line(count - line);
-        }
-    }
-
-    template <bool NearFace> HIPLET_FN void update_cell(Place at, Place position, i64 x) const {
-        position[2] += Index(x);
-        if (Plan::wraps(HL_LANES, 0) && !Plan::uses_tapes && position[2] >= fields.shape(2))
-            position[2] -= fields.shape(2);
-        const auto read = [&](auto component, Offset d) HL_INLINE {
-            constexpr int c = decltype(component)::value;
-            Crossing<Plan, c> crossing;
-            HL_EACH(axis, 3, {
-                // Ghosts are passed over too, since all the faces of a corner decide its value.
-                if constexpr (NearFace && (Memory::redirects(axis) || Memory::has_ghosts(axis)))
-                    d[axis] = redirect<axis>(
-                        crossing, Span::around(position[axis], fields.shape(axis)), d[axis]);
-            });
-            const auto found = +tile.template cell<c, Stage>(
-                at)[d[0] * Memory::plane + d[1] * Memory::row + d[2] + x];
-            return NearFace ? crossing.correct(fields, found) : found;
-        };
-        const auto next = update<Stage>(fields, tile.step, position, true, read);
-        HL_EACH(c, Plan::components, {
-            if constexpr (Plan::reach(Stage, c).assigned)
-                tile.template cell<c, Stage + 1>(at)[x] = Plan::template of<c>(next);
-        });
-    }
-
     HIPLET_FN void apply_points() const {
         const Points<Plan> points = {fields};
-        tile.template needed<Stage + 1>().each_run([&](Place at, int count) {
+        tile.in_sweep(tile.template needed<Stage + 1>()).each_run([&](Place at, int count) {
             points.each_in_row(position_of(at), count, [&](const hl_point &point, int x) {
                 const Place cell = {{at[0], at[1], at[2] + x}};
                 points.with_component(point, [&](auto component) {
                     constexpr int c = decltype(component)::value;
-                    auto &value = *tile.template cell<c, Stage + 1>(cell);
+                    auto &value = tile.template ring<c, Stage + 1>()[tile.offset_of(cell)];
                     value = points.template apply<c>(
                         point, tile.step, value, tile.own().holds(cell) && points.is_owned(cell));
                 });
@@ -141,16 +110,20 @@ template <class Plan> HIPLET_FN void scratch(const Arguments<Plan> &a) {
     for (i64 number : each_block(tiles * a.members)) {
         Digits digits = {u32(number % tiles)};
         fields.member = u32(number / tiles);
-        ScratchMemory<Plan> tile = {fields, a.scratch + blockIdx.x * a.scratch_bytes};
+        ScratchMemory<Plan> tile = {fields,
+                                    a.scratch + blockIdx.x * a.scratch_bytes + HL_RING_HEADER};
         for (int axis = 2; axis >= 0; axis--)
-            tile.first[axis] = IndexOf<Plan>(digits.next(a.whole.blocks[axis])) * Plan::cells(axis);
+            tile.first[axis] =
+                IndexOf<Plan>(digits.next(a.whole.blocks[axis])) * a.ring.cells[axis];
 
-        HL_EACH(c, Plan::components, tile.template load<c>(););
-        for (; tile.step < a.steps; tile.step++)
-            HL_EACH(stage, Plan::stages, Level<Plan, stage>(tile).run(););
-        HL_EACH(c, Plan::components, {
-            if constexpr (Fields<Plan>::assignments(c) > 0) tile.template store<c>();
-        });
+        tile.begin();
+        do {
+            for (tile.begin_sweep(); tile.step < a.steps; tile.step++)
+                HL_EACH(stage, Plan::stages, Level<Plan, stage>::run(tile););
+            HL_EACH(c, Plan::components, {
+                if constexpr (Fields<Plan>::assignments(c) > 0) tile.template store<c>();
+            });
+        } while (tile.front < tile.own().to[0]);
     }
 }
 

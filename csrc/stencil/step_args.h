@@ -54,6 +54,17 @@ typedef struct hl_extent {
     int lane_bits, row_bits; /* of a thread's number in a block of the direct kernel */
 } hl_extent;
 
+/* Bytes of a block's scratch that come before its rings. */
+enum { HL_RING_HEADER = 128 };
+
+/* A CPU tile, and the ring of planes that it passes through. In cells, unless they count planes. */
+typedef struct hl_ring {
+    int cells[3];
+    int planes, sweep; /* that the ring holds, and that a level updates at a time */
+    int plane, first,
+        copy; /* from plane to plane, to the tile's corner in one, from ring to ring */
+} hl_ring;
+
 /* A kernel's argument is this, followed by the words that fields.hpp describes. */
 typedef struct hl_step_args {
     /* The arrays hold a box of the grid, which as a rule is all of it. */
@@ -79,6 +90,7 @@ typedef struct hl_step_args {
     int segment, margin; /* planes that a marching block produces, and that the first and last do */
     char *scratch;
     hl_i64 scratch_bytes; /* for each block */
+    hl_ring ring;
 } hl_step_args;
 
 #endif

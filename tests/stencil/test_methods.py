@@ -87,6 +87,13 @@ def star_wave(ndim):
     return [{"u": f"c({own}) * ({terms}) / 50 - b({own})", "b": f"u({own})"}], 2
 
 
+def box_wave():
+    """The CPU interleaves the vectors of so long a sum, and writes `u` over `b`."""
+    cells = np.argwhere(np.ones((3, 3, 3))) - 1
+    terms = " + ".join(f"{i} * u({','.join(map(str, at))})" for i, at in enumerate(cells, 1))
+    return [{"u": f"c(0,0,0) * ({terms}) / 400 - b(0,0,0)", "b": "u(0,0,0)"}], 1
+
+
 def check(device, method, ndim, seed, longest, steps, given=None, plan=None):
     draws, rng = random.Random(f"{method} {ndim} {seed}"), np.random.default_rng(seed)
     rules, radius = given or draw_rules(draws, ndim)
@@ -138,6 +145,12 @@ def test_a_random_rule(device, method, ndim):
 def test_a_marching_wave(device, ndim, seed):
     skip_unless_it_has(device, "march")
     check(device, "march", ndim, seed, [(40, 150), (14, 18, 40)][ndim - 2], 6, star_wave(ndim))
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_tile_goes_round_its_ring_plane_by_plane(seed):
+    plan = "scratch steps=3 cells=16x64x128"
+    check("cpu", "scratch", 3, seed, (30, 100, 200), 7, box_wave(), plan)
 
 
 @pytest.mark.slow

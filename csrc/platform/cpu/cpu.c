@@ -43,6 +43,14 @@ static hiplet_status describe(int index, hiplet_device_info *info) {
     return HIPLET_OK;
 }
 
+static int l3_share_bytes(void) {
+#ifdef _SC_LEVEL3_CACHE_SIZE
+    const long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE), threads = sysconf(_SC_NPROCESSORS_ONLN);
+    if (bytes > 0 && threads > 0) return (int)hl_min(bytes / threads, INT32_MAX);
+#endif
+    return 0;
+}
+
 static hiplet_status open_cpu(int index, const hiplet_context_options *options,
                               hl_device **device) {
     cpu *self = calloc(1, sizeof *self + (size_t)options->threads * sizeof(hl_runner *));
@@ -53,6 +61,7 @@ static hiplet_status open_cpu(int index, const hiplet_context_options *options,
     describe(index, &self->device.info);
     self->device.info.processors = options->threads;
     self->device.chip = hl_chip_of(self->device.info.target);
+    if (!index) self->device.chip.l3_share_bytes = l3_share_bytes();
     const char *seed = getenv("HIPLET_SIM_SEED");
     if (index) self->shuffle_seed = seed ? strtoull(seed, NULL, 0) : 1;
     *device = &self->device;
