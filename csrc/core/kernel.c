@@ -172,7 +172,7 @@ hiplet_status hiplet_kernel_launch(hiplet_kernel *kernel, const int64_t grid[3],
     HL_CHECK_TYPE(count == kernel->count, "%s takes %d arguments, not %d", kernel->name,
                   kernel->count, count);
     HL_CHECK(arguments || !count, "arguments is null");
-    hl_shape shape;
+    hl_shape shape = {0};
     HL_TRY(check_shape(kernel->context->device, grid, block, shared_bytes, &shape));
     HL_TRY(check_arguments(kernel, arguments));
     hl_call call;
