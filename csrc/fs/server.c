@@ -8,6 +8,8 @@
 #include <sched.h>
 #include <signal.h>
 
+#include "fs/threads.h"
+
 /* These depend on the host, not on the chip. The ports pin 9 MiB at most. */
 enum {
     MOST_PORTS = 256,
@@ -25,12 +27,15 @@ static const double WORKERS_PER_LOAD = 3, MEASURING_SECONDS = 250e-6, LINGERING_
  * computes between its requests is slowed by no more than about that share. */
 static const double SPINNING_SECONDS = 500e-6, NAP_SHARE = 0.125, LONGEST_NAP_SECONDS = 1e-3;
 
+/* A table's threads sleep for this long after a call, in case another follows. */
+static const double REUSE_SECONDS = 0.02;
+
 static const double TICK_SECONDS = 0.01, EXITING_SECONDS = 1;
 
 typedef struct worker {
     _Alignas(HL_LINE_BYTES) hl_meter meter;
     hl_server *server;
-    pthread_t thread;
+    hl_thread *thread;
 } worker;
 
 struct hl_server { /* NOLINT(*.Padding): what threads write is kept off the lines that they poll */
@@ -49,24 +54,15 @@ struct hl_server { /* NOLINT(*.Padding): what threads write is kept off the line
     bool is_queued, has_outlived;
 
     _Alignas(HL_LINE_BYTES) atomic_int references; /* a stalled worker may outlive the launch */
-    pthread_t watchdog;
+    hl_thread *watchdog;
     pthread_mutex_t lock;
     pthread_cond_t changed;            /* `on_duty` has risen, or the session is stopping */
     double measured_at, busy_seconds;  /* of all the workers, at that time */
     double lingering_since, most_load; /* since then */
 };
 
-static struct timespec from_now(double seconds) {
-    struct timespec when;
-    clock_gettime(CLOCK_REALTIME, &when);
-    when.tv_nsec += (long)(seconds * 1e9);
-    when.tv_sec += when.tv_nsec / 1000000000;
-    when.tv_nsec %= 1000000000;
-    return when;
-}
-
 static void nap(hl_server *self, double seconds) {
-    const struct timespec until = from_now(seconds);
+    const struct timespec until = hl_from_now(seconds);
     pthread_mutex_lock(&self->lock);
     if (!self->session.stopping) pthread_cond_timedwait(&self->changed, &self->lock, &until);
     pthread_mutex_unlock(&self->lock);
@@ -101,11 +97,12 @@ static void watch_for_exit(void) {
     atexit(stop_queued_servers);
 }
 
-static bool start_thread(hl_server *self, pthread_t *thread, void *(*main)(void *),
+static bool start_thread(hl_server *self, hl_thread **thread, void (*main)(void *),
                          void *argument) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (self->is_queued) pthread_once(&once, watch_for_exit);
-    if (pthread_create(thread, NULL, main, argument)) return false;
+    const double lingering_seconds = self->session.service.table ? REUSE_SECONDS : 0;
+    if (!(*thread = hl_thread_start(main, argument, lingering_seconds))) return false;
     queued_threads += self->is_queued;
     return true;
 }
@@ -228,7 +225,7 @@ static void unblock_bus_errors(void) {
 }
 
 /* The first worker is always on duty, and adjusts the number of the others. */
-static void *work(void *argument) {
+static void work(void *argument) {
     worker *self = argument;
     hl_server *server = self->server;
     const int index = (int)(self - server->workers);
@@ -259,7 +256,6 @@ static void *work(void *argument) {
     }
     queued_threads -= server->is_queued;
     release(server);
-    return NULL;
 }
 
 /* ---- The watchdog ---- */
@@ -270,7 +266,7 @@ static bool is_stalled(const worker *one) {
 }
 
 /* It also calls in more workers while the first is held up. */
-static void *watch(void *argument) {
+static void watch(void *argument) {
     hl_server *self = argument;
     while (!self->session.stopping) {
         bool stalled = false;
@@ -288,7 +284,6 @@ static void *watch(void *argument) {
     }
     *self->cancel = 1;
     queued_threads -= self->is_queued;
-    return NULL;
 }
 
 /* ---- Starting and stopping ---- */
@@ -337,13 +332,12 @@ static hiplet_status failure_of(hl_session *session) {
 
 static void dismiss_workers(hl_server *self, hiplet_fs_stats *stats) {
     for (worker *one = self->workers; one < self->workers + self->started; one++) {
-        struct timespec until;
-        int error;
-        do until = from_now(TICK_SECONDS);
-        while ((error = pthread_timedjoin_np(one->thread, NULL, &until)) && !is_stalled(one) &&
+        bool has_finished;
+        do has_finished = hl_thread_has_finished(one->thread, TICK_SECONDS);
+        while (!has_finished && !is_stalled(one) &&
                failure_of(&self->session) != HIPLET_ERROR_CANCELLED);
-        if (error) pthread_detach(one->thread);
-        self->has_outlived |= error != 0;
+        hl_thread_release(one->thread);
+        self->has_outlived |= !has_finished;
         stats->requests += one->meter.requests;
         stats->bytes += one->meter.bytes;
     }
@@ -394,7 +388,8 @@ bool hl_server_has_failed(hl_server *self) { return failure_of(&self->session); 
 hiplet_status hl_server_stop(hl_server *self, hiplet_fs_stats *stats) {
     hl_session *session = &self->session;
     stop_serving(self);
-    pthread_join(self->watchdog, NULL);
+    while (!hl_thread_has_finished(self->watchdog, TICK_SECONDS)) {}
+    hl_thread_release(self->watchdog);
     dismiss_workers(self, stats);
 
     pthread_mutex_lock(&session->lock);
