@@ -64,6 +64,7 @@ class RowsInFiles {
     HIPLET_FN explicit RowsInFiles(const hl_adjacency &adjacency) : adjacency(adjacency) {}
     HIPLET_FN ~RowsInFiles() {
         if (hub_reads_) atomicAdd(adjacency.hubs.reads, hub_reads_);
+        if (bypasses_) atomicAdd(&adjacency.files[HL_ENDS].state->misses, bypasses_);
     }
 
     HIPLET_FN hl_row row(u32 vertex) {
@@ -81,11 +82,12 @@ class RowsInFiles {
         return {};
     }
 
-    HIPLET_FN u32 end(const hl_row &row, i64 arc) {
+    HIPLET_FN u32 end(const hl_row &row, i64 arc, bool is_cached = true) {
         const i64 skipped = hl_words_before_ends(row.degree, adjacency.weighted);
+        bypasses_ += !row.hub && !is_cached && adjacency.files[HL_ENDS].line_count;
         const u32 vertex = row.hub
                                ? from_hub(reinterpret_cast<const u32 *>(row.hub + skipped) + arc)
-                               : read<u32>(HL_ENDS, row.first + arc);
+                               : read<u32>(HL_ENDS, row.first + arc, is_cached);
         if (vertex < adjacency.vertices) return vertex;
         report(adjacency, row.first + arc, HL_ENDS);
         return 0;
@@ -99,7 +101,9 @@ class RowsInFiles {
         return both<u64>([&](int i) HL_INLINE { return cumulative(row, i * row.degree); });
     }
 
-    HIPLET_FN u32 follow(const hl_row &row, i64 arc) { return end(row, arc); }
+    // An arc is seldom drawn twice, so it is not worth a cache line's lock and fences.
+    HIPLET_FN u32 follow(const hl_row &row, i64 arc) { return end(row, arc, false); }
+
     // Only for a CPU, which reads the files' own pages.
     HIPLET_FN void prefetch(u32 vertex) const {
         native::prefetch(ports::address_of(adjacency.files[HL_OFFSETS], vertex));
@@ -109,14 +113,15 @@ class RowsInFiles {
     }
 
     // A compiler that knows the row's size drops the paths for longer ones, which are most of it.
-    template <class T> HIPLET_FN T read(int array, i64 index) const {
+    template <class T> HIPLET_FN T read(int array, i64 index, bool is_cached = true) const {
         FileArray<T> file = {adjacency.files[array]};
         file.handle.row_bytes = sizeof(T);
+        if (!is_cached) file.handle.line_count = 0;
         return file[index];
     }
 
   private:
-    u64 hub_reads_ = 0;
+    u64 hub_reads_ = 0, bypasses_ = 0;
 
     template <class T> HIPLET_FN T from_hub(const T *at) {
         hub_reads_++;
