@@ -86,7 +86,7 @@ def test_the_vertices_of_any_column(labels):
     assert graph.vertices_of(labels[2]).tolist() == [2]
     with pytest.raises(ValueError, match=f"labelled {2**64 - 5}"):
         graph.vertices_of(np.uint64([2**64 - 5]))
-    with pytest.raises(TypeError, match=r"labels must have no null .* index 1"):
+    with pytest.raises(ValueError, match="no vertex labelled None"):
         graph.vertices_of(pl.Series([labels[0], None]))
 
 

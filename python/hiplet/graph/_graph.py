@@ -16,7 +16,7 @@ from .._device import GPU_PLATFORMS, Device, DeviceLike, choose, devices
 from .._native import check, create, ffi, integer, lib, options
 from ._arguments import MOST_VERTICES, check_choices, check_options, edge_column
 from ._folder import c_path, save
-from ._labels import as_text, integer_places, named_places, number
+from ._labels import as_text, integer_places, named_places, number, refuse_null_labels
 from ._sampling import CSR, Allocate, Sampling, c_rows
 
 if TYPE_CHECKING:
@@ -267,6 +267,7 @@ class Graph(Sampling):
         """The place of each label in `ids`. A lone string or integer counts as a list of one."""
         if isinstance(labels, str | bytes | int | np.integer):
             labels = [labels]
+        refuse_null_labels(labels)
         if self._numbered:
             return integer_places(labels, self.num_vertices)
         if self.ids.dtype.kind == "i":

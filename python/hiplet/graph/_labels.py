@@ -104,6 +104,12 @@ def _refuse_label(label: object) -> NoReturn:
     raise ValueError(f"the graph has no vertex labelled {label!r}")
 
 
+def refuse_null_labels(labels: Any) -> None:
+    """A null is one more label that no vertex has."""
+    if is_column(labels) and (column := to_arrow(labels)) is not None and column.null_count:
+        _refuse_label(None)
+
+
 def _as_int64(labels: Any) -> NDArray[np.int64]:
     if is_on_device(labels):
         labels = operand(labels).numpy()
@@ -112,7 +118,7 @@ def _as_int64(labels: Any) -> NDArray[np.int64]:
         if array.ndim == 1 and array.dtype.kind in "iu" and np.can_cast(array.dtype, np.int64):
             return array.astype(np.int64)
         if array.dtype.kind == "b":
-            raise TypeError("labels must not be a mask: numpy.flatnonzero gives its places")
+            raise ValueError("labels must not be a mask: numpy.flatnonzero gives its places")
         labels = array.tolist()
     items = [int(one) if isinstance(one, np.integer) else one for one in labels]
     for one in items:
