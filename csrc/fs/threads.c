@@ -77,7 +77,7 @@ static hl_thread *create(hl_thread wanted) {
 
 hl_thread *hl_thread_start(void (*work)(void *), void *argument, double lingering_seconds) {
     pthread_mutex_lock(&lock);
-    hl_thread *self = idle;
+    hl_thread *self = lingering_seconds > 0 ? idle : NULL;
     if (self) {
         idle = self->next;
         self->work = work, self->argument = argument;
@@ -106,7 +106,7 @@ void hl_thread_release(hl_thread *self) {
     self->is_held = false;
     if (self->is_leaving) {
         pthread_cond_broadcast(&self->changed);
-    } else if (!self->work) {
+    } else if (!self->work && self->lingering_seconds > 0) {
         self->next = idle;
         idle = self;
     }

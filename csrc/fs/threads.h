@@ -9,7 +9,8 @@
 
 typedef struct hl_thread hl_thread;
 
-/* Null if the system refuses. Afterwards, the thread waits `lingering_seconds` for other work. */
+/* Null if the system refuses. Afterwards, the thread waits `lingering_seconds` for other work. One
+ * that doesn't linger is a new one. */
 hl_thread *hl_thread_start(void (*work)(void *), void *argument, double lingering_seconds);
 
 /* Whether the work has returned, or does within `seconds`. */
