@@ -36,6 +36,8 @@ def _is_frame_of_one_column(values: Any) -> bool:
 
 def as_sortable(values: Any, device: DeviceLike, axis: Any = None) -> Operand | Converted:
     """As `as_column`, for a call that needs only the keys' order, and so can take text."""
+    if is_on_device(values):
+        return operand(values, device, name="keys")
     if _is_frame_of_one_column(values) and axis == -1:
         warn(
             "a data frame is ordered within each row, and this one has only one column: "
