@@ -52,6 +52,7 @@ def mpiexec(ranks, device, *arguments):
 
 
 @needs_mpi
+@pytest.mark.slow
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4])
 def test_on_ranks(real_device, ranks):
     output = mpiexec(ranks, real_device, "-m", "pytest", CHECKS)
