@@ -150,7 +150,9 @@ struct RowRequest {
     HIPLET_FN bool from_cache(const ports::Line &line, i64 bytes) const {
         Lanes::all().sync();
         copy_rows(wanted && line.holds_row(), to, line.data, bytes);
-        return wanted && line.holds_row() && line.is_unchanged();
+        const bool hit = wanted && line.holds_row() && line.is_unchanged();
+        if (hit) line.count_use();
+        return hit;
     }
 
     HIPLET_FN bool from_host(const hiplet_file_array_handle &table, bool asks) const {
@@ -221,7 +223,7 @@ HL_KERNEL(take_by_port, hl_table_args, HL_TABLE_BLOCK, 1) {
         }
         const ports::Line line(table, request.row); // which an earlier miss may have filled
         const bool hit = request.from_cache(line, table.row_bytes);
-        const bool fills = request.from_host(table, request.wanted && !hit) && line.try_lock();
+        const bool fills = request.from_host(table, request.wanted && !hit) && line.try_evict();
         Lanes::all().sync();
         copy_rows(fills, line.data, request.to, table.row_bytes);
         if (fills) line.unlock(true);

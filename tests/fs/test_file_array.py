@@ -3,6 +3,7 @@
 import gzip
 import os
 import pickle
+import time
 
 import numpy as np
 import pytest
@@ -240,6 +241,22 @@ def test_stats(device, saved):
             break
     assert table.stats.hits == 50
     assert table.stats.requests == table.stats.misses
+
+
+def test_a_popular_row_outlasts_three_that_want_its_line(device, saved):
+    if device == "cpu":
+        pytest.skip("the CPU reads the mapping itself")
+    table = FileArray(saved(np.arange(1000)), cache_bytes=160, device=device)  # ten lines
+
+    def hits(row):
+        before = table.stats.hits
+        assert table.take([row]) == [row]
+        return table.stats.hits - before
+
+    time.sleep(0.05)  # until the file is old enough for its times to be trusted
+    assert [hits(7) for _ in range(6)] == [0, 1, 1, 1, 1, 1]
+    assert [hits(row) for row in (17, 27, 37, 7)] == [0, 0, 0, 1]
+    assert [hits(row) for row in (17, 17, 17, 7)] == [0, 0, 1, 0]
 
 
 def test_it_pickles_by_path(saved):

@@ -7,8 +7,9 @@
 
 namespace hiplet::ports {
 
-// A row's one possible place in the cache. Its tag holds a lock bit, a version, and which of the
-// rows that share it is there. Readers check the tag before and after; nobody ever waits for it.
+// A row's one possible place in the cache. Its tag holds a lock bit, a version, a count of uses,
+// and which of the rows that share it is there. Readers check the tag before and after; nobody ever
+// waits for it.
 class Line {
   public:
     template <class Cache> HIPLET_FN Line(const Cache &cache, i64 row) {
@@ -20,12 +21,12 @@ class Line {
         __threadfence();
     }
 
-    HIPLET_FN bool holds_row() const { return (seen & ~versions) == name; }
+    HIPLET_FN bool holds_row() const { return (seen & ~(versions | uses)) == name; }
 
     // Whether what has been read from `data` since is good.
     HIPLET_FN bool is_unchanged() const {
         __threadfence();
-        return load_fresh(tag) == seen;
+        return (load_fresh(tag) | uses) == (seen | uses);
     }
 
     HIPLET_FN bool read(void *to, i64 skip, i64 bytes) const {
@@ -39,6 +40,17 @@ class Line {
         return locked;
     }
 
+    // Each use, up to three, turns away one of the rows that would replace this one. So a popular
+    // row outlasts the many that are seen once.
+    HIPLET_FN void count_use() const {
+        if ((seen & uses) != uses) atomicCAS(tag, seen, seen + one_use);
+    }
+    HIPLET_FN bool try_evict() const {
+        if (!(seen & uses)) return try_lock();
+        if (!(seen & lock)) atomicCAS(tag, seen, seen - one_use);
+        return false;
+    }
+
     HIPLET_FN void unlock(bool filled) const {
         __threadfence();
         store_fresh(tag, (filled ? name : 0) | ((seen + 2) & versions));
@@ -47,7 +59,7 @@ class Line {
     char *data;
 
   private:
-    static constexpr u64 lock = 1, versions = 0xfffffffe;
+    static constexpr u64 lock = 1, one_use = 1 << 30, versions = one_use - 2, uses = 3 * one_use;
     u64 *tag, name, seen;
 };
 
