@@ -136,7 +136,9 @@ template <class Rows> HIPLET_FN void draw(const hl_hop_args &a, Rows &&rows) {
 
     RandomOrder order;
     i64 parent = -1;
-    for (i64 i : grid_range(a.children.count)) {
+    for (i64 i : grid_range(divide_up(a.children.count, wave_size) * wave_size)) {
+        const Lanes lanes = Lanes::all().where(i < a.children.count);
+        if (i >= a.children.count) continue;
         const auto ends_after = [&](i64 one) { return first_draw_of(parents, one + 1) > i; };
         if (!serial || parent < 0) parent = first_where(i64(0), parents.count - 1, ends_after);
         while (serial && parent < parents.count - 1 && !ends_after(parent)) parent++;
@@ -148,6 +150,7 @@ template <class Rows> HIPLET_FN void draw(const hl_hop_args &a, Rows &&rows) {
                             ? Intervals<Rows>(rows, row, a.weighted).draw(bits_for(a, node, k))
                         : a.weighted ? a.edges[i].arc
                                      : order(a, node, row.degree, k);
+        lanes.sync(); // lanes that came to a file apart would take a port each
         a.edges[i] = {serial ? 0 : rows.follow(row, arc), u32(node), row.first + arc};
         if (!serial) firsts.insert(a.edges[i].source, u32(a.children.known + i));
     }
