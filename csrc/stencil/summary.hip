@@ -44,8 +44,7 @@ template <class Wide> struct Reducer {
         return kind == HL_SUM ? a + b : (kind == HL_MAX ? b > a : b < a) || b != b ? b : a;
     }
 
-    // Each of `parts` has items 0 .. count - 1, which item(part, i) gives. Thread 0 gets the
-    // result.
+    // Each of `parts` has items 0 .. count - 1, which item(part, i) gives.
     template <class Item> HIPLET_FN Wide over(int parts, i64 count, Item item, Wide *shared) const {
         const Wide neutral = kind == HL_SUM ? 0 : item(0, 0);
         if constexpr (serial) {
@@ -61,11 +60,12 @@ template <class Wide> struct Reducer {
                     (*this)(own, item(part, i));
             shared[threadIdx.x] = own;
         }
-        for (int half = HL_BLOCK / 2; half; half /= 2) {
-            __syncthreads();
+        __syncthreads();
+        for (int half = HL_BLOCK / 2; half > 1; half /= 2) {
             for (int t : block_range(half)) shared[t] = (*this)(shared[t], shared[t + half]);
+            __syncthreads();
         }
-        return threadIdx.x == 0 ? shared[0] : neutral;
+        return (*this)(shared[0], shared[1]);
     }
 };
 
