@@ -95,11 +95,6 @@ HL_ROW(gather_piece_degree,                16,          8,         16,       16,
 HL_ROW(pull_small_row_arcs,                24,         24,         24,       24,       24)
 HL_ROW(push_batch_blocks,                   4,          1,          4,        4,        4)
 
-/* ---- Sampling ---- */
-/* Whether a thread that searches a graph's files gets a wave to itself. On an H200, node2vec never
- * finished with a wave of such threads. AMD's lanes move in lockstep, and can't drift apart. */
-HL_ROW(searches_files_alone,                1,          0,          1,        0,        0)
-
 /* ---- Stencils ---- */
 /* These feed the model that ranks a stencil's kernels. A wrong one costs a long run little, since
  * that times the best few. First, a typical chip again. */

@@ -150,7 +150,7 @@ template <class Rows> HIPLET_FN void draw(const hl_hop_args &a, Rows &&rows) {
                             ? Intervals<Rows>(rows, row, a.weighted).draw(bits_for(a, node, k))
                         : a.weighted ? a.edges[i].arc
                                      : order(a, node, row.degree, k);
-        lanes.sync(); // lanes that came to a file apart would take a port each
+        rows.regroup(lanes);
         a.edges[i] = {serial ? 0 : rows.follow(row, arc), u32(node), row.first + arc};
         if (!serial) firsts.insert(a.edges[i].source, u32(a.children.known + i));
     }

@@ -60,16 +60,11 @@ void hl_launch_over_rows(hl_call *call, const hl_row_kernel *kernel, const hl_ad
     /* On the CPU each item costs cache misses, so even a few are worth sharing among the cores. */
     int64_t blocks =
         call->device->serial ? hl_divide_up(count, SERIAL_BLOCK_ITEMS) : hl_blocks_for(call, count);
-    int threads = HL_BLOCK;
-    if (ports && kernel->searches && HL_TUNED(&call->device->chip, searches_files_alone)) {
-        blocks = hl_min(count, ports * WAVES_PER_PORT);
-        threads = 1;
-    } else if (ports && !call->device->serial) {
+    if (ports && !call->device->serial)
         blocks = hl_min(
             blocks, hl_divide_up(ports * WAVES_PER_PORT * call->device->info.wave_size, HL_BLOCK));
-    }
     const char *name = g->offsets ? kernel->in_memory : kernel->in_files;
-    hl_launch(call, hl_builtin(call, kernel->file, name), blocks, threads, 0, arguments);
+    hl_launch(call, hl_builtin(call, kernel->file, name), blocks, HL_BLOCK, 0, arguments);
 }
 
 hiplet_status hl_report_row_fault(hl_call *call, const hiplet_adjacency *adjacency, uint64_t fault,

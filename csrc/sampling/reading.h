@@ -20,7 +20,6 @@ hl_adjacency hl_adjacency_with(const hiplet_adjacency *, const hiplet_file_array
 /* hl_launch_over for a kernel that reads rows, and has a twin for those in files. */
 typedef struct hl_row_kernel {
     const char *file, *in_memory, *in_files;
-    bool searches; /* its lanes read in deeply nested loops of unlike lengths */
 } hl_row_kernel;
 void hl_launch_over_rows(hl_call *, const hl_row_kernel *, const hl_adjacency *, int64_t count,
                          const void *arguments);

@@ -50,6 +50,8 @@ struct RowsInMemory {
         return load_once(adjacency.ends + row.first + arc);
     }
 
+    HIPLET_FN void regroup(Lanes) const {}
+
     HIPLET_FN void prefetch(u32 vertex) const { native::prefetch(adjacency.offsets + vertex); }
     HIPLET_FN void prefetch(const hl_row &row, i64 arc) const {
         native::prefetch(adjacency.ends + row.first + arc);
@@ -103,6 +105,9 @@ class RowsInFiles {
 
     // An arc is seldom drawn twice, so it is not worth a cache line's lock and fences.
     HIPLET_FN u32 follow(const hl_row &row, i64 arc) { return end(row, arc, false); }
+
+    // Lanes that came to a file apart would take a port each.
+    HIPLET_FN void regroup(Lanes lanes) const { lanes.sync(); }
 
     // Only for a CPU, which reads the files' own pages.
     HIPLET_FN void prefetch(u32 vertex) const {

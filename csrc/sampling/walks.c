@@ -6,7 +6,7 @@
 
 static const char WALKS[] = "sampling/walks.hip";
 static const hl_row_kernel first_order = {WALKS, "walk_in_memory", "walk_in_files"};
-static const hl_row_kernel second_order = {WALKS, "node2vec_in_memory", "node2vec_in_files", true};
+static const hl_row_kernel second_order = {WALKS, "node2vec_in_memory", "node2vec_in_files"};
 static const hiplet_walk_options defaults = {sizeof defaults, .p = 1, .q = 1};
 
 /* A launch's share, so that it ends within a second or so. A step that searches, or that reads

@@ -126,14 +126,6 @@ template <bool Biased, class Rows> struct Walker : hl_walker {
     }
 };
 
-HIPLET_FN void store(const hl_walk_args &a, i64 walker, i64 column, i32 vertex) {
-    const i64 place = walker * a.columns + column;
-    if (a.walk_bits == 64)
-        static_cast<i64 *>(a.walks)[place] = vertex;
-    else
-        static_cast<i32 *>(a.walks)[place] = vertex;
-}
-
 // A lane has one walker, and a core interleaves several, so that their cache misses overlap. Either
 // way they fill a tile of columns, which goes out in whole lines.
 template <bool Biased, class Rows> HIPLET_FN void walk(const hl_walk_args &a, Rows &&rows) {
@@ -153,8 +145,10 @@ template <bool Biased, class Rows> HIPLET_FN void walk(const hl_walk_args &a, Ro
             const int width = int(lesser(a.last_column - left, HL_WALK_TILE));
             for (int column = 0; column < width; column++) {
                 if (const i64 step = left + column - 1; step >= 0) {
+                    rows.regroup(Lanes::all());
                     for (int k = 0; k < owned; k++)
                         walkers[k].choose(a, rows, {a.generator, own + k, step});
+                    rows.regroup(Lanes::all());
                     for (int k = 0; k < owned; k++) walkers[k].move(rows);
                 }
                 for (int k = 0; k < owned; k++) tile[lane() + k][column] = walkers[k].at;
@@ -162,32 +156,17 @@ template <bool Biased, class Rows> HIPLET_FN void walk(const hl_walk_args &a, Ro
             Lanes::all().sync();
             for (int cell = lane(); cell < count * HL_WALK_TILE; cell += wave_size) {
                 const int k = cell / HL_WALK_TILE, column = cell % HL_WALK_TILE;
-                if (column < width) store(a, first + k, left + column, tile[k][column]);
+                if (column >= width) continue;
+                const i64 place = (first + k) * a.columns + left + column;
+                if (a.walk_bits == 64)
+                    static_cast<i64 *>(a.walks)[place] = tile[k][column];
+                else
+                    static_cast<i32 *>(a.walks)[place] = tile[k][column];
             }
             Lanes::all().sync();
         }
         if (a.last_column < a.columns)
             for (int k = 0; k < owned; k++) walkers[k].suspend(a, own + k);
-    }
-}
-
-// On a GPU the host's answers bound the speed, so a tile would gain nothing. Without one, no lane
-// waits for another, and a block can be of any size.
-template <bool Biased> HIPLET_FN void walk_through_files(const hl_walk_args &a) {
-    if constexpr (serial) return walk<Biased>(a, RowsInFiles(a.adjacency));
-    RowsInFiles rows(a.adjacency);
-    for (i64 i : grid_range(a.last_walker - a.first_walker)) {
-        const i64 own = a.first_walker + i;
-        Walker<Biased, RowsInFiles> walker;
-        walker.resume(a, own);
-        for (i64 column = a.first_column; column < a.last_column; column++) {
-            if (column) {
-                walker.choose(a, rows, {a.generator, own, column - 1});
-                walker.move(rows);
-            }
-            store(a, own, column, walker.at);
-        }
-        if (a.last_column < a.columns) walker.suspend(a, own);
     }
 }
 
@@ -200,9 +179,9 @@ HL_KERNEL(place_walkers, hl_walk_args, HL_BLOCK, 1) {
 }
 
 HL_KERNEL(walk_in_memory, hl_walk_args, HL_BLOCK, 1) { walk<false>(a, RowsInMemory{a.adjacency}); }
-HL_KERNEL(walk_in_files, hl_walk_args, HL_BLOCK, 1) { walk_through_files<false>(a); }
+HL_KERNEL(walk_in_files, hl_walk_args, HL_BLOCK, 1) { walk<false>(a, RowsInFiles(a.adjacency)); }
 
 HL_KERNEL(node2vec_in_memory, hl_walk_args, HL_BLOCK, 1) {
     walk<true>(a, RowsInMemory{a.adjacency});
 }
-HL_KERNEL(node2vec_in_files, hl_walk_args, HL_BLOCK, 1) { walk_through_files<true>(a); }
+HL_KERNEL(node2vec_in_files, hl_walk_args, HL_BLOCK, 1) { walk<true>(a, RowsInFiles(a.adjacency)); }

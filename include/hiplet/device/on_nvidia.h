@@ -49,7 +49,10 @@ HIPLET_FN int lane() {
     asm("mov.u32 %0, %%laneid;" : "=r"(lane));
     return lane;
 }
-HIPLET_FN hl_u64 active_lanes() { return __activemask(); }
+// The lane's own bit is set already. Setting it again keeps ptxas from taking the mask for uniform:
+// groups with different masks can meet later, and a barrier would then test only one of the masks,
+// let the other group's lanes through, and leave their partners waiting for ever.
+HIPLET_FN hl_u64 active_lanes() { return __activemask() | 1u << lane(); }
 HIPLET_FN hl_u64 ballot(hl_u64 lanes, bool vote) { return __ballot_sync(hl_u32(lanes), vote); }
 HIPLET_FN hl_u32 shuffle(hl_u64 lanes, hl_u32 word, int from) {
     return __shfl_sync(hl_u32(lanes), word, from);

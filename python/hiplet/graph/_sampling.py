@@ -134,9 +134,7 @@ class Sampling:
             raise TypeError(f"walks are int32 or int64, not {np.dtype(dtype)}")
         view = walks.view((given.size, steps + 1), np.dtype(dtype), self.device, given)
         rows = self._adjacency(lib.HIPLET_OUT_ARCS)
-        # Each of node2vec's walkers may get a wave, and so a port, to itself.
-        threads = given.size * (1 if p == q == 1 else self.device.wave_size)
-        with rng._next_launch() as launch, rows.files(threads) as files:
+        with rng._next_launch() as launch, rows.files(given.size) as files:
             walk = given.view, steps, launch, settings, view
             check(lib.hiplet_random_walks(rows.handle, files, *walk))
         return walks.result()
