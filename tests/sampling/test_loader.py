@@ -91,10 +91,11 @@ def test_it_fetches_ahead_while_a_batch_is_in_use_and_stops_when_left(tables):
     batches = iter(NeighborLoader(skewed("cpu"), [2], x=Watched(tables["x"].path), batch_size=10))
     next(batches)
     assert all(fetched.acquire(timeout=60) for _ in range(3))
-    (fetcher,) = set(threading.enumerate()) - before
+    sampler, taker = set(threading.enumerate()) - before
     del batches
-    fetcher.join(60)
-    assert not fetcher.is_alive()
+    for thread in sampler, taker:
+        thread.join(60)
+        assert not thread.is_alive()
     assert not fetched.acquire(blocking=False)
 
 
