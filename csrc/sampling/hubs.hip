@@ -44,8 +44,8 @@ HL_KERNEL(copy_hubs, hl_hub_args, HL_BLOCK, 1) {
         u32 *const ends =
             reinterpret_cast<u32 *>(hub + hl_words_before_ends(degree, a.adjacency.weighted));
         for (i64 arc = lane(); arc < degree; arc += wave_size)
-            ends[arc] = rows.read<u32>(HL_ENDS, first + arc);
+            ends[arc] = rows.file<u32>(HL_ENDS)[first + arc];
         for (i64 arc = lane(); a.adjacency.weighted && arc <= degree; arc += wave_size)
-            hub[2 + arc] = rows.read<u64>(HL_CUMULATIVE, first + arc);
+            hub[2 + arc] = rows.file<u64>(HL_CUMULATIVE)[first + arc];
     }
 }

@@ -78,25 +78,16 @@ class RowsInFiles {
             return {i64(hub[0]), i64(hub[1]), hub};
         }
         const auto [first, last] =
-            both<u64>([&](u32 i) HL_INLINE { return read<u64>(HL_OFFSETS, vertex + i); });
+            both<u64>([&](u32 i) HL_INLINE { return file<u64>(HL_OFFSETS)[vertex + i]; });
         if (first <= last && last <= u64(adjacency.arcs)) return {i64(first), i64(last - first)};
         report(adjacency, vertex, HL_OFFSETS);
         return {};
     }
 
-    HIPLET_FN u32 end(const hl_row &row, i64 arc, bool is_cached = true) {
-        const i64 skipped = hl_words_before_ends(row.degree, adjacency.weighted);
-        bypasses_ += !row.hub && !is_cached && adjacency.files[HL_ENDS].line_count;
-        const u32 vertex = row.hub
-                               ? from_hub(reinterpret_cast<const u32 *>(row.hub + skipped) + arc)
-                               : read<u32>(HL_ENDS, row.first + arc, is_cached);
-        if (vertex < adjacency.vertices) return vertex;
-        report(adjacency, row.first + arc, HL_ENDS);
-        return 0;
-    }
+    HIPLET_FN u32 end(const hl_row &row, i64 arc) { return end_in(file<u32>(HL_ENDS), row, arc); }
 
     HIPLET_FN u64 cumulative(const hl_row &row, i64 arc) {
-        return row.hub ? from_hub(row.hub + 2 + arc) : read<u64>(HL_CUMULATIVE, row.first + arc);
+        return row.hub ? from_hub(row.hub + 2 + arc) : file<u64>(HL_CUMULATIVE)[row.first + arc];
     }
 
     HIPLET_FN Bounds<u64> totals(const hl_row &row) {
@@ -104,7 +95,12 @@ class RowsInFiles {
     }
 
     // An arc is seldom drawn twice, so it is not worth a cache line's lock and fences.
-    HIPLET_FN u32 follow(const hl_row &row, i64 arc) { return end(row, arc, false); }
+    HIPLET_FN u32 follow(const hl_row &row, i64 arc) {
+        FileArray<u32> ends = file<u32>(HL_ENDS);
+        bypasses_ += !row.hub && ends.handle.line_count;
+        ends.handle.line_count = 0;
+        return end_in(ends, row, arc);
+    }
 
     // Lanes that came to a file apart would take a port each.
     HIPLET_FN void regroup(Lanes lanes) const { lanes.sync(); }
@@ -118,11 +114,10 @@ class RowsInFiles {
     }
 
     // A compiler that knows the row's size drops the paths for longer ones, which are most of it.
-    template <class T> HIPLET_FN T read(int array, i64 index, bool is_cached = true) const {
-        FileArray<T> file = {adjacency.files[array]};
-        file.handle.row_bytes = sizeof(T);
-        if (!is_cached) file.handle.line_count = 0;
-        return file[index];
+    template <class T> HIPLET_FN FileArray<T> file(int array) const {
+        FileArray<T> one = {adjacency.files[array]};
+        one.handle.row_bytes = sizeof(T);
+        return one;
     }
 
   private:
@@ -131,6 +126,16 @@ class RowsInFiles {
     template <class T> HIPLET_FN T from_hub(const T *at) {
         hub_reads_++;
         return *at;
+    }
+
+    HIPLET_FN u32 end_in(const FileArray<u32> &ends, const hl_row &row, i64 arc) {
+        const i64 skipped = hl_words_before_ends(row.degree, adjacency.weighted);
+        const u32 vertex = row.hub
+                               ? from_hub(reinterpret_cast<const u32 *>(row.hub + skipped) + arc)
+                               : ends[row.first + arc];
+        if (vertex < adjacency.vertices) return vertex;
+        report(adjacency, row.first + arc, HL_ENDS);
+        return 0;
     }
 };
 
