@@ -58,6 +58,9 @@ namespace hiplet {
 // The threads that a block of a built-in kernel really has.
 HIPLET_HOST_FN constexpr int threads_of(int launched) { return serial ? 1 : launched; }
 
+// For a grid_range whose last round keeps all the lanes of a wave.
+HIPLET_FN i64 whole_waves(i64 count) { return divide_up(count, wave_size) * wave_size; }
+
 // Deals 0 .. count - 1 out to a block of Threads, which keep them in arrays of Slots: calls
 // visit(slot, index) for this thread's. Unrolled, so that on a GPU the arrays are registers.
 template <int Slots, int Threads, class Visit> HIPLET_FN void each_slot(int count, Visit visit) {

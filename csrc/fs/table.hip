@@ -172,7 +172,7 @@ HL_KERNEL(pad, hl_table_args, HL_BLOCK, 1) {
             static_cast<Unit *>(a.out)[i * width + k] =
                 reinterpret_cast<const Unit *>(a.fill)[k < period ? k : u32(k) % u32(period)];
     };
-    for (i64 i : grid_range(divide_up(a.count, wave_size) * wave_size))
+    for (i64 i : grid_range(whole_waves(a.count)))
         for (Lanes left = Lanes::all().where(i < a.count && a.in[i] < 0); left.mask;
              left.mask &= left.mask - 1) {
             if ((a.fill_bytes | u64(a.fill) | u64(a.out)) % 4)
@@ -184,7 +184,7 @@ HL_KERNEL(pad, hl_table_args, HL_BLOCK, 1) {
 
 HL_KERNEL(take, hl_table_args, HL_TABLE_BLOCK, 1) {
     const i64 bytes = a.table.row_bytes;
-    for (i64 i : grid_range(divide_up(a.count, wave_size) * wave_size)) {
+    for (i64 i : grid_range(whole_waves(a.count))) {
         const RowRequest request(a, i);
         copy_rows(request.wanted, request.to, ports::address_of(a.table, request.row), bytes);
     }
@@ -193,7 +193,7 @@ HL_KERNEL(take, hl_table_args, HL_TABLE_BLOCK, 1) {
 // Copies what the cache has, and lists the rest, so that requests to the host go out full.
 HL_KERNEL(take_hits, hl_table_args, HL_TABLE_BLOCK, 1) {
     u64 hits = 0;
-    for (i64 i : grid_range(divide_up(a.count, wave_size) * wave_size)) {
+    for (i64 i : grid_range(whole_waves(a.count))) {
         const RowRequest request(a, i);
         const bool hit = request.from_cache(ports::Line(a.table, request.row), a.table.row_bytes);
         const Lanes missed = Lanes::all().where(request.wanted && !hit);

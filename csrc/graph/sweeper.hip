@@ -15,7 +15,7 @@ template <class T>
 HIPLET_FN void carry_in_waves(const hl_sweeper_args &a, const T *shares, u64 *flows,
                               i64 first_target) {
     static_assert(wave_size <= HL_RUN_ARCS, "the error bound counts on this");
-    for (i64 arc : grid_range(divide_up(a.arcs.count, wave_size) * wave_size)) {
+    for (i64 arc : grid_range(whole_waves(a.arcs.count))) {
         const bool real = arc < a.arcs.count;
         const u32 target = real ? u32(a.arcs.keys[arc] >> 32) : ~0u;
         double sum = real ? carried(a, shares, arc) : 0;

@@ -15,7 +15,7 @@ HIPLET_FN i64 length_after(const hl_classify_args &a, i64 i) {
 
 HL_KERNEL(classify, hl_classify_args, HL_BLOCK, 1) {
     const Lanes all = Lanes::all();
-    for (i64 i : grid_range(divide_up(a.segments + 1, wave_size) * wave_size)) {
+    for (i64 i : grid_range(whole_waves(a.segments + 1))) {
         const i64 length = i <= a.segments ? length_after(a, i) : 0;
         const int own = length <= 0             ? -1
                         : length > a.short_keys ? int(HL_LONG_CLASS)

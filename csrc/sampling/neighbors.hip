@@ -85,17 +85,19 @@ struct Drawn {
 // the fan-out. It leaves the arc's place in its row for `draw`.
 template <class Rows> HIPLET_FN void draw_in_turn(const hl_hop_args &a, Rows &&rows) {
     const hl_candidates &parents = a.parents;
-    for (i64 parent : grid_range(parents.count)) {
-        const hl_row row = parents.rows[parent];
-        if (takes_all(a, row, parents.fanout)) continue;
+    for (i64 parent : grid_range(whole_waves(parents.count))) {
+        const hl_row row = parent < parents.count ? parents.rows[parent] : hl_row{};
+        const Lanes lanes = Lanes::all().where(!takes_all(a, row, parents.fanout));
+        if (!lanes.has_this_lane()) continue;
         const i64 first = first_draw_of(parents, parent), node = number_of(parents, parent);
         const Intervals<Rows> arcs(rows, row, true);
         Drawn drawn = {a.drawn + first};
         for (i64 k = 0; k < parents.fanout; k++) {
             const u64 point = __umul64hi(bits_for(a, node, k), arcs.total - drawn.weight);
-            const i64 arc = a.edges[first + k].arc = arcs.arc_at(drawn.skip(point));
-            const u64 start = arcs.start(arc);
-            drawn.add(start, arcs.start(arc + 1) - start);
+            rows.regroup(lanes);
+            const auto [arc, start, end] = arcs.at(drawn.skip(point));
+            a.edges[first + k].arc = arc;
+            drawn.add(start, end - start);
         }
     }
 }
@@ -136,7 +138,7 @@ template <class Rows> HIPLET_FN void draw(const hl_hop_args &a, Rows &&rows) {
 
     RandomOrder order;
     i64 parent = -1;
-    for (i64 i : grid_range(divide_up(a.children.count, wave_size) * wave_size)) {
+    for (i64 i : grid_range(whole_waves(a.children.count))) {
         const Lanes lanes = Lanes::all().where(i < a.children.count);
         if (i >= a.children.count) continue;
         const auto ends_after = [&](i64 one) { return first_draw_of(parents, one + 1) > i; };

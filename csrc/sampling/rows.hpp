@@ -158,6 +158,11 @@ template <class Rows> HIPLET_FN bool has_end(Rows &rows, const hl_row &row, u32 
     return false;
 }
 
+struct Interval {
+    i64 arc;
+    u64 start, end;
+};
+
 // A row's arcs as intervals that tile 0 .. total - 1, each as long as its weight, or else as 1.
 template <class Rows> class Intervals {
   public:
@@ -177,16 +182,34 @@ template <class Rows> class Intervals {
         return weighted_ ? rows_.cumulative(row_, arc) - base_ : u64(arc);
     }
 
-    HIPLET_FN i64 arc_at(u64 point) const {
-        if (!weighted_) return i64(point);
-        return first_where(i64(0), row_.degree - 1,
-                           [&](i64 arc) HL_INLINE { return start(arc + 1) > point; });
+    // By interpolation, which takes about four reads at any degree unless the weights are wild. In
+    // case they are, every other probe after the first few is a bisection.
+    HIPLET_FN Interval at(u64 point) const {
+        if (!weighted_) return {i64(point), point, point + 1};
+        Interval found = {0, 0, total};
+        for (i64 count = row_.degree, probes = 0; count > 1; probes++) {
+            const float share = probes < sure_interpolations || probes % 2
+                                    ? float(point - found.start) / float(found.end - found.start)
+                                    : 0.5f;
+            const i64 guess = i64((share < 1 ? share : 1) * float(count) + 0.5f),
+                      skipped = greater(lesser(guess, count - 1), 1);
+            if (const u64 middle = start(found.arc + skipped); middle > point) {
+                found.end = middle;
+                count = skipped;
+            } else {
+                found = {found.arc + skipped, middle, found.end};
+                count -= skipped;
+            }
+        }
+        return found;
     }
 
     // Each arc's chance is right to within 2^-64, so no draw has to be rejected.
-    HIPLET_FN i64 draw(u64 bits) const { return arc_at(__umul64hi(bits, total)); }
+    HIPLET_FN i64 draw(u64 bits) const { return at(__umul64hi(bits, total)).arc; }
 
   private:
+    static constexpr int sure_interpolations = 5;
+
     Rows &rows_;
     const hl_row &row_;
     bool weighted_;
