@@ -258,10 +258,11 @@ def test_a_fault_names_the_calls_that_may_have_caused_it(gpu):
 def test_an_exception_ends_the_block(stream, module, x):
     with pytest.raises(KeyError), hl.queued(stream):
         raise KeyError
+    module["step"](N, x, 0)  # loading code may wait
     stream.delay()
     with stream.blocked():
         module["step"](N, x, 1)
-        assert_array_equal(x.numpy(), 2 * RAMP + 1)
+        assert_array_equal(x.numpy(), 4 * RAMP + 1)
         with hl.queued(stream):
             module["step"](N, x, 1)
 
