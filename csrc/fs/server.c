@@ -27,7 +27,7 @@ static const double WORKERS_PER_LOAD = 3, MEASURING_SECONDS = 250e-6, LINGERING_
  * computes between its requests is slowed by no more than about that share. */
 static const double SPINNING_SECONDS = 500e-6, NAP_SHARE = 0.125, LONGEST_NAP_SECONDS = 1e-3;
 
-/* A table's threads sleep for this long after a call, in case another follows. */
+/* A table's threads wait for this long after a call, in case another follows. */
 static const double REUSE_SECONDS = 0.02;
 
 static const double TICK_SECONDS = 0.01, EXITING_SECONDS = 1;
@@ -161,10 +161,12 @@ typedef struct share {
 /* Sleeps until the worker is on duty. Where kernels may write, neighbouring ports stay together as
  * far as even shares allow, so that a block's writes can be joined. */
 static void take_share(hl_server *self, int index, share *own) {
-    pthread_mutex_lock(&self->lock);
-    while (index >= (own->on_duty = self->on_duty) && !self->session.stopping)
-        pthread_cond_wait(&self->changed, &self->lock);
-    pthread_mutex_unlock(&self->lock);
+    if (index >= (own->on_duty = self->on_duty)) {
+        pthread_mutex_lock(&self->lock);
+        while (index >= (own->on_duty = self->on_duty) && !self->session.stopping)
+            pthread_cond_wait(&self->changed, &self->lock);
+        pthread_mutex_unlock(&self->lock);
+    }
     const int64_t neighbours =
         self->session.service.writable
             ? hl_max(hl_min(self->port_count / (4 * own->on_duty), MOST_NEIGHBOURS), 1)

@@ -2,18 +2,24 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+
+/* Waking a core that has gone to sleep costs as much as a small call, so each side first polls for
+ * the other. This covers the Python between two calls. */
+static const double POLLING_SECONDS = 500e-6;
 
 struct hl_thread {
     hl_thread *next; /* among the idle */
     pthread_cond_t changed;
-    void (*work)(void *); /* null once it has returned */
+    void (*_Atomic work)(void *); /* null once it has returned */
     void *argument;
     double lingering_seconds;
     bool is_held, is_leaving;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for all of the above */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for all but `work` */
 static hl_thread *idle;
 
 struct timespec hl_from_now(double seconds) {
@@ -32,30 +38,41 @@ static void forget_threads(void) {
 
 static void watch_for_forks(void) { pthread_atfork(NULL, NULL, forget_threads); }
 
-/* False if none comes in time. */
-static bool wait_for_work(hl_thread *self) {
-    const struct timespec until = hl_from_now(self->lingering_seconds);
-    while (!self->work && pthread_cond_timedwait(&self->changed, &lock, &until) != ETIMEDOUT) {}
-    self->is_leaving = !self->work;
-    return self->work;
+/* Whether the thread soon has work, or soon has none. */
+static bool poll_until(const hl_thread *self, bool has_work) {
+    for (const double began = hl_seconds(); (self->work != NULL) != has_work; sched_yield())
+        if (hl_seconds() - began > POLLING_SECONDS) return false;
+    return true;
 }
 
-static void *run(void *argument) {
-    hl_thread *self = argument;
-    pthread_mutex_lock(&lock);
-    do {
-        pthread_mutex_unlock(&lock);
-        self->work(self->argument);
-        pthread_mutex_lock(&lock);
-        self->work = NULL;
-        pthread_cond_broadcast(&self->changed);
-    } while (wait_for_work(self));
-
+/* With the lock held, so that nobody gives it work meanwhile. */
+static void leave(hl_thread *self) {
+    self->is_leaving = true;
     while (self->is_held) pthread_cond_wait(&self->changed, &lock);
     hl_thread **link = &idle;
     while (*link && *link != self) link = &(*link)->next;
     if (*link) *link = self->next;
+}
+
+/* Ends one piece of work. False if no other comes in time. */
+static bool wait_for_work(hl_thread *self) {
+    const double seconds = self->lingering_seconds;
+    self->work = NULL;
+    if (seconds > 0 && poll_until(self, true)) return true;
+    const struct timespec until = hl_from_now(seconds);
+    pthread_mutex_lock(&lock);
+    pthread_cond_broadcast(&self->changed);
+    while (!self->work && pthread_cond_timedwait(&self->changed, &lock, &until) != ETIMEDOUT) {}
+    const bool has_work = self->work;
+    if (!has_work) leave(self);
     pthread_mutex_unlock(&lock);
+    return has_work;
+}
+
+static void *run(void *argument) {
+    hl_thread *self = argument;
+    do self->work(self->argument);
+    while (wait_for_work(self));
     free(self);
     return NULL;
 }
@@ -80,9 +97,9 @@ hl_thread *hl_thread_start(void (*work)(void *), void *argument, double lingerin
     hl_thread *self = lingering_seconds > 0 ? idle : NULL;
     if (self) {
         idle = self->next;
-        self->work = work, self->argument = argument;
-        self->lingering_seconds = lingering_seconds;
+        self->argument = argument, self->lingering_seconds = lingering_seconds;
         self->is_held = true;
+        self->work = work;
     }
     pthread_mutex_unlock(&lock);
     if (!self)
@@ -93,6 +110,7 @@ hl_thread *hl_thread_start(void (*work)(void *), void *argument, double lingerin
 }
 
 bool hl_thread_has_finished(hl_thread *self, double seconds) {
+    if (poll_until(self, false)) return true;
     const struct timespec until = hl_from_now(seconds);
     pthread_mutex_lock(&lock);
     while (self->work && pthread_cond_timedwait(&self->changed, &lock, &until) != ETIMEDOUT) {}
