@@ -157,6 +157,37 @@ def test_indexing_in_a_kernel(device, saved, cache_bytes):
         pick(1, FileArray(saved(rows, "other.npy")), rows, 1, out)
 
 
+def test_lanes_that_drift_apart_in_the_cache_meet_at_a_barrier(device, saved):
+    source = """
+    #include <hiplet/device/fs.h>
+    __global__ void hop(hiplet::FileArray<long long> table, long long *out) {
+        long long at = threadIdx.x;
+        for (int round = 0; round < 4; round++) {
+            for (int tries = at % 5; tries >= 0; tries--) {
+                if (at % 3) at = table[at];
+                while (table[at] % 4 && at) at /= 2;
+                if (at % 2) at = table[table[at] / 2];
+                at = table[(at + threadIdx.x) % 500];
+            }
+            __syncthreads();
+        }
+        out[threadIdx.x] = at;
+    }"""
+    values, out = offsets(500), np.zeros(64, np.int64)
+    table = FileArray(saved(values), cache_bytes=1000)
+    hl.Kernel(source, "hop", device=device)(64, table, out, block=64)
+    for thread, found in enumerate(out):
+        at = thread
+        for _round in range(4):
+            for _try in range(at % 5 + 1):
+                at = values[at] if at % 3 else at
+                while values[at] % 4 and at:
+                    at //= 2
+                at = values[values[at] // 2] if at % 2 else at
+                at = values[(at + thread) % 500]
+        assert found == at
+
+
 def test_lanes_of_one_wave_read_different_files(device, saved, cache_bytes, tmp_path):
     source = """
     #include <hiplet/device/fs.h>
