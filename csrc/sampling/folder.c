@@ -119,8 +119,7 @@ static int64_t bytes_of(const hiplet_adjacency_file_info *file) {
 }
 
 /* Every visit to a vertex reads its offsets, and a file that is wholly cached needs no server, so
- * they come first. The rest is for hubs, whose arcs need no tags and are never evicted. Any other
- * arc is seldom read twice, so it is not worth a cache line's lock and fences. */
+ * they come first. Most of the rest is for hubs, whose arcs need no tags and are never evicted. */
 static void share_out_cache(hiplet_adjacency *self, int64_t bytes) {
     enum { PARTS = 8 };
     int64_t all = 0;
@@ -130,9 +129,11 @@ static void share_out_cache(hiplet_adjacency *self, int64_t bytes) {
 
     hiplet_adjacency_file_info *offsets = &self->files[HL_OFFSETS];
     if (offsets->cache_bytes > bytes - bytes / PARTS) offsets->cache_bytes = bytes / 4;
-    for (int i = HL_ENDS; i < self->file_count; i++) self->files[i].cache_bytes = 0;
+    const int64_t rest = bytes - offsets->cache_bytes;
+    for (int i = HL_ENDS; i < self->file_count; i++) self->files[i].cache_bytes = rest / PARTS;
     /* The CPU reads a file's own pages. */
-    if (!self->context->device->serial) self->hub_bytes = bytes - offsets->cache_bytes;
+    if (!self->context->device->serial)
+        self->hub_bytes = rest - (self->file_count - 1) * (rest / PARTS);
 }
 
 static hiplet_status open_rows(hiplet_adjacency *self, const char *folder, int direction) {

@@ -66,7 +66,7 @@ class RowsInFiles {
     HIPLET_FN explicit RowsInFiles(const hl_adjacency &adjacency) : adjacency(adjacency) {}
     HIPLET_FN ~RowsInFiles() {
         if (hub_reads_) atomicAdd(adjacency.hubs.reads, hub_reads_);
-        if (misses_) atomicAdd(&adjacency.files[HL_ENDS].state->misses, misses_);
+        if (bypasses_) atomicAdd(&adjacency.files[HL_ENDS].state->misses, bypasses_);
     }
 
     HIPLET_FN hl_row row(u32 vertex) {
@@ -84,23 +84,23 @@ class RowsInFiles {
         return {};
     }
 
-    HIPLET_FN u32 end(const hl_row &row, i64 arc) {
-        const u32 vertex =
-            of_arc<u32>(HL_ENDS, row, hl_words_before_ends(row.degree, adjacency.weighted), arc);
-        if (vertex < adjacency.vertices) return vertex;
-        report(adjacency, row.first + arc, HL_ENDS);
-        return 0;
-    }
+    HIPLET_FN u32 end(const hl_row &row, i64 arc) { return end_in(file<u32>(HL_ENDS), row, arc); }
 
     HIPLET_FN u64 cumulative(const hl_row &row, i64 arc) {
-        return of_arc<u64>(HL_CUMULATIVE, row, 2, arc);
+        return row.hub ? from_hub(row.hub + 2 + arc) : file<u64>(HL_CUMULATIVE)[row.first + arc];
     }
 
     HIPLET_FN Bounds<u64> totals(const hl_row &row) {
         return both<u64>([&](int i) HL_INLINE { return cumulative(row, i * row.degree); });
     }
 
-    HIPLET_FN u32 follow(const hl_row &row, i64 arc) { return end(row, arc); }
+    // An arc is seldom drawn twice, so it is not worth a cache line's lock and fences.
+    HIPLET_FN u32 follow(const hl_row &row, i64 arc) {
+        FileArray<u32> ends = file<u32>(HL_ENDS);
+        bypasses_ += !row.hub && ends.handle.line_count;
+        ends.handle.line_count = 0;
+        return end_in(ends, row, arc);
+    }
 
     // Lanes that came to a file apart would take a port each.
     HIPLET_FN void regroup(Lanes lanes) const { lanes.sync(); }
@@ -121,14 +121,21 @@ class RowsInFiles {
     }
 
   private:
-    u64 hub_reads_ = 0, misses_ = 0;
+    u64 hub_reads_ = 0, bypasses_ = 0;
 
-    // A hub has its part of the array after `skipped` words.
-    template <class T> HIPLET_FN T of_arc(int array, const hl_row &row, i64 skipped, i64 arc) {
-        hub_reads_ += row.hub != nullptr;
-        misses_ += !row.hub && adjacency.hubs.words && !adjacency.files[array].line_count;
-        return row.hub ? reinterpret_cast<const T *>(row.hub + skipped)[arc]
-                       : file<T>(array)[row.first + arc];
+    template <class T> HIPLET_FN T from_hub(const T *at) {
+        hub_reads_++;
+        return *at;
+    }
+
+    HIPLET_FN u32 end_in(const FileArray<u32> &ends, const hl_row &row, i64 arc) {
+        const i64 skipped = hl_words_before_ends(row.degree, adjacency.weighted);
+        const u32 vertex = row.hub
+                               ? from_hub(reinterpret_cast<const u32 *>(row.hub + skipped) + arc)
+                               : ends[row.first + arc];
+        if (vertex < adjacency.vertices) return vertex;
+        report(adjacency, row.first + arc, HL_ENDS);
+        return 0;
     }
 };
 
