@@ -91,11 +91,10 @@ def test_it_fetches_ahead_while_a_batch_is_in_use_and_stops_when_left(tables):
     batches = iter(NeighborLoader(skewed("cpu"), [2], x=Watched(tables["x"].path), batch_size=10))
     next(batches)
     assert all(fetched.acquire(timeout=60) for _ in range(3))
-    sampler, taker = set(threading.enumerate()) - before
+    (fetcher,) = set(threading.enumerate()) - before
     del batches
-    for thread in sampler, taker:
-        thread.join(60)
-        assert not thread.is_alive()
+    fetcher.join(60)
+    assert not fetcher.is_alive()
     assert not fetched.acquire(blocking=False)
 
 

@@ -1,4 +1,4 @@
-"""Batches for a graph neural network, which threads fetch ahead of their use."""
+"""Batches for a graph neural network, which a thread fetches ahead of their use."""
 
 import collections
 import contextlib
@@ -68,12 +68,6 @@ def _place_of(device: Device) -> torch.device:
 def _side_stream(place: torch.device) -> Any:
     """PyTorch keeps freed memory by stream, so all epochs share one."""
     return torch.cuda.Stream(place)
-
-
-def _on_side_stream(place: torch.device) -> contextlib.AbstractContextManager[Any]:
-    """On the default stream, hiplet's calls would wait for the training step that is queued."""
-    on_gpu = place.type == "cuda"
-    return torch.cuda.stream(_side_stream(place)) if on_gpu else contextlib.nullcontext()
 
 
 def _torch_dtype(dtype: np.dtype[Any]) -> torch.dtype:
@@ -167,46 +161,40 @@ class NeighborLoader:
         return self._epoch(order, rng)
 
     def _epoch(self, order: NDArray[np.int64], rng: Generator) -> Iterator[Batch]:
-        """One thread samples the batches in turn, which fixes the launch that each one draws.
-
-        Another adds their rows, so that the device has one's work while the other is in Python.
-        """
-        sampler, taker = (ThreadPoolExecutor(1, "hiplet-loader") for _ in range(2))
+        """One thread fetches the batches in turn, which fixes the launch that each one draws."""
+        fetcher = ThreadPoolExecutor(1, "hiplet-loader")
         pending: collections.deque[Future[Batch]] = collections.deque()
         try:
             for first in range(0, len(self) * self._batch_size, self._batch_size):
-                sampled = sampler.submit(self._sample, order[first : first + self._batch_size], rng)
-                pending.append(taker.submit(self._add_rows, sampled))
+                chosen = order[first : first + self._batch_size]
+                pending.append(fetcher.submit(self._fetch, chosen, rng))
                 if len(pending) > self._prefetch:
                     yield _handed_over(pending.popleft().result())
             while pending:
                 yield _handed_over(pending.popleft().result())
         finally:
-            for thread in taker, sampler:
-                thread.shutdown(wait=False, cancel_futures=True)
+            fetcher.shutdown(wait=False, cancel_futures=True)
 
-    def _allocate(self, shape: Shape, dtype: Any) -> Tensor:
-        return torch.empty(shape, dtype=_torch_dtype(np.dtype(dtype)), device=self.device)
+    def _fetch(self, chosen: NDArray[np.int64], rng: Generator) -> Batch:
+        """Everything here waits for its result, so the batch is ready for any stream."""
+        graph, place = self._graph, self.device
 
-    def _sample(self, chosen: NDArray[np.int64], rng: Generator) -> Batch:
-        """Each of hiplet's calls waits for its stream, so the batch is ready for any other."""
-        how = self._fanouts, rng, self._replace, self._weighted
-        with _on_side_stream(self.device):
-            places = torch.from_numpy(chosen).to(self.device, non_blocking=True)
-            found = self._graph._sample(self._seeds[chosen], *how, self._allocate)
-        return Batch(None, None, found.edge_index, found.nodes, found.edge_ids, places, *found[3:])
+        def allocate(shape: Shape, dtype: Any) -> Tensor:
+            return torch.empty(shape, dtype=_torch_dtype(np.dtype(dtype)), device=place)
 
-    def _add_rows(self, sampled: Future[Batch]) -> Batch:
-        batch = sampled.result()
-
-        def rows(table: FileArray) -> Tensor:
-            out = self._allocate((len(batch.n_id), *table.shape[1:]), table.dtype)
-            table.take(batch.n_id, out=out, device=self._graph.device)
+        def rows(table: FileArray, nodes: Tensor) -> Tensor:
+            out = allocate((len(nodes), *table.shape[1:]), table.dtype)
+            table.take(nodes, out=out, device=graph.device)
             return out
 
-        with _on_side_stream(self.device):
-            batch.x, batch.y = (None if one is None else rows(one) for one in self._tables)
-        return batch
+        # On the default stream, hiplet's calls would wait for the training step that is queued.
+        on_gpu = place.type == "cuda"
+        with torch.cuda.stream(_side_stream(place)) if on_gpu else contextlib.nullcontext():
+            how = self._fanouts, rng, self._replace, self._weighted
+            found = graph._sample(self._seeds[chosen], *how, allocate)
+            x, y = (None if one is None else rows(one, found.nodes) for one in self._tables)
+            places = torch.from_numpy(chosen).to(place)
+        return Batch(x, y, found.edge_index, found.nodes, found.edge_ids, places, *found[3:])
 
 
 def _handed_over(batch: Batch) -> Batch:
