@@ -1,6 +1,6 @@
 /* Turns views of any place and layout into the dense device memory that kernels work on. */
 #include "core/stage.h"
-#include "core/copy_args.h"
+#include "core/copy.h"
 #include "core/queued.h"
 
 #include <stdlib.h>
@@ -104,8 +104,7 @@ static void exchange(hl_call *call, const hiplet_view *view, void *dense, bool t
     } else if (hl_is_dense(view)) {
         move(call, to, from, bytes, direction, aside);
     } else if (reachable) {
-        const hl_copy_args a = plan_copy(view, from, to, to_view);
-        hl_launch_over(call, "core/copy.hip", "copy_strided", a.count, &a);
+        hl_copy_strided(call, plan_copy(view, from, to, to_view));
     } else {
         char *packed = malloc((size_t)bytes);
         const hl_copy_args a = plan_copy(view, NULL, NULL, to_view);

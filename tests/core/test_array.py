@@ -47,6 +47,15 @@ def test_copyto_keeps_to_its_elements_and_allows_overlap(device):
     assert list(line) == [4, 3, 2, 1, 0]
 
 
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((2, 70, 45), "u1"), ((3, 2, 1100), "f8"), ((1, 700, 3), "f4")]
+)
+def test_copies_that_transpose(device, shape, dtype):
+    values = np.random.default_rng(0).integers(0, 200, shape).astype(dtype)
+    resident = hl.asarray(values, device=device)
+    assert np.array_equal(hl.sort(resident[:, ::-1], axis=1), np.sort(values, axis=1))
+
+
 def test_zeros_are_zero_in_reused_memory(device):
     hl.asarray(np.ones(999), device=device)
     assert not hl.zeros(999, device=device).numpy().any()
