@@ -1,39 +1,32 @@
-/* Sorts more keys than the device may hold. Chunks are sorted into runs in a spill area. The runs
+/* Sorts more keys than the device may hold. Chunks are sorted into runs in host memory. The runs
  * give the keys' exact CDF, which cuts them into parts of a chunk's size however often a key
- * repeats, and each part is sorted into its place. In both passes two buffers take turns: one goes
- * to the host while the other is filled and sorted. */
+ * repeats, and each part is sorted into its place. In both passes, a chunk goes back to the host
+ * while the next takes its room on the device. */
 #include "cdf/lines.h"
-#include "core/writer.h"
+#include "cdf/spill.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { LEAST_LIMIT = 1 << 20, TABLE_BYTES = 128 << 10 };
 
-/* Two chunks and a sort's scratch take 4.5 times the size of one, and the pool may hand out a
- * seventh more. */
-static const double CHUNKS_IN_LIMIT = 4.5 * 8 / 7;
-
-/* Of a run, as indices in the spill area. The next part ends in [low, high], and `probe` is a try.
+/* A chunk and a sort's scratch take 3.5 times its size, and the pool may hand out a seventh more.
  */
-typedef struct cursor {
-    int64_t next, end, low, high, probe;
-} cursor;
+static const double CHUNKS_IN_LIMIT = 3.5 * 8 / 7;
+
+/* In a run. The next part ends in [low, high], and `probe` is a try. */
+typedef struct cut {
+    int64_t low, high, probe;
+} cut;
 
 typedef struct streamer {
     hl_call *call;
     const hiplet_sort_options *options;
-    int64_t chunk_keys, runs;
     hl_key_order order;
-    hiplet_view spill;
-    void *chunk, *last_chunk; /* on the device */
-    hl_writer writer;         /* of the last */
-    cursor *cursors;
+    hl_spill spill;
+    int64_t *next; /* in each run, the first key that is in no part yet */
+    cut *cuts;
+    void *chunk;              /* on the device */
+    hl_views places, sources; /* where that belongs, and where the next one is */
 } streamer;
 
 static hiplet_view slice(const hiplet_view *view, int64_t first, int64_t count) {
@@ -44,79 +37,63 @@ static hiplet_view slice(const hiplet_view *view, int64_t first, int64_t count) 
     return part;
 }
 
-/* A file has no name, so it can't be left behind, and all its blocks, so it can't fill the disk
- * later. */
-static hiplet_status open_spill_file(const char *folder, int64_t bytes, int *file) {
-    char *path;
-    if (asprintf(&path, "%s/hiplet-XXXXXX", folder) < 0) return HL_NO_MEMORY();
-    *file = mkostemp(path, O_CLOEXEC);
-    const int error = *file < 0 || unlink(path) ? errno : posix_fallocate(*file, 0, bytes);
-    free(path);
-    if (!error) return HIPLET_OK;
-    return HL_FAIL_IO(error, "can't make a temporary file of %" PRId64 " bytes in %s: %s", bytes,
-                      folder, strerror(error));
+static int64_t chunk_length(const streamer *s, int64_t number) {
+    return hl_min(s->spill.own.shape[0] - number * s->spill.chunk_keys, s->spill.chunk_keys);
 }
 
-static hiplet_status map_spill(const char *folder, hiplet_view *spill) {
-    const int64_t bytes = hl_bytes_of(spill);
-    int file = -1;
-    const hiplet_status status = folder ? open_spill_file(folder, bytes, &file) : HIPLET_OK;
-    const int flags = folder ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
-    spill->data =
-        status ? MAP_FAILED : mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, flags, file, 0);
-    if (file >= 0) close(file);
-    if (spill->data == MAP_FAILED) return status ? status : HL_NO_MEMORY();
-    if (!folder) madvise(spill->data, (size_t)bytes, MADV_HUGEPAGE);
-    return HIPLET_OK;
+static void add_chunk(const streamer *s, hl_views *list, const hiplet_view *keys, int64_t number) {
+    list->first[list->count++] = slice(keys, number * s->spill.chunk_keys, chunk_length(s, number));
 }
 
-/* Sorts the chunk, starts it on its way, and turns to the other buffer. Once that `overwrites` the
- * keys, the call can't be cancelled. */
-static hiplet_status sort_chunk(streamer *s, const hiplet_view *to, bool overwrites) {
-    void *const chunk = s->chunk;
-    const hl_column keys = {chunk, to->shape[0], to->dtype.code, to->dtype.bits};
-    HL_TRY(
-        hl_sort(s->call, &(hl_sort_job){keys, chunk, .options = s->options, .expendable = true}));
+static void add_spilled(const streamer *s, hl_views *list, int64_t run, int64_t at, int64_t end) {
+    for (; at < end; at += list->first[list->count++].shape[0])
+        list->first[list->count] = hl_spilled(&s->spill, run, at, end);
+}
+
+/* Sends the chunk to its places, brings in the next from its sources, and sorts that. Once this
+ * `overwrites` the keys, the call can't be cancelled. */
+static hiplet_status turn_over(streamer *s, bool overwrites) {
+    hl_column keys = {s->chunk, 0, s->spill.own.dtype.code, s->spill.own.dtype.bits};
+    for (int64_t i = 0; i < s->sources.count; i++) keys.count += s->sources.first[i].shape[0];
     HL_TRY(hl_wait(s->call));
     s->call->committed |= overwrites;
-    s->chunk = s->last_chunk;
-    s->last_chunk = chunk;
-    return hl_start_writing(s->call, &s->writer, chunk, to);
+    hl_swap_views(s->call, s->chunk, s->places, s->sources);
+    s->places.count = s->sources.count = 0;
+    return hl_sort(s->call,
+                   &(hl_sort_job){keys, s->chunk, .options = s->options, .expendable = true});
 }
 
 static hiplet_status make_runs(streamer *s, const hiplet_view *keys) {
-    for (int64_t run = 0; run < s->runs; run++) {
-        const int64_t first = run * s->chunk_keys,
-                      count = hl_min(keys->shape[0] - first, s->chunk_keys);
-        const hiplet_view from = slice(keys, first, count), to = slice(&s->spill, first, count);
-        s->cursors[run] = (cursor){first, first + count};
-        HL_TRY(hl_progress(s->call, (double)run / (double)(2 * s->runs)));
-        hl_read_view(s->call, &from, s->chunk, false);
-        HL_TRY(sort_chunk(s, &to, false));
+    for (int64_t run = 0; run < s->spill.runs; run++) {
+        HL_TRY(hl_progress(s->call, (double)run / (double)(2 * s->spill.runs)));
+        add_chunk(s, &s->sources, keys, run);
+        HL_TRY(turn_over(s, false));
+        add_spilled(s, &s->places, run, 0, chunk_length(s, run));
     }
-    return hl_finish_writing(s->call, &s->writer);
+    return turn_over(s, false);
 }
 
-static uint64_t spilled_ordinal(const streamer *s, int64_t i) {
-    const int width = s->spill.dtype.bits;
+static uint64_t spilled_ordinal(const streamer *s, int64_t run, int64_t at) {
+    const int width = s->spill.own.dtype.bits;
     uint64_t bits = 0;
-    memcpy(&bits, (const char *)s->spill.data + i * (width / 8), (size_t)width / 8);
+    memcpy(&bits, hl_spilled(&s->spill, run, at, at + 1).data, (size_t)width / 8);
     return hl_ordinal_of_aligned(width < 32 ? bits << (32 - width) : bits, width, s->order);
 }
 
 /* The keys that are left below `ordinal`. Each run's probe is put just after its own. */
 static int64_t count_below(const streamer *s, uint64_t ordinal) {
     int64_t count = 0;
-    for (cursor *c = s->cursors; c < s->cursors + s->runs; c++) {
+    for (int64_t run = 0; run < s->spill.runs; run++) {
+        cut *c = &s->cuts[run];
         c->probe = c->low;
         for (int64_t high = c->high; c->probe < high;) {
             const int64_t middle = c->probe + (high - c->probe) / 2;
-            if (spilled_ordinal(s, middle) < ordinal)
+            if (spilled_ordinal(s, run, middle) < ordinal)
                 c->probe = middle + 1;
             else
                 high = middle;
         }
-        count += c->probe - c->next;
+        count += c->probe - s->next[run];
     }
     return count;
 }
@@ -124,17 +101,18 @@ static int64_t count_below(const streamer *s, uint64_t ordinal) {
 /* Sets each run's `low` so that just `wanted` keys lie before them all. Bisection leaves only equal
  * keys between `low` and `high`, and any of those will do for the rest. */
 static void cut_runs(const streamer *s, int64_t wanted) {
-    cursor *const end = s->cursors + s->runs;
-    for (cursor *c = s->cursors; c < end; c++) c->low = c->next, c->high = c->end;
+    cut *const end = s->cuts + s->spill.runs;
+    for (int64_t run = 0; run < s->spill.runs; run++)
+        s->cuts[run] = (cut){s->next[run], chunk_length(s, run)};
     uint64_t ordinal = 0;
     int64_t below = 0;
-    for (uint64_t bit = UINT64_C(1) << (s->spill.dtype.bits - 1); bit && below < wanted; bit /= 2) {
+    for (uint64_t bit = UINT64_C(1) << (s->spill.own.dtype.bits - 1); bit && below < wanted;
+         bit /= 2) {
         const int64_t count = count_below(s, ordinal | bit);
         if (count <= wanted) ordinal |= bit, below = count;
-        for (cursor *c = s->cursors; c < end; c++)
-            *(count <= wanted ? &c->low : &c->high) = c->probe;
+        for (cut *c = s->cuts; c < end; c++) *(count <= wanted ? &c->low : &c->high) = c->probe;
     }
-    for (cursor *c = s->cursors; c < end; c++) {
+    for (cut *c = s->cuts; c < end; c++) {
         const int64_t ties = hl_min(c->high - c->low, wanted - below);
         c->low += ties;
         below += ties;
@@ -142,50 +120,75 @@ static void cut_runs(const streamer *s, int64_t wanted) {
 }
 
 static hiplet_status sort_parts(streamer *s, const hiplet_view *out, bool in_place) {
-    for (int64_t part = 0; part < s->runs; part++) {
-        const int64_t first = part * s->chunk_keys;
-        const hiplet_view to = slice(out, first, hl_min(out->shape[0] - first, s->chunk_keys));
-        HL_TRY(hl_progress(s->call, (double)(s->runs + part) / (double)(2 * s->runs)));
-        cut_runs(s, to.shape[0]);
-        char *filled = s->chunk;
-        for (cursor *c = s->cursors; c < s->cursors + s->runs; c++) {
-            const hiplet_view from = slice(&s->spill, c->next, c->low - c->next);
-            hl_read_view(s->call, &from, filled, false);
-            filled += hl_bytes_of(&from);
-            c->next = c->low;
+    const int64_t runs = s->spill.runs;
+    for (int64_t part = 0; part < runs; part++) {
+        HL_TRY(hl_progress(s->call, (double)(runs + part) / (double)(2 * runs)));
+        cut_runs(s, chunk_length(s, part));
+        for (int64_t run = 0; run < runs; run++) {
+            add_spilled(s, &s->sources, run, s->next[run], s->cuts[run].low);
+            s->next[run] = s->cuts[run].low;
         }
-        HL_TRY(sort_chunk(s, &to, in_place));
+        HL_TRY(turn_over(s, in_place && part));
+        hl_evict(&s->spill, s->next);
+        add_chunk(s, &s->places, out, part);
     }
-    return HIPLET_OK;
+    return turn_over(s, in_place);
 }
 
 /* After a failure of the device, with some of the keys overwritten. */
 static void restore(const streamer *s, const hiplet_view *keys) {
     const size_t bytes = (size_t)hl_dtype_bytes(keys->dtype);
     for (int64_t i = 0; i < keys->shape[0]; i++)
-        memcpy(slice(keys, i, 1).data, slice(&s->spill, i, 1).data, bytes);
+        memcpy(slice(keys, i, 1).data, slice(&s->spill.own, i, 1).data, bytes);
 }
 
-static hiplet_status stream(streamer *s, const hiplet_view *keys, const char *folder,
-                            const hiplet_view *out) {
+static hiplet_status sort_in_two_passes(streamer *s, const hiplet_view *keys,
+                                        const hiplet_view *out, bool in_place) {
+    hl_call *call = s->call;
+    const int64_t views = hl_most_spilled_views(&s->spill);
+    s->next = hl_host_scratch(call, s->spill.runs * (int64_t)sizeof *s->next);
+    s->cuts = hl_host_scratch(call, s->spill.runs * (int64_t)sizeof *s->cuts);
+    s->places.first = hl_host_scratch(call, views * (int64_t)sizeof *keys);
+    s->sources.first = hl_host_scratch(call, views * (int64_t)sizeof *keys);
+    s->chunk = hl_scratch_bytes(call, s->spill.chunk_keys * hl_dtype_bytes(keys->dtype));
+    HL_TRY(call->status);
+    HL_TRY(make_runs(s, keys));
+    hl_note(call, sort_parts(s, out, in_place));
+    if (hl_wait(call) && call->committed) restore(s, keys);
+    return call->status;
+}
+
+static hiplet_status sort_at_once(hl_call *call, const hiplet_view *keys,
+                                  const hiplet_sort_options *options, const hiplet_view *out) {
+    void *chunk = hl_scratch_bytes(call, hl_bytes_of(keys));
+    const hl_column column = {chunk, keys->shape[0], keys->dtype.code, keys->dtype.bits};
+    hl_read_view(call, keys, chunk, false);
+    HL_TRY(hl_sort(call, &(hl_sort_job){column, chunk, .options = options, .expendable = true}));
+    HL_TRY(hl_wait(call));
+    call->committed = true;
+    hl_write_view(call, chunk, out, false);
+    return HIPLET_OK;
+}
+
+static hiplet_status stream(hl_call *call, const hiplet_view *keys,
+                            const hiplet_sort_options *options, int64_t memory_limit,
+                            const char *folder, const hiplet_view *out) {
+    const hiplet_dtype type = keys->dtype;
+    const int64_t chunk_bytes = (int64_t)((double)(memory_limit - TABLE_BYTES) / CHUNKS_IN_LIMIT);
+    const int64_t runs =
+        hl_divide_up(keys->shape[0], hl_min(chunk_bytes / hl_dtype_bytes(type), INT32_MAX));
+    if (runs <= 1) return runs ? sort_at_once(call, keys, options, out) : HIPLET_OK;
+
     const bool in_place = hl_overlap(keys, out);
-    const int64_t chunk_bytes = hl_min(s->chunk_keys, keys->shape[0]) * hl_dtype_bytes(keys->dtype);
-    if (!s->runs) return HIPLET_OK;
-    s->chunk = hl_scratch_bytes(s->call, chunk_bytes);
-    if (s->runs == 1) {
-        hl_read_view(s->call, keys, s->chunk, false);
-        hl_note(s->call, sort_chunk(s, out, in_place));
-        return hl_finish_writing(s->call, &s->writer);
-    }
-    s->last_chunk = hl_scratch_bytes(s->call, chunk_bytes);
-    s->cursors = hl_host_scratch(s->call, s->runs * (int64_t)sizeof *s->cursors);
-    HL_TRY(s->call->status);
-    HL_TRY(map_spill(folder, &s->spill));
-    if (!hl_note(s->call, make_runs(s, keys))) hl_note(s->call, sort_parts(s, out, in_place));
-    hl_wait(s->call);
-    if (hl_finish_writing(s->call, &s->writer) && s->call->committed) restore(s, keys);
-    munmap(s->spill.data, (size_t)hl_bytes_of(&s->spill));
-    return s->call->status;
+    streamer s = {
+        call, options,
+        hl_order_of(type.code, type.bits, options->descending, options->least_is_missing)};
+    HL_TRY(hl_open_spill(call, keys, hl_divide_up(keys->shape[0], runs), folder,
+                         in_place ? NULL : out, &s.spill));
+    hl_note(call, sort_in_two_passes(&s, keys, out, in_place));
+    hl_wait(call);
+    hl_close_spill(&s.spill);
+    return call->status;
 }
 
 hiplet_status hiplet_sort_streamed(hiplet_context *context, const hiplet_view *keys,
@@ -200,14 +203,7 @@ hiplet_status hiplet_sort_streamed(hiplet_context *context, const hiplet_view *k
              "with a memory limit, keys and out must be in host memory");
     HL_CHECK(memory_limit >= LEAST_LIMIT,
              "memory_limit must be at least 1 MiB, not %" PRId64 " bytes", memory_limit);
-    const hiplet_dtype type = keys->dtype;
     hl_call call;
-    const int64_t chunk_bytes = (int64_t)((double)(memory_limit - TABLE_BYTES) / CHUNKS_IN_LIMIT);
-    streamer s = {
-        &call, &options, hl_min(chunk_bytes / hl_dtype_bytes(type), INT32_MAX),
-        .order = hl_order_of(type.code, type.bits, options.descending, options.least_is_missing),
-        .spill = hiplet_view_of(NULL, type.code, type.bits, keys->shape[0])};
-    s.runs = hl_divide_up(keys->shape[0], s.chunk_keys);
     HL_TRY(hl_begin(context, &call));
-    return hl_end(&call, stream(&s, keys, temp_folder, out));
+    return hl_end(&call, stream(&call, keys, &options, memory_limit, temp_folder, out));
 }

@@ -124,6 +124,37 @@ void hl_write_view(hl_call *call, const void *from, const hiplet_view *to, bool 
     exchange(call, to, (void *)from, true, aside);
 }
 
+/* Returns false if a view is strided. */
+static bool list_spans(hl_views views, hl_span *room, hl_spans *spans) {
+    *spans = (hl_spans){room};
+    for (const hiplet_view *view = views.first; view < views.first + views.count; view++) {
+        if (!hl_is_dense(view)) return false;
+        const hl_span span = {hl_data(view), hl_span_bytes(*spans), (size_t)hl_bytes_of(view)};
+        room[spans->count++] = span;
+    }
+    return true;
+}
+
+static void exchange_each(hl_call *call, hl_views views, char *dense, bool to_views) {
+    for (int64_t i = 0; i < views.count; dense += hl_bytes_of(&views.first[i++]))
+        exchange(call, &views.first[i], dense, to_views, false);
+}
+
+void hl_swap_views(hl_call *call, void *memory, hl_views out, hl_views in) {
+    if (hl_wait(call)) return;
+    const hl_platform *platform = call->device->platform;
+    hl_span *room = platform->swap ? malloc((size_t)(out.count + in.count) * sizeof *room) : NULL;
+    hl_spans leaving, arriving;
+    if (room && list_spans(out, room, &leaving) && list_spans(in, room + out.count, &arriving)) {
+        hl_note(call, platform->swap(call->device, memory, leaving, arriving));
+    } else {
+        exchange_each(call, out, memory, true);
+        exchange_each(call, in, memory, false);
+        hl_wait(call);
+    }
+    free(room);
+}
+
 static void *stage(hl_call *call, const hiplet_view *view, bool in_place, bool input, bool output) {
     hl_staged *entry = hl_host_scratch(call, sizeof *entry);
     void *memory = in_place ? hl_data(view) : hl_scratch_bytes(call, hl_bytes_of(view));

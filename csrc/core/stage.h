@@ -24,6 +24,16 @@ void *hl_aligned(hl_call *, const hiplet_view *, int alignment, bool output);
 void hl_read_view(hl_call *, const hiplet_view *from, void *to, bool aside);
 void hl_write_view(hl_call *, const void *from, const hiplet_view *to, bool aside);
 
+/* Views in host memory, which stand end to end for some dense device memory. */
+typedef struct hl_views {
+    hiplet_view *first;
+    int64_t count;
+} hl_views;
+
+/* Writes such memory to `out`, fills it anew from `in`, and waits. A GPU copies both ways at once,
+ * unless a view is strided. */
+void hl_swap_views(hl_call *, void *memory, hl_views out, hl_views in);
+
 /* Keeps a view's memory for as long as the graph that the call is being captured in, if any. The
  * functions above see to this, so it is only for a view that a driver uses in some other way. */
 void hl_pin_view(hl_call *, const hiplet_view *);

@@ -16,6 +16,22 @@ typedef enum hl_memory {
 
 typedef enum hl_direction { HL_TO_DEVICE, HL_TO_HOST, HL_ON_DEVICE } hl_direction;
 
+/* Host memory that corresponds to the bytes from `at` on of some device memory. */
+typedef struct hl_span {
+    char *memory;
+    size_t at, bytes;
+} hl_span;
+
+/* They lie end to end there, from its start. */
+typedef struct hl_spans {
+    const hl_span *first;
+    int64_t count;
+} hl_spans;
+
+static inline size_t hl_span_bytes(hl_spans spans) {
+    return spans.count ? spans.first[spans.count - 1].at + spans.first[spans.count - 1].bytes : 0;
+}
+
 enum { HL_MAX_BLOCK_THREADS = 1024 };
 
 typedef struct hl_shape {
@@ -115,8 +131,7 @@ struct hl_platform {
     hiplet_status (*limits)(hl_device *, void *function, hl_function_limits *);
     int (*resident_blocks)(hl_device *, void *function, int threads, size_t shared_bytes);
 
-    /* Queued on the stream. A copy `aside` instead runs beside the stream, and is waited for.
-     * On a GPU, one other thread may make such copies while the call's own makes none. */
+    /* Queued on the stream. A copy `aside` instead runs beside the stream, and is waited for. */
     hiplet_status (*copy)(hl_device *, void *to, const void *from, size_t, hl_direction,
                           bool aside);
     hiplet_status (*fill)(hl_device *, void *to, uint8_t byte, size_t bytes);
@@ -127,6 +142,10 @@ struct hl_platform {
     hiplet_status (*drain)(hl_device *);                        /* everyone's work */
 
     const hl_streams *streams; /* null where work has finished by the time it is queued */
+
+    /* With the stream idle, copies device memory to `out` and fills it anew from `in`, both at
+     * once, and waits. Null where that would be no faster than one after the other. */
+    hiplet_status (*swap)(hl_device *, void *memory, hl_spans out, hl_spans in);
 
     /* A chain of launches as a graph. Null where a graph would be no faster than its launches. */
     hiplet_status (*record)(hl_device *, const hl_node *, int count, void **graph);

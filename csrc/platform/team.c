@@ -70,6 +70,8 @@ void hl_team_destroy(hl_team *team) {
     free(team);
 }
 
+int hl_team_size(const hl_team *team) { return team->size; }
+
 /* Threads start when first needed. If the system refuses one, the others do its share. */
 int hl_team_recruit(hl_team *team, int members) {
     for (; team->started < members; team->started++) {

@@ -8,6 +8,7 @@ typedef struct hl_team hl_team;
 
 hl_team *hl_team_create(int members);
 void hl_team_destroy(hl_team *);
+int hl_team_size(const hl_team *);
 int hl_team_recruit(hl_team *, int members); /* returns how many of them it has */
 void hl_team_run(hl_team *, int members, void (*work)(void *job, int member), void *job);
 

@@ -56,5 +56,6 @@ hiplet_status sort_in_parts(const objects *o) {
     hiplet_sort_options options;
     TRY(hiplet_sort_streamed(NEEDED(o->context), input(many), sort_options(&options),
                              VALUE(1 << 20, -1, 1000), ".", result(many)));
+    TRY(hiplet_sort_streamed(o->context, &many, NULL, 1 << 20, NULL, result(flat(many.shape[0]))));
     return HIPLET_OK;
 }

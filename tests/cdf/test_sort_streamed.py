@@ -26,6 +26,13 @@ def test_repeats_stay_within_the_limit(real_device, dtype, descending):
     assert_same_bits(ordered, hl.sort(keys, descending=descending, device=real_device))
 
 
+@pytest.mark.parametrize("step", [1, -1, 7919])
+def test_runs_that_lodge_in_the_output(real_device, step):
+    """Keys that are in order, either way, have the most evicted."""
+    keys = np.arange(n := 100_003) * step % n
+    assert_array_equal(hl.sort(keys, memory_limit=LIMIT, device=real_device), np.arange(n))
+
+
 @pytest.mark.parametrize("n", [0, 100, 30_000])
 def test_a_memmap_in_place(real_device, tmp_path, n):
     keys, folder = np.random.default_rng(2).random(n + 1), tmp_path / "spill"
@@ -35,6 +42,12 @@ def test_a_memmap_in_place(real_device, tmp_path, n):
     hl.sort(mapped, out=mapped, memory_limit=LIMIT, temp_dir=folder, device=real_device)
     assert_array_equal(np.fromfile(tmp_path / "keys")[:0:-1], np.sort(keys[1:]))
     assert not list(folder.iterdir())
+
+
+def test_two_maps_of_one_file(tmp_path):
+    np.arange(100_000)[::-1].tofile(tmp_path / "keys")
+    keys, out = (np.memmap(tmp_path / "keys", np.int64) for _ in range(2))
+    assert_array_equal(hl.sort(keys, out=out, memory_limit=LIMIT, device="cpu"), np.arange(100_000))
 
 
 def test_a_full_disk_loses_no_key(tmp_path):

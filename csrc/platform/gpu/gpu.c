@@ -2,7 +2,6 @@
 #include "platform/gpu/relay.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,8 +19,7 @@ typedef struct gpu {
     int index;
     void *context, *side_stream;
     bool owns_stream;
-    hl_relay relays[2];      /* the second is set up only if two threads copy at once */
-    atomic_bool is_relaying; /* by the first */
+    hl_relay relay;
 } gpu;
 
 hiplet_status hl_gpu_status(const hl_vendor *vendor, int error, const char *doing) {
@@ -150,10 +148,9 @@ void hl_gpu_close(hl_device *device) {
     if (self->context && !hl_gpu_enter(device, &previous)) {
         if (self->owns_stream) self->vendor->call.stream_destroy(device->stream);
         if (self->side_stream) self->vendor->call.stream_destroy(self->side_stream);
-        for (int i = 0; i < HL_COUNT(self->relays); i++) {
-            if (self->relays[i].pinned) self->vendor->call.host_free(self->relays[i].pinned);
-            hl_team_destroy(self->relays[i].team);
-        }
+        for (int i = 0; i < HL_COUNT(self->relay.pinned); i++)
+            if (self->relay.pinned[i]) self->vendor->call.host_free(self->relay.pinned[i]);
+        hl_team_destroy(self->relay.team);
         hl_gpu_leave(device, previous);
         self->vendor->release(self->index);
     }
@@ -232,35 +229,45 @@ static size_t relay_piece_bytes(const hl_device *device) {
     return (size_t)HL_TUNED(&device->chip, relay_piece_kib) << 10;
 }
 
-static hiplet_status copy_by_relay(gpu *self, hl_relay *relay, void *to, const void *from,
-                                   size_t bytes, hl_direction direction, void *stream) {
+static hiplet_status open_side_stream(gpu *self) {
+    const hl_vendor *vendor = self->vendor;
+    if (self->side_stream) return HIPLET_OK;
+    return HL_CALL(vendor, stream_create, &self->side_stream, vendor->constant.non_blocking);
+}
+
+static hiplet_status copy_by_relay(gpu *self, char *memory, hl_relay_leg down, hl_relay_leg up) {
+    hl_relay *relay = &self->relay;
     if (!relay->team)
-        *relay = (hl_relay){&self->vendor->call, hl_team_create(self->device.host_threads), NULL,
-                            relay_piece_bytes(&self->device), RELAY_GRAIN};
+        *relay = (hl_relay){&self->vendor->call, hl_team_create(self->device.host_threads),
+                            .piece_bytes = relay_piece_bytes(&self->device), RELAY_GRAIN};
     if (!relay->team) return HL_NO_MEMORY();
-    if (!relay->pinned)
-        HL_TRY(hl_gpu_allocate(&self->device, HL_MAPPED_MEMORY, 2 * relay->piece_bytes,
-                               (void **)&relay->pinned));
-    const int error = direction == HL_TO_DEVICE ? hl_relay_to_device(relay, to, from, bytes, stream)
-                                                : hl_relay_to_host(relay, to, from, bytes, stream);
-    return hl_gpu_status(self->vendor, error, "a kernel or copy");
+    for (int i = 0; i <= (down.host.count && up.host.count); i++)
+        if (!relay->pinned[i])
+            HL_TRY(hl_gpu_allocate(&self->device, HL_MAPPED_MEMORY, 2 * relay->piece_bytes,
+                                   (void **)&relay->pinned[i]));
+    return hl_gpu_status(self->vendor, hl_relay_copy(relay, memory, down, up), "a kernel or copy");
+}
+
+hiplet_status hl_gpu_swap(hl_device *device, void *memory, hl_spans out, hl_spans in) {
+    gpu *self = (gpu *)device;
+    HL_TRY(open_side_stream(self));
+    return copy_by_relay(self, memory, (hl_relay_leg){out, self->side_stream},
+                         (hl_relay_leg){in, device->stream});
 }
 
 hiplet_status hl_gpu_copy(hl_device *device, void *to, const void *from, size_t bytes,
                           hl_direction direction, bool aside) {
     gpu *self = (gpu *)device;
     const hl_vendor *vendor = self->vendor;
-    if (aside && !self->side_stream)
-        HL_TRY(HL_CALL(vendor, stream_create, &self->side_stream, vendor->constant.non_blocking));
+    if (aside) HL_TRY(open_side_stream(self));
     void *stream = aside ? self->side_stream : device->stream;
+    const hl_span host = {direction == HL_TO_HOST ? to : (char *)from, 0, bytes};
     if (direction != HL_ON_DEVICE && bytes >= relay_piece_bytes(device) &&
         device->host_threads >= RELAY_LEAST_THREADS && vendor->wants_relay &&
-        vendor->wants_relay(direction == HL_TO_DEVICE ? from : to)) {
-        const bool is_second = atomic_exchange(&self->is_relaying, true);
-        const hiplet_status status =
-            copy_by_relay(self, &self->relays[is_second], to, from, bytes, direction, stream);
-        if (!is_second) self->is_relaying = false;
-        return status;
+        vendor->wants_relay(host.memory)) {
+        const hl_relay_leg leg = {{&host, 1}, stream}, none = {0};
+        return direction == HL_TO_HOST ? copy_by_relay(self, (char *)from, leg, none)
+                                       : copy_by_relay(self, to, none, leg);
     }
     if (direction == HL_TO_DEVICE) HL_TRY(HL_CALL(vendor, to_device, to, from, bytes, stream));
     if (direction == HL_TO_HOST) HL_TRY(HL_CALL(vendor, to_host, to, from, bytes, stream));

@@ -1,40 +1,90 @@
 /* Large copies between a GPU and pageable memory, which NVIDIA's driver makes at the pace of one
- * core. Here two pinned pieces take turns: one crosses the bus while a team fills or empties the
- * other. Only the calling thread uses the runtime. */
+ * core. In each direction two pinned pieces take turns: one crosses the bus while a team fills or
+ * empties the other. Only the calling thread uses the runtime. */
 #include "platform/gpu/relay.h"
 
-static char *piece_for(const hl_relay *relay, size_t at) {
-    return relay->pinned + at % (2 * relay->piece_bytes);
+#include <stdatomic.h>
+#include <string.h>
+
+typedef struct piece {
+    hl_spans host;
+    char *pinned;
+    size_t at, bytes; /* the first is in the device's memory */
+} piece;
+
+/* The team's work while two other pieces cross the bus. */
+typedef struct turn {
+    piece emptied, filled;
+    size_t grain;
+    atomic_size_t next_emptied, next_filled;
+} turn;
+
+static size_t lesser(size_t a, size_t b) { return a < b ? a : b; }
+
+/* It has no bytes if its number is out of range. */
+static piece piece_of(const hl_relay *relay, hl_spans host, char *pinned, int64_t number) {
+    const size_t at = (size_t)number * relay->piece_bytes, end = hl_span_bytes(host);
+    if (number < 0 || at >= end) return (piece){0};
+    return (piece){host, pinned + at % (2 * relay->piece_bytes), at,
+                   lesser(relay->piece_bytes, end - at)};
 }
 
-static size_t length_of(const hl_relay *relay, size_t at, size_t bytes) {
-    return (size_t)hl_min((int64_t)relay->piece_bytes, (int64_t)(bytes - at));
-}
-
-int hl_relay_to_device(const hl_relay *relay, char *to, const char *from, size_t bytes,
-                       void *stream) {
-    /* The source may be where a queued copy lands. */
-    int error = relay->call->stream_synchronize(stream);
-    for (size_t at = 0; at < bytes && !error; at += relay->piece_bytes) {
-        const size_t length = length_of(relay, at, bytes);
-        hl_team_copy(relay->team, piece_for(relay, at), from + at, length, relay->grain);
-        error = relay->call->stream_synchronize(stream);
-        if (!error) error = relay->call->to_device(to + at, piece_for(relay, at), length, stream);
+static const hl_span *span_at(hl_spans host, size_t at) {
+    while (host.count > 1) {
+        const int64_t half = host.count / 2;
+        if (host.first[half].at <= at) host.first += half;
+        host.count -= half;
     }
-    return error ? error : relay->call->stream_synchronize(stream);
+    return host.first;
 }
 
-int hl_relay_to_host(const hl_relay *relay, char *to, const char *from, size_t bytes,
-                     void *stream) {
-    int error = relay->call->to_host(relay->pinned, from, length_of(relay, 0, bytes), stream);
-    for (size_t at = 0; at < bytes && !error; at += relay->piece_bytes) {
-        const size_t next = at + relay->piece_bytes;
-        if ((error = relay->call->stream_synchronize(stream))) break;
-        if (next < bytes)
-            error = relay->call->to_host(piece_for(relay, next), from + next,
-                                         length_of(relay, next, bytes), stream);
-        hl_team_copy(relay->team, to + at, piece_for(relay, at), length_of(relay, at, bytes),
-                     relay->grain);
+static void copy_grains(const piece *p, size_t grain, atomic_size_t *next, hl_direction direction) {
+    for (size_t done; (done = atomic_fetch_add(next, grain)) < p->bytes;) {
+        const size_t end = lesser(done + grain, p->bytes);
+        for (const hl_span *span = span_at(p->host, p->at + done); done < end; span++) {
+            const size_t skipped = p->at + done - span->at,
+                         bytes = lesser(span->bytes - skipped, end - done);
+            if (direction == HL_TO_HOST)
+                memcpy(span->memory + skipped, p->pinned + done, bytes);
+            else
+                memcpy(p->pinned + done, span->memory + skipped, bytes);
+            done += bytes;
+        }
+    }
+}
+
+static void take_turn(void *argument, int member) {
+    (void)member;
+    turn *t = argument;
+    copy_grains(&t->emptied, t->grain, &t->next_emptied, HL_TO_HOST);
+    copy_grains(&t->filled, t->grain, &t->next_filled, HL_TO_DEVICE);
+}
+
+/* Waits after an `error` too, and returns the first. */
+static int wait_for(const hl_relay *relay, hl_relay_leg leg, int error) {
+    const int own = leg.host.count ? relay->call->stream_synchronize(leg.stream) : 0;
+    return error ? error : own;
+}
+
+/* A piece goes up a turn after the one that it replaces has come down. */
+int hl_relay_copy(const hl_relay *relay, char *memory, hl_relay_leg down, hl_relay_leg up) {
+    const hl_runtime_calls *call = relay->call;
+    char *const from_device = relay->pinned[down.host.count && up.host.count];
+    char *const to_device = relay->pinned[0];
+    int error = wait_for(relay, up, 0); /* its source may be where a queued copy lands */
+    for (int64_t n = 0; !error; n++) {
+        const piece falling = piece_of(relay, down.host, from_device, n),
+                    rising = piece_of(relay, up.host, to_device, n - 1);
+        turn t = {piece_of(relay, down.host, from_device, n - 1),
+                  piece_of(relay, up.host, to_device, n), relay->grain};
+        if (n && !t.emptied.bytes && !rising.bytes) break;
+        if (falling.bytes)
+            error = call->to_host(falling.pinned, memory + falling.at, falling.bytes, down.stream);
+        if (rising.bytes && !error)
+            error = call->to_device(memory + rising.at, rising.pinned, rising.bytes, up.stream);
+        const int64_t grains = (int64_t)((t.emptied.bytes + t.filled.bytes) / relay->grain) + 1;
+        hl_team_run(relay->team, (int)hl_min(grains, hl_team_size(relay->team)), take_turn, &t);
+        error = wait_for(relay, up, wait_for(relay, down, error));
     }
     return error;
 }

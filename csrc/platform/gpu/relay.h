@@ -7,12 +7,18 @@
 typedef struct hl_relay {
     const hl_runtime_calls *call;
     hl_team *team;
-    char *pinned; /* room for two pieces */
+    char *pinned[2]; /* each has room for two pieces; the second serves a copy both ways */
     size_t piece_bytes, grain;
 } hl_relay;
 
-/* These copy after what `stream` has queued, wait, and return the runtime's error. */
-int hl_relay_to_device(const hl_relay *, char *to, const char *from, size_t bytes, void *stream);
-int hl_relay_to_host(const hl_relay *, char *to, const char *from, size_t bytes, void *stream);
+/* One direction of a copy. With no spans there is none. */
+typedef struct hl_relay_leg {
+    hl_spans host;
+    void *stream;
+} hl_relay_leg;
+
+/* Copies `memory`, on the device, to the spans of `down`, and replaces it with those of `up`. Each
+ * goes after what its stream has queued. Waits, and returns the runtime's error. */
+int hl_relay_copy(const hl_relay *, char *memory, hl_relay_leg down, hl_relay_leg up);
 
 #endif

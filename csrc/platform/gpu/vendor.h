@@ -75,6 +75,7 @@ hiplet_status hl_gpu_limits(hl_device *, void *function, hl_function_limits *);
 int hl_gpu_resident_blocks(hl_device *, void *function, int threads, size_t shared_bytes);
 hiplet_status hl_gpu_copy(hl_device *, void *to, const void *from, size_t, hl_direction,
                           bool aside);
+hiplet_status hl_gpu_swap(hl_device *, void *memory, hl_spans out, hl_spans in);
 hiplet_status hl_gpu_fill(hl_device *, void *to, uint8_t byte, size_t bytes);
 hiplet_status hl_gpu_launch(hl_device *, void *function, const hl_shape *, void **arguments,
                             const hl_interrupt *);
@@ -87,6 +88,6 @@ extern const hl_streams hl_gpu_streams;
     hl_gpu_close, hl_gpu_enter, hl_gpu_leave, hl_gpu_allocate, hl_gpu_release, hl_gpu_free_bytes, \
         hl_gpu_load, hl_gpu_unload, hl_gpu_find, hl_gpu_variable, hl_gpu_limits, \
         hl_gpu_resident_blocks, hl_gpu_copy, hl_gpu_fill, hl_gpu_launch, hl_gpu_finish, \
-        hl_gpu_drain, &hl_gpu_streams
+        hl_gpu_drain, &hl_gpu_streams, hl_gpu_swap
 
 #endif
