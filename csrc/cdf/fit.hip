@@ -48,11 +48,13 @@ HL_KERNEL(place_knots, hl_fit_args, HL_BLOCK, 1) {
               most = any ? a.extremes->most : least;
     const i64 pieces = a.knot_count - 1;
     for (i64 i : grid_range(a.knot_count)) {
-        const u64 quantile = a.sample[(i * (a.samples - 1) + pieces / 2) / pieces];
+        const i64 rank = a.ranks ? a.ranks[i] : (i * (a.samples - 1) + pieces / 2) / pieces;
+        const double probability =
+            a.ranks ? double(rank) / double(a.samples - 1) : double(i) / double(pieces);
         const u64 knot = i == 0        ? least
                          : i == pieces ? most
-                                       : lesser(greater(quantile, least), most);
-        a.knots[i] = {knot_key(knot, a.keys.code), double(i) / double(pieces), 0};
+                                       : lesser(greater(a.sample[rank], least), most);
+        a.knots[i] = {knot_key(knot, a.keys.code), probability, 0};
     }
 }
 

@@ -36,8 +36,8 @@ static void put_up_fences(hl_call *call, hiplet_index *index) {
 static hiplet_status learn(hl_call *call, hiplet_index *index) {
     hl_index_args *a = &index->a;
     const int64_t bytes = a->keys.count * (a->keys.bits / 8);
-    HL_TRY(hl_fit_model(call, a->keys, hl_min(bytes / KNOT_BYTES, MOST_KNOTS), &index->memory,
-                        &a->model, NULL));
+    HL_TRY(hl_fit_model(call, a->keys, hl_min(bytes / KNOT_BYTES, MOST_KNOTS), false,
+                        &index->memory, &a->model, NULL));
     a->slots = hl_divide_up(bytes, SLOT_BYTES);
     a->starts = hl_hold(call, &index->memory, hl_i64, a->slots + 1);
     a->widest = hl_zeroed(call, hl_u64, 1);

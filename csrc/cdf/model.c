@@ -38,15 +38,38 @@ static hiplet_status connect_knots(hl_call *call, const hl_fit_args *a,
     return hl_download(call, model, a->model, sizeof *model);
 }
 
-hiplet_status hl_fit_model(hl_call *call, hl_column keys, int64_t knots, hl_block **memory,
-                           hiplet_model_handle *model, uint64_t *nans) {
+/* Half of the knots' density is even in rank, and half in the logarithm of the distance from the
+ * nearer end. So each piece is a small share both of all the keys, and of those beyond it. */
+static const hl_i64 *ranks_for_tails(hl_call *call, int64_t keys, int64_t knots) {
+    hl_i64 *ranks = hl_host_scratch(call, knots * (int64_t)sizeof *ranks);
+    if (!ranks) return NULL;
+    const double middle = (double)(keys - 1) / 2;
+    for (int64_t i = 0; 2 * i < knots; i++) {
+        const double wanted = 4 * (double)i / (double)(knots - 1);
+        int64_t low = i, high = (keys - 1) / 2;
+        while (low < high) {
+            const int64_t rank = (low + high) / 2;
+            if ((double)rank / middle + log1p((double)rank) / log1p(middle) < wanted)
+                low = rank + 1;
+            else
+                high = rank;
+        }
+        ranks[i] = low;
+        ranks[knots - 1 - i] = keys - 1 - low;
+    }
+    return hl_upload(call, ranks, knots * (int64_t)sizeof *ranks);
+}
+
+hiplet_status hl_fit_model(hl_call *call, hl_column keys, int64_t knots, bool tails,
+                           hl_block **memory, hiplet_model_handle *model, uint64_t *nans) {
     static const char *const kernels[] = {"sample_keys", "place_knots", "connect_knots"};
     hl_compile_ahead(call, FIT, kernels, HL_COUNT(kernels));
     knots = hl_max(2, hl_min(knots, keys.count));
     hl_extremes extremes = {UINT64_MAX};
     hl_fit_args a = hold_tables(call, keys.code, knots, memory);
     a.keys = keys;
-    a.samples = hl_min(keys.count, SAMPLES_PER_KNOT * knots);
+    a.samples = tails ? keys.count : hl_min(keys.count, SAMPLES_PER_KNOT * knots);
+    if (tails && keys.count > knots) a.ranks = ranks_for_tails(call, keys.count, knots);
     hl_expect_sort(call, a.samples, sizeof *a.sample, false);
     a.sample = hl_scratch(call, hl_u64, a.samples);
     a.extremes = hl_upload(call, &extremes, sizeof extremes);
@@ -54,19 +77,17 @@ hiplet_status hl_fit_model(hl_call *call, hl_column keys, int64_t knots, hl_bloc
     HL_TRY(hl_download(call, &extremes, a.extremes, sizeof extremes));
     if (nans) *nans = extremes.nans;
 
-    const hl_sort_job job = {{a.sample, a.samples, HL_UNSIGNED, 64},
-                             hl_scratch(call, hl_u64, a.samples)};
-    HL_TRY(hl_sort(call, &job));
-    a.sample = job.sorted;
+    const hl_column sample = {a.sample, a.samples, HL_UNSIGNED, 64};
+    HL_TRY(hl_sort(call, &(hl_sort_job){sample, a.sample, .expendable = true}));
     hl_launch_over(call, FIT, "place_knots", knots, &a);
     return connect_knots(call, &a, model);
 }
 
-static hiplet_status fit(hl_call *call, const hiplet_view *keys, int64_t knots,
+static hiplet_status fit(hl_call *call, const hiplet_view *keys, int64_t knots, bool tails,
                          hiplet_model *model) {
     uint64_t nans = 0;
-    HL_TRY(hl_fit_model(call, hl_wide_column_of(call, keys), knots, &model->memory, &model->handle,
-                        &nans));
+    HL_TRY(hl_fit_model(call, hl_wide_column_of(call, keys), knots, tails, &model->memory,
+                        &model->handle, &nans));
     HL_CHECK(!nans, "a model can't be fitted to NaN, and %" PRIu64 " of the keys are NaN", nans);
     return HIPLET_OK;
 }
@@ -110,7 +131,7 @@ static hiplet_status adopt(hl_call *call, const hiplet_view *keys, const hiplet_
 
 /* Fits `knots` knots to the keys, or with 0 takes the keys as the knots. */
 static hiplet_status create(hiplet_context *context, const hiplet_view *keys, int64_t knots,
-                            const hiplet_view *probabilities, hiplet_model **created) {
+                            bool tails, const hiplet_view *probabilities, hiplet_model **created) {
     HL_CHECK(created, "model is null");
     hiplet_model *model = malloc(sizeof *model);
     if (!model) return HL_NO_MEMORY();
@@ -118,7 +139,7 @@ static hiplet_status create(hiplet_context *context, const hiplet_view *keys, in
     hl_call call;
     hiplet_status status = hl_begin(context, &call);
     if (!status)
-        status = hl_end(&call, knots ? fit(&call, keys, knots, model)
+        status = hl_end(&call, knots ? fit(&call, keys, knots, tails, model)
                                      : adopt(&call, keys, probabilities, model));
     if (status) hiplet_model_destroy(model);
     *created = status ? NULL : model;
@@ -131,12 +152,22 @@ static hiplet_status check_knot_count(int64_t knots) {
     return HIPLET_OK;
 }
 
-hiplet_status hiplet_model_fit(hiplet_context *context, const hiplet_view *keys, int64_t knots,
-                               hiplet_model **model) {
+static hiplet_status create_fitted(hiplet_context *context, const hiplet_view *keys, int64_t knots,
+                                   bool tails, hiplet_model **model) {
     HL_TRY(hl_check_sortable(context, keys, "keys"));
     HL_TRY(check_knot_count(knots));
     HL_CHECK(hl_count(keys), "a model can't be fitted to no keys");
-    return create(context, keys, knots, NULL, model);
+    return create(context, keys, knots, tails, NULL, model);
+}
+
+hiplet_status hiplet_model_fit(hiplet_context *context, const hiplet_view *keys, int64_t knots,
+                               hiplet_model **model) {
+    return create_fitted(context, keys, knots, false, model);
+}
+
+hiplet_status hiplet_model_fit_tails(hiplet_context *context, const hiplet_view *keys,
+                                     int64_t knots, hiplet_model **model) {
+    return create_fitted(context, keys, knots, true, model);
 }
 
 hiplet_status hiplet_model_create(hiplet_context *context, const hiplet_view *keys,
@@ -147,7 +178,7 @@ hiplet_status hiplet_model_create(hiplet_context *context, const hiplet_view *ke
     if (probabilities)
         HL_TRY(hl_check_operand(context, probabilities, "probabilities", HL_DTYPE(FLOAT, 64),
                                 hl_count(keys)));
-    return create(context, keys, 0, probabilities, model);
+    return create(context, keys, 0, false, probabilities, model);
 }
 
 void hiplet_model_destroy(hiplet_model *model) {

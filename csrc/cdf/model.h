@@ -5,8 +5,9 @@
 #include "cdf/model_args.h"
 #include "primitives/sort.h"
 
-/* Fits at least one key, passing over those that are not finite. The tables join `memory`. */
-hiplet_status hl_fit_model(hl_call *, hl_column, int64_t knots, hl_block **memory,
+/* Fits at least one key, passing over those that are not finite. The tables join `memory`.
+ * `tails`: see hiplet_model_fit_tails. */
+hiplet_status hl_fit_model(hl_call *, hl_column, int64_t knots, bool tails, hl_block **memory,
                            hiplet_model_handle *, uint64_t *nans);
 
 int64_t hl_model_bytes(const hiplet_model_handle *);

@@ -21,6 +21,7 @@ typedef struct hl_fit_args {
     hl_extremes *extremes;
     hl_u64 *sample;
     hl_i64 samples;
+    const hl_i64 *ranks; /* of the knots in the sorted sample; null if they are even */
     hiplet_model_handle *model;
     hiplet_knot *knots;
     hl_u32 *cells;

@@ -126,6 +126,11 @@ enum { HIPLET_MAX_KNOTS = 1048576 };
 hiplet_status hiplet_model_fit(hiplet_context *context, const hiplet_view *keys, int64_t knots,
                                hiplet_model **model);
 
+/* The same from a sort of all the keys, at 8 bytes each. The knots are exact quantiles, and crowd
+ * towards both ends, so that the model follows a heavy tail. */
+hiplet_status hiplet_model_fit_tails(hiplet_context *context, const hiplet_view *keys,
+                                     int64_t knots, hiplet_model **model);
+
 /* From finite 64-bit `keys` and float64 `probabilities` that run from 0 to 1. Neither may
  * decrease. Null `probabilities` are evenly spaced. */
 hiplet_status hiplet_model_create(hiplet_context *context, const hiplet_view *keys,

@@ -282,6 +282,12 @@ static hiplet_status fit_model(objects *o) {
     return HIPLET_OK;
 }
 
+static hiplet_status fit_tails(objects *o) {
+    TRY(hiplet_model_fit_tails(NEEDED(o->context), input(integers(keys, 100)),
+                               VALUE(N, 1, INT64_MAX), NEEDED(&o->model)));
+    return HIPLET_OK;
+}
+
 static hiplet_status adopt_model(objects *o) {
     TRY(hiplet_model_create(NEEDED(o->context), input(integers(counting, N)), optional(reals(N)),
                             NEEDED(&o->model)));
@@ -334,6 +340,7 @@ static const scenario common_scenarios[] = {{"devices", NULL, devices},
                                             {"streamed sorts", NULL, sort_in_parts},
                                             {"partitions", NULL, partitions},
                                             {"fitted models", fit_model, use_model},
+                                            {"models with tails", fit_tails, use_model},
                                             {"given models", adopt_model, use_model},
                                             {"indexes", make_index, use_index},
                                             {NULL}};

@@ -47,6 +47,16 @@ def test_a_fit_follows_the_data_and_numpy_interp(device, knots):
     assert_allclose(model.quantile(model.cdf(x)), x, rtol=1e-9)
 
 
+@pytest.mark.parametrize(("n", "knots"), [(1, 9), (10, 9), (11, 10), (20_000, 1024)])
+def test_a_fit_with_tails(device, n, knots):
+    keys = np.random.default_rng(0).standard_cauchy(n)
+    model = Model.fit(keys, knots, tails=True, device=device)
+    assert_allclose(model.knots, np.quantile(keys, model.probabilities))
+    assert_array_equal(Model(model.knots, model.probabilities, device=device).knots, model.knots)
+    levels = [0, 1e-4, 1e-3, 0.1, 0.99, 0.9999, 1] if n > 100 else [0, 1]
+    assert_allclose(model.quantile(levels), np.quantile(keys, levels), rtol=0.02)
+
+
 def test_integers_beyond_doubles_are_exact(device):
     keys = np.arange(2**62, 2**62 + 101, dtype=np.uint64)
     model = Model(keys[[0, 100]], device=device)

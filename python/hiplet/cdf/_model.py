@@ -57,12 +57,16 @@ class Model(Handle):
         self._open(home, lib.hiplet_model_create, keys.view, levels.view if levels else ffi.NULL)
 
     @classmethod
-    def fit(cls, keys: Any, knots: int = 1024, *, device: DeviceLike = None) -> "Model":
-        """Learns the keys' CDF from a sample and their true extremes, alike on every device."""
+    def fit(
+        cls, keys: Any, knots: int = 1024, *, tails: bool = False, device: DeviceLike = None
+    ) -> "Model":
+        """Learns the keys' CDF from a sample and their true extremes, alike on every device.
+
+        With `tails` it sorts them all, and follows both tails out to the last key.
+        """
         source, model = _numbers(keys, device), cls.__new__(cls)
-        model._open(
-            choose(device, source), lib.hiplet_model_fit, source.view, integer(knots, "knots")
-        )
+        method = lib.hiplet_model_fit_tails if tails else lib.hiplet_model_fit
+        model._open(choose(device, source), method, source.view, integer(knots, "knots"))
         return model
 
     def _open(self, device: Device, constructor: Any, *arguments: Any) -> None:
