@@ -15,8 +15,9 @@ typedef struct hl_classify_args {
     const hl_i64 *offsets;
     hl_i64 segments, keys, short_keys;
     hl_length_class *classes;
-    hl_u64 *fault;                    /* the first offset that is wrong */
-    hl_i64 *lists[HL_LENGTH_CLASSES]; /* null while the classes are only measured */
+    hl_u64 *fault;  /* the first offset that is wrong */
+    hl_u64 *starts; /* for each block, of its segments in each list */
+    hl_i64 *lists[HL_LENGTH_CLASSES];
 } hl_classify_args;
 
 #endif
