@@ -10,6 +10,15 @@ static inline int64_t hl_most_blocks(int64_t threads) {
     return hl_min(INT32_MAX, UINT32_MAX / threads);
 }
 
+/* As a built-in kernel has them: of a wave, and of a block that is launched with so many threads.
+ */
+static inline int hl_wave_lanes(const hl_call *call) {
+    return call->device->serial ? 1 : call->device->info.wave_size;
+}
+static inline int hl_waves_in(const hl_call *call, int threads) {
+    return call->device->serial ? 1 : threads / call->device->info.wave_size;
+}
+
 /* More than hl_most_blocks is a failure. */
 void hl_launch(hl_call *, void *function, int64_t blocks, int threads, int shared_bytes,
                const void *arguments);

@@ -69,8 +69,16 @@ HL_ROW(sort_narrow_blocks,                  3,          1,          2,        2,
 HL_ROW(sort_prefetch_blocks,              256,          0,        128,      256,      128)
 /* The longest segment of wide keys that one block merges. A core does better with a leaf's bins. */
 HL_ROW(sort_short_keys,                  4608,        256,       4608,     4608,     4608)
-/* Up to so many keys in all, merging's few launches beat the sample sort's few passes. */
+/* Up to so many pairs of keys for each processor, comparing them all beats a block's merges. */
+HL_ROW(sort_ranked_pairs,              160000,          0,     160000,    80000,   160000)
+/* Up to so many 32-bit keys in all, and a quarter as many wider ones, merging's few launches beat
+ * the sample sort's few passes. */
 HL_ROW(sort_merge_keys,               1 << 18,          0,    1 << 18,  1 << 19,  1 << 18)
+/* The waves of a top-k that a processor holds at once. A core needs only to share the work evenly. */
+HL_ROW(sift_waves,                         32,          4,         32,       16,       32)
+/* A single search of so many keys, for so many queries, is worth building an index for. */
+HL_ROW(search_indexed_keys,           1 << 14,     1 << 4,    1 << 14,  1 << 14,  1 << 14)
+HL_ROW(search_indexed_queries,        1 << 23,    1 << 21,    1 << 22,  1 << 23,  1 << 22)
 /* Fewer queries than this are not worth the launches that group them. */
 HL_ROW(search_grouped_queries,        1 << 22,    1 << 18,    1 << 21,  1 << 22,  1 << 21)
 /* The largest model that a block copies to shared memory. The default one has 40 KiB. */

@@ -1,4 +1,7 @@
 #include "primitives/merge_sort.h"
+#include "platform/tuning.h"
+
+#include <math.h>
 
 static const char MERGE_SORT[] = "primitives/merge_sort.hip";
 static const char *const KERNELS[2][2] = {{"sort_pieces32", "merge_runs32"},
@@ -7,6 +10,9 @@ static const char *const KERNELS[2][2] = {{"sort_pieces32", "merge_runs32"},
 /* A key is searched for in each other run of its merge. While the device has threads to spare, that
  * costs less than another launch. */
 enum { FEW_KEYS = 1 << 17, MOST_WAYS = 16, BUSY_WAYS = 4 };
+
+/* Of the keys in a row: see ranking.hpp. */
+enum { MOST_TINY = 16, LEAST_RANKED = 64 };
 
 void hl_expect_merge_sort(hl_call *call, int64_t length, int key_bytes) {
     if (length > HL_PIECE_KEYS) hl_compile_ahead(call, MERGE_SORT, KERNELS[key_bytes / 8], 2);
@@ -29,6 +35,37 @@ static void sort_pieces(hl_call *call, hl_merge_args *a) {
                   threads, shared_bytes, a);
 }
 
+/* Blocks read each other's keys, so they can't write over them. */
+static bool suits_ranking(const hl_call *call, const hl_sort_task *task) {
+    const hl_segments *rows = &task->segments;
+    const int64_t pairs = HL_TUNED(&call->device->chip, sort_ranked_pairs);
+    return rows->length >= LEAST_RANKED && task->sorted != task->keys.data &&
+           rows->count * rows->length * rows->length <= pairs * call->device->info.processors;
+}
+
+static void rank_rows(hl_call *call, const hl_merge_args *a) {
+    const int lanes = call->device->info.wave_size;
+    const int64_t groups = hl_divide_up(a->run_keys, lanes);
+    hl_launch(call, hl_builtin(call, MERGE_SORT, "rank_rows"), a->task.segments.count * groups,
+              (int)hl_min(groups * lanes, HL_RANKING_BLOCK), 0, a);
+}
+
+static void sort_short_rows(hl_call *call, hl_merge_args *a) {
+    const hl_segments *rows = &a->task.segments;
+    if (rows->length <= MOST_TINY && !rows->offsets && !call->device->serial)
+        hl_launch_over(call, MERGE_SORT, "rank_tiny_rows", rows->keys, a);
+    else if (suits_ranking(call, &a->task))
+        rank_rows(call, a);
+    else
+        sort_pieces(call, a);
+}
+
+/* If there must be several merges, they are alike. */
+static int ways_for(const hl_sort_task *task, int64_t runs) {
+    if (task->keys.count > FEW_KEYS) return BUSY_WAYS;
+    return runs <= MOST_WAYS ? MOST_WAYS : (int)ceil(sqrt((double)runs));
+}
+
 static hl_runs take_runs(hl_call *call, const hl_sort_task *task) {
     return (hl_runs){hl_scratch_bytes(call, task->keys.count * ordinal_bytes(task)),
                      task->order ? hl_scratch(call, hl_u32, task->keys.count) : NULL};
@@ -38,13 +75,17 @@ hiplet_status hl_merge_sort(hl_call *call, const hl_sort_task *task, bool in_pla
     const int64_t length = task->segments.length, runs = hl_divide_up(length, HL_PIECE_KEYS);
     hl_merge_args a = {*task, .run_keys = (hl_u32)hl_divide_up(length, runs),
                        .runs_in_row = (hl_u32)runs};
-    const int most_ways = task->keys.count <= FEW_KEYS ? MOST_WAYS : BUSY_WAYS;
-    hl_expect_merge_sort(call, length, ordinal_bytes(task));
-    if (runs > 1) a.to = take_runs(call, task);
-    if (runs > most_ways) a.from = take_runs(call, task);
-    call->committed |= in_place && runs == 1;
-    sort_pieces(call, &a);
+    if (runs == 1) {
+        call->committed |= in_place;
+        sort_short_rows(call, &a);
+        return call->status;
+    }
 
+    const int most_ways = ways_for(task, runs);
+    hl_expect_merge_sort(call, length, ordinal_bytes(task));
+    a.to = take_runs(call, task);
+    if (runs > most_ways) a.from = take_runs(call, task);
+    sort_pieces(call, &a);
     while (a.runs_in_row > 1) {
         a.ways = (int)hl_min(a.runs_in_row, most_ways);
         const hl_u32 merged = (hl_u32)hl_divide_up(a.runs_in_row, a.ways);

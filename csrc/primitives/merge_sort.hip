@@ -1,6 +1,7 @@
 // A stable merge sort: of pieces within a block, and then of their runs across the grid.
 #include "primitives/bits.hpp"
 #include "primitives/merge_sort_args.h"
+#include "primitives/ranking.hpp"
 #include "primitives/task.hpp"
 
 using namespace hiplet;
@@ -16,8 +17,8 @@ HIPLET_FN void pass_on(const hl_merge_args &a, i64 row, u32 rank, Ordinal<Word> 
 
 // A block's pieces lie side by side in shared memory, each padded to whole strands with the
 // greatest ordinal, which stability keeps behind any real key. A key's `place` is the slot it began
-// in.
-template <class Key> class Pieces {
+// in. Narrow keys carry that below their ordinals, so only wide ones with an order are `Placed`.
+template <class Key, bool Placed> class Pieces {
   public:
     HIPLET_FN explicit Pieces(const hl_merge_args &a)
         : a(a), threads(a.pieces * a.strands), pitch(a.strands * HL_STRAND),
@@ -29,12 +30,12 @@ template <class Key> class Pieces {
         for (int i : block_range(a.pieces))
             pieces[i] = locate(a.first_piece + i64(blockIdx.x) * a.pieces + i);
         __syncthreads();
-        with_width<Key>(a.task.keys, [&](auto word) { load<decltype(word)>(); });
+        with_own_width([&](auto word) { load<decltype(word)>(); });
         __syncthreads();
         rewrite([&](int strand) { return sorted_strand(strand); });
         for (int width = 1; width < a.strands; width *= 2)
             rewrite([&](int strand) { return merged_strand(strand, width); });
-        with_width<Key>(a.task.keys, [&](auto word) { store<decltype(word)>(); });
+        with_own_width([&](auto word) { store<decltype(word)>(); });
     }
 
   private:
@@ -62,6 +63,13 @@ template <class Key> class Pieces {
         return {span.from, skipped, u32(greater(lesser(span.count - skipped, a.run_keys), 0))};
     }
 
+    template <class Visit> HIPLET_FN void with_own_width(Visit visit) const {
+        if constexpr (Placed)
+            visit(Key());
+        else
+            with_width<Key>(a.task.keys.bits, visit);
+    }
+
     // Calls visit(k, slot, its piece, the piece's first slot) for a thread's share of the slots.
     template <class Visit> HIPLET_FN void each_striped(int thread, Visit visit) const {
         HIPLET_UNROLL
@@ -82,7 +90,8 @@ template <class Key> class Pieces {
                 words[k] = is_real[k] ? from[piece.row + (piece.skipped + slot - first)] : 0;
             });
             each_striped(thread, [&](int k, u32 slot, Piece, u32) {
-                keys[slot] = is_real[k] ? encoded(words[k], a.task.key_order) : Key(-1);
+                const Key key = encoded(words[k], a.task.key_order);
+                keys[slot] = !is_real[k] ? Key(-1) : sizeof(Word) < 4 ? key << 16 | slot : key;
             });
         }
     }
@@ -92,9 +101,11 @@ template <class Key> class Pieces {
         for (u32 slot : block_range(u32(threads * HL_STRAND))) {
             const u32 number = __umulhi(slot, per_pitch), first = number * pitch;
             const Piece piece = pieces[number];
-            if (slot - first < piece.count)
-                pass_on<Word>(a, piece.row, piece.skipped + slot - first, keys[slot],
-                              a.task.order ? piece.skipped + places[slot] - first : 0);
+            if (slot - first >= piece.count) continue;
+            const Key key = keys[slot];
+            pass_on<Word>(a, piece.row, piece.skipped + slot - first,
+                          sizeof(Word) < 4 ? key >> 16 : key,
+                          piece.skipped + (Placed ? places[slot] : u16(key)) - first);
         }
     }
 
@@ -108,7 +119,7 @@ template <class Key> class Pieces {
             HIPLET_UNROLL
             for (int k = 0; k < HL_STRAND; k++) {
                 keys[(first + i) * HL_STRAND + k] = made[i].keys[k];
-                if (a.task.order) places[(first + i) * HL_STRAND + k] = u16(made[i].places[k]);
+                if (Placed) places[(first + i) * HL_STRAND + k] = u16(made[i].places[k]);
             }
         }
         __syncthreads();
@@ -157,7 +168,7 @@ template <class Key> class Pieces {
             const bool from_right = (j < end) & ((i >= right) | (other < one));
             const int taken = from_right ? j : i;
             own.keys[k] = from_right ? other : one;
-            own.places[k] = a.task.order ? places[taken] : 0;
+            own.places[k] = Placed ? places[taken] : 0;
             const Key next = keys[taken + 1];
             i += !from_right, one = from_right ? one : next;
             j += from_right, other = from_right ? next : other;
@@ -165,6 +176,24 @@ template <class Key> class Pieces {
         return own;
     }
 };
+
+template <class Key> HIPLET_FN void sort_pieces(const hl_merge_args &a) {
+    if (a.task.order && a.task.keys.bits >= 32)
+        Pieces<Key, true>(a).sort();
+    else
+        Pieces<Key, false>(a).sort();
+}
+
+// A block for each wave's width of a row's keys.
+template <class Word> HIPLET_FN void rank_in_row(const hl_merge_args &a) {
+    const u32 groups = divide_up(a.run_keys, wave_size);
+    const Span row = span_of(a.task.segments, blockIdx.x / groups);
+    const Word *keys = static_cast<const Word *>(a.task.keys.data) + row.from;
+    rank_against_all(
+        u32(row.count), blockIdx.x % groups * wave_size,
+        [&](u32 at) { return encoded(keys[at], a.task.key_order); },
+        [&](u32 at, u32 rank, Ordinal<Word> key) { pass_on<Word>(a, row.from, rank, key, at); });
+}
 
 // A key's rank in a merge is the sum of its ranks in the runs. Neighbouring threads have
 // neighbouring keys, so their searches read the same lines, and each has several in flight.
@@ -200,12 +229,27 @@ template <class Key> HIPLET_FN void merge_runs(const hl_merge_args &a) {
             for (int k = 0; k < at_once; k++) rank += reached[k] - begin[k];
         }
         const u32 index = a.from.indices ? a.from.indices[i] : 0;
-        with_width<Key>(a.task.keys,
+        with_width<Key>(a.task.keys.bits,
                         [&](auto word) { pass_on<decltype(word)>(a, i - at, rank, key, index); });
     }
 }
 
-HL_KERNEL(sort_pieces32, hl_merge_args, HL_MOST_STRANDS, 3) { Pieces<u32>(a).sort(); }
-HL_KERNEL(sort_pieces64, hl_merge_args, HL_MOST_STRANDS, 2) { Pieces<u64>(a).sort(); }
+HL_KERNEL(sort_pieces32, hl_merge_args, HL_MOST_STRANDS, 3) { sort_pieces<u32>(a); }
+HL_KERNEL(sort_pieces64, hl_merge_args, HL_MOST_STRANDS, 2) { sort_pieces<u64>(a); }
+HL_KERNEL(rank_tiny_rows, hl_merge_args, HL_BLOCK, 4) {
+    const hl_sort_task &task = a.task;
+    with_word(task.keys.bits / 8, [&](auto word) {
+        using Word = decltype(word);
+        each_ranked(static_cast<const Word *>(task.keys.data), task.segments.count, a.run_keys,
+                    task.key_order, [&](i64 row, u32 place, u32 rank, Word bits) {
+                        const i64 at = row * a.run_keys + rank;
+                        if (task.order) task.order[at] = place;
+                        if (task.sorted) static_cast<Word *>(task.sorted)[at] = bits;
+                    });
+    });
+}
+HL_KERNEL(rank_rows, hl_merge_args, HL_RANKING_BLOCK, 2) {
+    with_word(a.task.keys.bits / 8, [&](auto word) { rank_in_row<decltype(word)>(a); });
+}
 HL_KERNEL(merge_runs32, hl_merge_args, HL_BLOCK, 1) { merge_runs<u32>(a); }
 HL_KERNEL(merge_runs64, hl_merge_args, HL_BLOCK, 1) { merge_runs<u64>(a); }

@@ -9,6 +9,7 @@ enum {
     HL_STRAND = 9, /* a thread's keys: odd, so that neighbours begin in different banks */
     HL_MOST_STRANDS = 512,
     HL_PIECE_KEYS = HL_STRAND * HL_MOST_STRANDS,
+    HL_RANKING_BLOCK = 512,
     HL_PIECE_HEADER_BYTES = 16 /* of shared memory, beside the piece's keys and places */
 };
 

@@ -37,13 +37,13 @@ template <class Word> HIPLET_FN bool is_ambiguous(Word bits, const hl_key_order 
     return order.fold && (bits == 0 || bits == Word(order.fold >> spare_bits<Word>));
 }
 
-// Calls visit(Word()) for a column whose ordinals are known to be of type Key.
-template <class Key, class Visit> HIPLET_FN void with_width(const hl_column &column, Visit visit) {
+// Calls visit(Word()) for keys of so many bits, whose ordinals are known to be of type Key.
+template <class Key, class Visit> HIPLET_FN void with_width(int bits, Visit visit) {
     if constexpr (sizeof(Key) == 8)
         visit(u64());
-    else if (column.bits == 32)
+    else if (bits == 32)
         visit(u32());
-    else if (column.bits == 16)
+    else if (bits == 16)
         visit(u16());
     else
         visit(u8());

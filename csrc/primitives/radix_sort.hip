@@ -85,8 +85,9 @@ HIPLET_FN void load_codes(const hl_radix_args &a, i64 from, int count, u32 (&cod
     with_word(a.task.keys.bits / 8, [&](auto word) {
         using Word = decltype(word);
         load_strided(
-            static_cast<const Word *>(a.task.keys.data) + from, count, codes,
-            [&](Word bits) { return u32(encoded(bits, a.task.key_order)) - u32(a.least); });
+            static_cast<const Word *>(a.task.keys.data) + from, count, codes, [&](Word bits) {
+                return (u32(encoded(bits, a.task.key_order)) - u32(a.least)) >> a.skipped_bits;
+            });
     });
 }
 
@@ -249,42 +250,75 @@ struct Grouper {
 };
 
 // A block for each tile, which it groups so that it is written in runs. Blocks that run at the same
-// time have neighbouring tiles, whose short runs join in L2 to whole lines.
+// time have neighbouring tiles, whose short runs join in L2 to whole lines. It has no keys if it is
+// past its stretch's end.
+struct Scatter {
+    const hl_radix_args &a;
+    Grouper &tile;
+    i64 *const offsets;
+    const Stretch stretch = stretch_at(a, blockIdx.x / a.stretch_tiles);
+    const i64 from = stretch.from + blockIdx.x % a.stretch_tiles * HL_RADIX_TILE;
+    const int count = int(greater(lesser(stretch.to - from, HL_RADIX_TILE), 0));
+
+    HIPLET_FN void group(bool has_indices, bool keeps_order) const {
+        u32 own[per_thread];
+        load_codes(a, from, count, own);
+        if (!serial && has_indices && int(threadIdx.x) * per_thread < count)
+            native::prefetch(a.indices + from + threadIdx.x * per_thread);
+        for (int digit = threadIdx.x; digit < 1 << a.bits; digit += threads)
+            offsets[digit] = stretch.segment_from + i64(stretch.entry(digit) - stretch.table[0]) +
+                             (from == stretch.from ? 0 : earlier_counts(a, from)[digit]);
+        if (keeps_order)
+            tile.group(a, own, count, [](Ranker &ranker, u32 digit, bool is_real) {
+                return ranker.rank(digit, is_real);
+            });
+        else
+            tile.group(a, own, count, [](Ranker &ranker, u32 digit, bool is_real) {
+                return ranker.rank_in_any_order(digit, is_real);
+            });
+        for (int digit = threadIdx.x; digit < 1 << a.bits; digit += threads)
+            offsets[digit] -= tile.starts[digit];
+    }
+
+    // The grouped tile, whose indices are these `words`, or with none its keys' places.
+    HIPLET_FN GroupedTile carrying(const u32 *words) const {
+        if (words) {
+            u32 own[per_thread];
+            load_strided(words + from, count, own, [](u32 word) { return word; });
+            HIPLET_UNROLL
+            for (int k = 0; k < per_thread; k++)
+                tile.indices[first_place() + k * wave_size] = own[k];
+        }
+        __syncthreads();
+        return {tile.items, words ? tile.indices : nullptr,          offsets,
+                from,       words ? 0 : from - stretch.segment_from, count};
+    }
+};
+
 HL_KERNEL(scatter_digits, hl_radix_args, HL_BLOCK, 4) {
     HL_SHARED Grouper tile;
     HL_SHARED i64 offsets[most_digits];
-    const Stretch stretch = stretch_at(a, blockIdx.x / a.stretch_tiles);
-    const i64 from = stretch.from + blockIdx.x % a.stretch_tiles * HL_RADIX_TILE;
-    if (from >= stretch.to) return;
-    const int count = int(lesser(stretch.to - from, HL_RADIX_TILE));
-    const bool has_indices = a.codes && a.indices, keeps_order = a.codes || a.task.order;
+    const Scatter scatter = {a, tile, offsets};
+    if (!scatter.count) return;
+    scatter.group(a.codes && a.indices, a.codes || a.task.order);
+    write_tile(a, scatter.stretch.segment_from, scatter.carrying(a.codes ? a.indices : nullptr));
+}
 
-    u32 own[per_thread];
-    load_codes(a, from, count, own);
-    if (!serial && has_indices && int(threadIdx.x) * per_thread < count)
-        native::prefetch(a.indices + from + threadIdx.x * per_thread);
-    for (int digit = threadIdx.x; digit < 1 << a.bits; digit += threads)
-        offsets[digit] = stretch.segment_from + i64(stretch.entry(digit) - stretch.table[0]) +
-                         (from == stretch.from ? 0 : earlier_counts(a, from)[digit]);
-
-    if (keeps_order)
-        tile.group(a, own, count, [](Ranker &ranker, u32 digit, bool is_real) {
-            return ranker.rank(digit, is_real);
-        });
-    else
-        tile.group(a, own, count, [](Ranker &ranker, u32 digit, bool is_real) {
-            return ranker.rank_in_any_order(digit, is_real);
-        });
-
-    if (has_indices) {
-        load_strided(a.indices + from, count, own, [](u32 index) { return index; });
-        HIPLET_UNROLL
-        for (int k = 0; k < per_thread; k++) tile.indices[first_place() + k * wave_size] = own[k];
-    }
-    for (int digit = threadIdx.x; digit < 1 << a.bits; digit += threads)
-        offsets[digit] -= tile.starts[digit];
+HL_KERNEL(scatter_words, hl_radix_args, HL_BLOCK, 4) {
+    HL_SHARED Grouper tile;
+    HL_SHARED i64 offsets[most_digits];
+    const Scatter scatter = {a, tile, offsets};
+    if (!scatter.count) return;
+    scatter.group(a.indices, true);
+    if (a.next_keys)
+        scatter.carrying(static_cast<const u32 *>(a.task.keys.data))
+            .each(a, [&](i64 at, u32, i64 bits) { a.next_keys[at] = u32(bits); });
+    if (!a.task.order) return;
     __syncthreads();
-    write_tile(a, stretch.segment_from,
-               {tile.items, has_indices ? tile.indices : nullptr, offsets, from,
-                a.codes ? 0 : from - stretch.segment_from, count});
+    scatter.carrying(a.indices).each(a, [&](i64 at, u32, i64 index) {
+        if (a.next_indices)
+            a.next_indices[at] = u32(index);
+        else
+            a.task.order[at] = index;
+    });
 }

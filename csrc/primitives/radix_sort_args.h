@@ -19,6 +19,12 @@ typedef struct hl_radix_args {
     hl_u8 *high_indices; /* their bits above 32; null if they have none */
     int shift, bits;     /* of the digit */
     hl_u64 least;
+
+    /* A pass over keys of 32 bits moves them whole, and so has no codes. Its digit lies so far up
+     * their ordinals. The last writes the task's `sorted` and `order`. */
+    int skipped_bits;
+    hl_u32 *next_keys, *next_indices;
+
     hl_i64 stretch; /* in keys */
     hl_u32 stretch_tiles, stretches_in_row;
     hl_u64 *first_stretches; /* of each segment and one more, unless they are even rows */

@@ -20,6 +20,9 @@ enum { ESTIMATE_FROM = 1 << 21 };
 /* Below this, long tiles are too few to keep the processors busy. */
 enum { LONG_TILES_FROM = 1 << 23 };
 
+/* A smaller sample, or one of 64-bit keys, is sorted as soon by one block as ranked by all. */
+enum { RANKED_SAMPLES = 2500 };
+
 enum { COUNTING_BLOCKS = 8 }; /* for each processor, which evens out the tail */
 
 typedef struct sorter {
@@ -105,6 +108,22 @@ static hl_u32 tiles_to_count_at_once(const sorter *s, const hl_level *level) {
     return (hl_u32)hl_min(hl_max(share, s->a.stride), HL_COUNT_STRIDE);
 }
 
+/* Returns whether it was worth the two launches. */
+static bool rank_sample(sorter *s, const hl_level *level) {
+    const int fan = (int)level->buckets;
+    const int samples =
+        fan * hl_samples_per_bucket(HL_BLOCK_SORT_CAPACITY(HL_SAMPLE_BYTES, 8), fan);
+    const hl_sort_task *task = &s->a.task;
+    const bool is_lone_row = s->a.raw && task->segments.count == 1 && !task->segments.offsets;
+    if (!is_lone_row || s->a.by_range || s->call->device->serial || task->keys.bits != 32 ||
+        samples < RANKED_SAMPLES)
+        return false;
+    hl_compile_ahead(s->call, s->file, (const char *[]){"rank_sample", "draw_sample"}, 2);
+    launch(s, "draw_sample", hl_divide_up(samples, HL_SORT_BLOCK), 0);
+    launch(s, "rank_sample", hl_divide_up(samples, s->call->device->info.wave_size), 0);
+    return true;
+}
+
 static void finish(sorter *s, int64_t most_leaves) {
     s->call->committed |= s->in_place;
     launch(s, "finish", most_leaves, s->leaf_bytes);
@@ -117,6 +136,7 @@ static hiplet_status sort_level(sorter *s, hl_level *level) {
     s->a.tile_count = now.tiles;
     s->a.stride = stride_for(&now, s->a.room);
     s->a.counted_tiles = tiles_to_count_at_once(s, &now);
+    s->a.is_ranked = rank_sample(s, &now);
     launch(s, "learn", now.segments, HL_SAMPLE_BYTES);
     launch(s, "count", hl_divide_up(now.tiles, s->a.counted_tiles), 0);
     for (;;) {

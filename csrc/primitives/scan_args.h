@@ -11,6 +11,7 @@ typedef struct hl_scan_args {
     hl_i64 count, rows, pitch;
     hl_u64 *tile_sums; /* null if there is one tile */
     hl_u64 *total;     /* optional */
+    int sums_are_scanned;
 } hl_scan_args;
 
 #endif

@@ -16,6 +16,9 @@ static const int64_t MAX_KEYS = INT64_C(1) << 33, BATCH_KEYS = INT32_MAX;
  * tests reach the sample sort. */
 enum { QUEUED_MERGE_KEYS = 1 << 22, SIMULATED_MERGE_KEYS = 25000 };
 
+/* From here on, four radix passes over 32-bit keys take less time than two or more merges. */
+enum { RADIX_KEYS = 1 << 19, SIMULATED_RADIX_KEYS = 24500 };
+
 /* Below this, a look at the keys' range would add too much to a sort that it doesn't help. */
 enum { MEASURE_FROM = 1 << 21 };
 
@@ -23,19 +26,31 @@ static int64_t short_keys(const hl_call *call, int key_bits) {
     return key_bits < 32 ? HL_PIECE_KEYS : HL_TUNED(&call->device->chip, sort_short_keys);
 }
 
-/* A graph can hold no other sort of wide keys, so a capture merges all that it can. */
-static int64_t most_merged_keys(const hl_call *call) {
-    const int64_t tuned = HL_TUNED(&call->device->chip, sort_merge_keys);
+/* Up to so many wide keys are sorted with no wait. A graph can hold no sample sort. */
+static int64_t most_unwaited_keys(const hl_call *call, int key_bytes) {
+    const int64_t tuned = HL_TUNED(&call->device->chip, sort_merge_keys) / (key_bytes == 8 ? 4 : 1);
     if (call->capture) return BATCH_KEYS;
     if (hl_is_host(call->context)) return hl_min(tuned, SIMULATED_MERGE_KEYS);
     return hl_is_queued(call) ? QUEUED_MERGE_KEYS : tuned;
 }
 
 void hl_expect_sort(hl_call *call, int64_t count, int key_bytes, bool ordered) {
-    if (count <= most_merged_keys(call))
+    if (count <= most_unwaited_keys(call, key_bytes))
         hl_expect_merge_sort(call, count, key_bytes);
     else
         hl_expect_sample_sort(call, count, key_bytes, ordered);
+}
+
+static bool outgrows_merging(const hl_call *call, const hl_sort_task *task) {
+    const int64_t least = hl_is_host(call->context) ? SIMULATED_RADIX_KEYS : RADIX_KEYS;
+    return task->keys.bits == 32 && task->segments.keys >= least &&
+           task->segments.length > 4 * HL_PIECE_KEYS;
+}
+
+/* Many rows of bytes that fill half a tile each take less time in one radix pass than in merges. */
+static bool suits_one_pass(const hl_sort_task *task) {
+    return task->keys.bits == 8 && task->segments.keys >= RADIX_KEYS && !task->segments.offsets &&
+           task->segments.length > HL_RADIX_TILE / 2;
 }
 
 static const hiplet_sort_options *options_of(const hl_sort_job *job) {
@@ -47,11 +62,12 @@ static hiplet_status sort_by_best_method(hl_call *call, const hl_sort_job *job,
     const bool in_place = job->sorted == job->keys.data && !job->expendable;
     const hl_segments *segments = &task->segments;
     hl_key_range range = {0, task->keys.bits};
-    if (segments->length <= short_keys(call, task->keys.bits))
+    if (segments->length <= short_keys(call, task->keys.bits) && !suits_one_pass(task))
         return hl_merge_sort(call, task, in_place);
     if (range.bits <= HL_RADIX_BITS) return hl_radix_sort(call, task, range, in_place);
-    if (!segments->offsets && segments->keys <= most_merged_keys(call))
-        return hl_merge_sort(call, task, in_place);
+    if (!segments->offsets && segments->keys <= most_unwaited_keys(call, task->keys.bits / 8))
+        return outgrows_merging(call, task) ? hl_radix_sort_words(call, task, in_place)
+                                            : hl_merge_sort(call, task, in_place);
 
     /* With no order to keep, the sample sort is as quick on few values. */
     if (task->order && segments->keys >= MEASURE_FROM && segments->length > HL_PIECE_KEYS &&

@@ -40,11 +40,15 @@ enum {
  * share the sample the less even they are. */
 HL_SHARED_FN int hl_fan_for(hl_i64 keys, int leaf_capacity, int is_alone, int by_range) {
     const float leaves = (float)keys / ((float)(leaf_capacity * HL_LEAF_FILL) / 100);
-    const int widest = is_alone ? HL_MAX_FAN / 2 : HL_MAX_FAN,
+    const int widest = is_alone ? HL_MAX_FAN * 2 / 3 : HL_MAX_FAN,
               least = by_range ? HL_RANGE_FAN : HL_LEAST_FAN;
     const float last = is_alone ? leaves * (1 + leaves / HL_MAX_FAN) : leaves;
     const int fan = (int)(leaves <= (float)widest ? last : 1.2f * sqrtf(leaves)) + 1;
     return fan < least ? least : fan > HL_MAX_FAN ? HL_MAX_FAN : fan;
+}
+
+HL_SHARED_FN int hl_samples_per_bucket(int capacity, int fan) {
+    return capacity / fan < 64 ? capacity / fan : 64;
 }
 
 typedef enum hl_split {
@@ -97,6 +101,7 @@ typedef struct hl_sort_args {
     hl_i64 room;
     hl_u64 seed;
     int raw, by_range, next_by_range, stride, tile_keys;
+    int is_ranked;                    /* the sample's quantiles are in `splitters` already */
     hl_u32 tile_count, counted_tiles; /* in all, and by one block */
     hl_level *next, *report;          /* the second is the host's copy, or null */
     hl_segment *segments, *next_segments;

@@ -4,6 +4,7 @@
 
 #include "primitives/block_sort.hpp"
 #include "primitives/classifier.hpp"
+#include "primitives/ranking.hpp"
 #include "primitives/task.hpp"
 
 namespace hiplet {
@@ -84,41 +85,69 @@ template <class Key, class Index> struct Sort {
         }
     }
 
-    // One key from each of `samples` even stretches, at a place that the input can't foresee.
+    // One key from each of `count` even stretches, at a place that the input can't foresee.
+    struct Sampler {
+        const hl_sort_args &a;
+        const hl_segment &segment;
+        const int step = hl_samples_per_bucket(Sample::capacity, segment.fan),
+                  count = step * segment.fan;
+        const double stretch = double(segment.run.count) / count;
+
+        HIPLET_FN Digit operator()(i64 i) const {
+            const double jitter = double(u32(scramble(a.seed + segment.run.to + i))) * 0x1p-32;
+            const i64 at = lesser(i64((int(i) + jitter) * stretch), segment.run.count - 1);
+            return digit_of(load(a, segment.run.from + at), segment.split);
+        }
+
+        template <class Splitter>
+        HIPLET_FN void keep(int rank, Digit digit, Splitter *splitters) const {
+            if (rank && rank % step == 0) splitters[rank / step - 1] = digit;
+        }
+    };
+
     HIPLET_FN static void split_by_sample(const hl_sort_args &a, const hl_segment &segment,
                                           Digit *splitters) {
-        const int step = lesser(Sample::capacity / segment.fan, 64), samples = step * segment.fan;
-        const double stretch = double(segment.run.count) / samples;
+        const Sampler sampler = {a, segment};
         Sample::run(
-            samples, 1, 0,
-            [&](i64 i) {
-                const double jitter = double(u32(scramble(a.seed + segment.run.to + i))) * 0x1p-32;
-                const i64 at = lesser(i64((int(i) + jitter) * stretch), segment.run.count - 1);
-                return Item<Digit, NoIndex>{
-                    digit_of(load(a, segment.run.from + at), segment.split)};
-            },
+            sampler.count, 1, 0, [&](i64 i) { return Item<Digit, NoIndex>{sampler(i)}; },
             [&](auto &items) {
                 HIPLET_UNROLL
                 for (auto &item : items)
                     if (a.raw) item.key = encode(Key(item.key), a.task.key_order);
             },
-            [&](int rank, Item<Digit, NoIndex> item) {
-                if (rank && rank % step == 0) splitters[rank / step - 1] = item.key;
-            });
+            [&](int rank, Item<Digit, NoIndex> item) { sampler.keep(rank, item.key, splitters); });
     }
 
     // Even rows are the first level's segments as they stand, with no launch to list them.
-    HIPLET_FN static hl_segment own_segment(const hl_sort_args &a) {
+    HIPLET_FN static hl_segment segment_at(const hl_sort_args &a, u32 number) {
         const hl_segments &rows = a.task.segments;
-        if (!a.raw || rows.offsets) return a.segments[blockIdx.x];
-        const i64 from = blockIdx.x * rows.length;
+        if (!a.raw || rows.offsets) return a.segments[number];
+        const i64 from = number * rows.length;
         const int fan = hl_fan_for(rows.length, Leaf::capacity, rows.count == 1, a.by_range);
         return {{0, Key(-1), from, from, rows.length},
                 {},
-                blockIdx.x * u32(divide_up(rows.length, a.tile_keys)),
-                blockIdx.x * fan,
+                number * u32(divide_up(rows.length, a.tile_keys)),
+                number * fan,
                 HL_BY_KEY,
                 fan};
+    }
+
+    // The device would idle while one block sorted a lone row's sample, so all of it ranks that.
+    HIPLET_FN static void draw_sample(const hl_sort_args &a) {
+        if (sizeof(Key) > 4) return;
+        const hl_segment segment = segment_at(a, 0);
+        const Sampler sampler = {a, segment};
+        for (i64 i : grid_range(sampler.count))
+            static_cast<Key *>(a.next_keys)[i] = encode(Key(sampler(i)), a.task.key_order);
+    }
+    HIPLET_FN static void rank_sample(const hl_sort_args &a) {
+        if (sizeof(Key) > 4) return;
+        const hl_segment segment = segment_at(a, 0);
+        const Sampler sampler = {a, segment};
+        rank_against_all(
+            sampler.count, blockIdx.x * wave_size,
+            [&](u32 i) { return static_cast<const Key *>(a.next_keys)[i]; },
+            [&](u32, u32 rank, Key key) { sampler.keep(rank, key, a.splitters); });
     }
 
     // A block for each segment: its tiles, its splitters and their table.
@@ -126,7 +155,7 @@ template <class Key, class Index> struct Sort {
         HL_SHARED Digit quantiles[HL_MAX_FAN];
         Digit *const splitters = dynamic_shared<Digit>();
         if (blockIdx.x == 0 && threadIdx.x == 0) *a.next = {};
-        hl_segment segment = own_segment(a);
+        hl_segment segment = segment_at(a, blockIdx.x);
         const hl_run run = segment.run;
         const int count = segment.fan - 1;
         for (i64 t : block_range(divide_up(run.count, a.tile_keys)))
@@ -140,6 +169,8 @@ template <class Key, class Index> struct Sort {
             const u64 range = run.most - run.least, step = range / segment.fan + 1;
             for (int i : block_range(count))
                 quantiles[i] = Digit(run.least + lesser(step * (i + 1), range));
+        } else if (a.is_ranked) {
+            for (int i : block_range(count)) quantiles[i] = Digit(a.splitters[i]);
         } else {
             split_by_sample(a, segment, quantiles);
         }
@@ -433,6 +464,8 @@ template <class Key, class Index> struct Sort {
 #define HL_SORT_KERNELS(Key, Index) \
     using Kernels = hiplet::Sort<Key, Index>; \
     HL_SORT_KERNEL(begin, 1) \
+    HL_SORT_KERNEL(draw_sample, 1) \
+    HL_SORT_KERNEL(rank_sample, 2) \
     HL_SORT_KERNEL(learn, 1) \
     HL_SORT_KERNEL(count, 2) \
     HL_SORT_KERNEL(lay_out, 1) \

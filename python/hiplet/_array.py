@@ -222,7 +222,7 @@ def _gathered(rows: Array, key: Any) -> Array:
         for extreme in int(indices.numpy().min()), int(indices.numpy().max()):
             if not -len(rows) <= extreme < len(rows):
                 raise IndexError(f"index {extreme} is outside axis 0, of length {len(rows)}")
-    result = _allocate((*indices.shape, *rows.shape[1:]), rows.dtype, rows.device)
+    result = allocate((*indices.shape, *rows.shape[1:]), rows.dtype, rows.device)
     check(lib.hiplet_gather(rows.device._context, source.view, indices.view, result._operand.view))
     return result
 
@@ -310,7 +310,7 @@ class Output:
         if target is None:
             for one in inputs:
                 if one is not None and one.device is not None:
-                    self._given = _allocate(shape, dtype, device)
+                    self._given = allocate(shape, dtype, device)
                     target = self._operand = self._given._operand
                     break
             else:
@@ -353,7 +353,7 @@ def route_to(home: Device, asked: DeviceLike, for_host_arrays: Device | None = N
     return Route(address_of(home._context), home, adopts, Array, _dlpack.PRODUCERS, hold)
 
 
-def _allocate(shape: Shape, dtype: DTypeLike, home: Device) -> Array:
+def allocate(shape: Shape, dtype: DTypeLike, home: Device) -> Array:
     native = as_dtype(dtype)
     if not is_native(native):
         native = native.newbyteorder("=")
@@ -365,7 +365,7 @@ def _allocate(shape: Shape, dtype: DTypeLike, home: Device) -> Array:
 
 def empty(shape: ShapeLike, dtype: DTypeLike = np.float64, *, device: DeviceLike = None) -> Array:
     """An array on a device, with unspecified contents."""
-    return _allocate(as_shape(shape), dtype, choose(device))
+    return allocate(as_shape(shape), dtype, choose(device))
 
 
 def zeros(shape: ShapeLike, dtype: DTypeLike = np.float64, *, device: DeviceLike = None) -> Array:

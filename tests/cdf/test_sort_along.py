@@ -76,8 +76,16 @@ def test_long_rows(device, rows, length, dtype):
 
 
 @pytest.mark.slow
+def test_radix_passes_over_whole_words(device):
+    """A simulator takes them for this length, and a GPU for far more keys, if queued."""
+    shape = (1, 25_000) if device in ("cpu", "sim32", "sim64") else (3, 200_001)
+    with hl.queued():
+        check_along(any_keys(np.random.default_rng(3), shape, "f4"), device)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["f4", "i8", "f2", "u1"])
-@pytest.mark.parametrize("length", [37, 4609, 10_000, 70_000, 2**20, 5_000_000])
+@pytest.mark.parametrize("length", [13, 37, 3000, 4609, 10_000, 70_000, 2**20, 5_000_000])
 def test_many_keys(gpu, dtype, length):
     shape = 5_000_000 // length, length
     check_along(any_keys(np.random.default_rng(4), shape, dtype), gpu)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._array import Operand, Output, deliver, operand, typed_operand
+from .._array import Array, Operand, Output, allocate, deliver, operand, typed_operand
 from .._convert import Converted
 from .._device import DeviceLike, choose
 from .._native import check, encode, ffi, integer, lib
@@ -28,6 +28,7 @@ from ._keys import (
     sort_options,
 )
 
+_INDEX = np.dtype(np.int64)
 _KINDS = ("quicksort", "mergesort", "heapsort", "stable")
 
 
@@ -134,6 +135,27 @@ def _sorted_or_order(
     return target.result()
 
 
+def _is_plain(keys: Any, axis: Any, *options: Any) -> bool:
+    for option in options:
+        if option is not None:
+            return False
+    if type(keys) is not Array or type(axis) is not int:
+        return False
+    return keys.dtype.kind in "biuf" and bool(keys.shape)
+
+
+def _on_its_device(keys: Array, axis: Any, descending: bool, as_order: bool) -> Array:
+    """The plainest call, for which the general path would take as long as a small sort."""
+    source, home = operand(keys), keys.device
+    axis = axis_of(axis, len(source.shape))
+    settings = sort_options(source, descending, axis)
+    result = allocate(source.shape, _INDEX if as_order else source.dtype, home)
+    view = result._operand.view
+    outputs = (ffi.NULL, view) if as_order else (view, ffi.NULL)
+    check(lib.hiplet_sort_along(home._context, source.view, axis, settings, *outputs))
+    return result
+
+
 def _streamed(
     source: Operand, descending: bool, limit: int, temp_dir: Any, out: Any, device: DeviceLike
 ) -> Any:
@@ -169,6 +191,8 @@ def sort(
     `memory_limit`, host keys pass through that many bytes of the device, and a copy of them is kept
     in a temporary file in `temp_dir`, or else in host memory.
     """
+    if _is_plain(keys, axis, kind, offsets, memory_limit, temp_dir, out, device):
+        return _on_its_device(keys, axis, descending, as_order=False)
     _check_kind(kind, stable)
     source = as_sortable(keys, device, axis)
     if memory_limit is not None:
@@ -199,6 +223,8 @@ def argsort(
 
     With `offsets`, as in `sort`, the indices count from the first key of all.
     """
+    if _is_plain(keys, axis, kind, offsets, out, device):
+        return _on_its_device(keys, axis, descending, as_order=True)
     _check_kind(kind, stable)
     source = as_sortable(keys, device, axis)
     if isinstance(source, Converted):
