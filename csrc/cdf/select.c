@@ -7,6 +7,9 @@
  * more groups than this, or shorter lines, sorting is quicker. */
 enum { MOST_GROUPS = 4, SORTED_UP_TO = 4096 };
 
+/* On a GPU, so it is with fewer keys than this for each group, whose rounds are many launches. */
+enum { LEAST_GROUP_KEYS = 1 << 19 };
+
 hiplet_status hiplet_topk(hiplet_context *context, const hiplet_view *keys, int axis, int64_t k,
                           const hiplet_sort_options *given, const hiplet_view *values,
                           const hiplet_view *indices) {
@@ -54,7 +57,9 @@ static hiplet_status find_ranks(hl_call *call, hl_selection_job job, const int64
     if (!count || !job.keys.count) return HIPLET_OK;
     int64_t groups = 0;
     for (int64_t i = 0; i < count; i += group_size(ranks + i, count - i)) groups++;
-    if (groups > MOST_GROUPS || job.row_length <= SORTED_UP_TO || job.row_length > INT32_MAX)
+    const bool are_few = !hl_is_host(call->context) && job.keys.count < groups * LEAST_GROUP_KEYS;
+    if (groups > MOST_GROUPS || are_few || job.row_length <= SORTED_UP_TO ||
+        job.row_length > INT32_MAX)
         return pick_from_sorted(call, &job, ranks);
     for (int64_t i = 0; i < count; i += job.k) {
         job.rank = ranks[i];

@@ -46,8 +46,17 @@ def test_any_topk(device, rows, length, share, dtype, axis, largest):
 
 def test_a_row_that_is_sampled(device):
     keys = np.random.default_rng(1).standard_normal(9000, np.float32)
-    check_topk(keys, 20, device)
+    check_topk(keys, 600, device)
     assert hl.quantile(keys, 0.01, method="lower", device=device) == np.sort(keys)[89]
+
+
+@pytest.mark.parametrize("k", [1, 20, 100])
+def test_rows_that_are_sifted(device, k):
+    """The first has ties that differ in their bits, and the last defeats a bound from its end."""
+    rng = np.random.default_rng(6)
+    rising = np.r_[np.arange(1900), np.zeros(1101)]
+    keys = np.float16([rng.choice([-0.0, 0, np.nan], 3001), rng.standard_normal(3001), rising])
+    check_topk(keys, k, device)
 
 
 @pytest.mark.slow
@@ -56,6 +65,7 @@ def test_long_rows(device, pattern):
     keys = PATTERNS[pattern](np.random.default_rng(2), 6 * 9001).reshape(6, -1)
     check_topk(keys, 1, device, largest=False)
     check_topk(keys, 150, device)
+    check_topk(keys, 550, device)
     levels, method = [0.02, 0.5], "nearest"
     found = hl.quantile(keys, levels, 1, method=method, device=device)
     assert_array_equal(found, np.quantile(keys, levels, 1, method=method))
@@ -77,7 +87,7 @@ def test_several_rounds(real_device, pattern):
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", KEY_TYPES, ids=str)
 def test_many_rows(gpu, dtype):
-    for length, k in (64, 5), (1500, 700), (5000, 3), (20_000, 2048):
+    for length, k in (64, 5), (1500, 700), (3000, 300), (5000, 3), (20_000, 2048):
         keys = any_keys(np.random.default_rng(k), (2_000_000 // length, length), dtype)
         check_topk(keys, k, gpu, largest=k > 3)
 
