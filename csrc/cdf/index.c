@@ -13,8 +13,8 @@ enum { SLOT_BYTES = 512, KNOT_BYTES = 2048, MOST_KNOTS = 1024 };
  * than this stay in a cache, and need none. */
 enum { FENCED_FROM_BYTES = 2 * MOST_KNOTS * KNOT_BYTES };
 
-/* Fewer take less time to bisect for than an index takes to build. */
-enum { INDEXED_FROM_QUERIES = 1 << 21 };
+/* With fewer queries, bisection takes less time than a pass over the keys to build an index. */
+enum { KEYS_FOR_A_QUERY = 4 };
 
 struct hiplet_index {
     hiplet_context *context;
@@ -50,16 +50,28 @@ static hiplet_status learn(hl_call *call, hiplet_index *index) {
     return call->status;
 }
 
-hiplet_status hl_find_places(hl_call *call, hl_column keys, hl_column queries, hl_i64 *places) {
-    hiplet_index index = {.a = {.keys = keys, .queries = queries, .out = places}};
-    if (queries.count < INDEXED_FROM_QUERIES) {
-        hl_launch_over(call, INDEX, "bisect", queries.count, &index.a);
+static bool repays_an_index(const hl_call *call, const hl_index_args *a) {
+    const hl_chip *chip = &call->device->chip;
+    return a->keys.count >= HL_TUNED(chip, search_indexed_keys) &&
+           a->queries.count >=
+               hl_max(HL_TUNED(chip, search_indexed_queries), a->keys.count / KEYS_FOR_A_QUERY);
+}
+
+static hiplet_status search_once(hl_call *call, hl_index_args a, bool by_index) {
+    hiplet_index index = {.a = a};
+    if (!by_index) {
+        hl_launch_over(call, INDEX, "bisect", a.queries.count, &a);
         return call->status;
     }
     if (!hl_note(call, learn(call, &index))) hl_search_index(call, index.a);
     hl_wait(call);
     hl_pool_give(call->context, &index.memory, NULL);
     return call->status;
+}
+
+hiplet_status hl_find_places(hl_call *call, hl_column keys, hl_column queries, hl_i64 *places) {
+    const hl_index_args a = {.keys = keys, .queries = queries, .out = places};
+    return search_once(call, a, repays_an_index(call, &a));
 }
 
 static hiplet_status build(hl_call *call, const hiplet_view *keys, hiplet_index *index) {
@@ -145,6 +157,8 @@ hiplet_status hiplet_searchsorted(hiplet_context *context, const hiplet_view *ke
     hl_index_args a = {.keys = hl_wide_column_of(&call, keys), .right_side = right_side != 0};
     a.queries = hl_wide_column_of(&call, queries);
     a.out = hl_output(&call, out);
-    hl_launch_over(&call, INDEX, "bisect", a.queries.count, &a);
-    return hl_end(&call, HIPLET_OK);
+    const bool by_index =
+        !hl_is_queued(&call) && repays_an_index(&call, &a) &&
+        hl_find_fault(&call, INDEX, "check_order", a.keys.count, &a.fault, &a) == HL_NO_FAULT;
+    return hl_end(&call, search_once(&call, a, by_index));
 }

@@ -1,5 +1,6 @@
 /* The distinct keys: a sort, and then a pass over its runs. */
 #include "cdf/index.h"
+#include "cdf/lexsort.h"
 #include "cdf/lines.h"
 #include "primitives/distinct.h"
 
@@ -70,6 +71,55 @@ hiplet_status hiplet_unique(hiplet_context *context, const hiplet_view *keys,
     hl_call call;
     HL_TRY(hl_begin(context, &call));
     HL_TRY(hl_end(&call, find_unique(&call, keys, &options, equal_nan, out, &found)));
+    *count = found.count;
+    return HIPLET_OK;
+}
+
+/* With no columns all rows are equal, as they are with one of zeros. */
+static hiplet_status find_unique_rows(hl_call *call, const hl_lines *columns,
+                                      const hiplet_sort_options *options, outputs out,
+                                      hl_distinct *found) {
+    const int64_t rows = columns->length, width = hl_max(columns->rows.shape[0], 1);
+    hl_sort_key *keys = hl_host_scratch(call, width * (int64_t)sizeof *keys);
+    if (!keys || !rows) return call->status;
+    hl_column first = hl_column_of(call, &columns->rows);
+    const int64_t bytes = rows * (first.bits / 8);
+    if (!first.count) first.data = hl_zeroed_bytes(call, bytes);
+    first.count = rows;
+    hl_i64 *order = hl_scratch(call, hl_i64, rows);
+    HL_TRY(call->status);
+    for (int64_t i = 0; i < width; i++) {
+        keys[i] = (hl_sort_key){first, *options};
+        keys[i].column.data = (const char *)first.data + (width - 1 - i) * bytes;
+    }
+    HL_TRY(hl_lexsort(call, keys, width, rows, order));
+    HL_TRY(hl_find_distinct_rows(call, first, width, order, options->least_is_missing, found));
+    hl_run_tables tables = {order, head_of(call, out.firsts, found->count)};
+    tables.inverse = head_of(call, out.inverse, rows);
+    tables.counts = head_of(call, out.counts, found->count);
+    hl_tabulate_distinct(call, found, (hl_rows){0}, tables);
+    return HIPLET_OK;
+}
+
+hiplet_status hiplet_unique_rows(hiplet_context *context, const hiplet_view *keys,
+                                 const hiplet_sort_options *given, const hiplet_view *firsts,
+                                 const hiplet_view *inverse, const hiplet_view *counts,
+                                 int64_t *count) {
+    hiplet_sort_options options;
+    hl_lines columns;
+    HL_TRY(hl_check_sort(context, keys, given, &options));
+    HL_CHECK(keys->ndim == 2, "keys must have two dimensions, not %d", keys->ndim);
+    HL_TRY(hl_lines_of(keys, 0, &columns));
+    const hiplet_dtype int64 = HL_DTYPE(INT, 64);
+    HL_TRY(check_room(context, firsts, "firsts", int64, columns.length));
+    if (inverse) HL_TRY(check_room(context, inverse, "inverse", int64, columns.length));
+    if (counts) HL_TRY(check_room(context, counts, "counts", int64, columns.length));
+    HL_REQUIRE(count);
+    const outputs out = {NULL, firsts, inverse, counts};
+    hl_distinct found = {0};
+    hl_call call;
+    HL_TRY(hl_begin(context, &call));
+    HL_TRY(hl_end(&call, find_unique_rows(&call, &columns, &options, out, &found)));
     *count = found.count;
     return HIPLET_OK;
 }

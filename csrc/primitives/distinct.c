@@ -1,8 +1,9 @@
 #include "primitives/distinct.h"
 #include "primitives/scan.h"
-#include "primitives/scan_args.h"
 
 static const char DISTINCT[] = "primitives/distinct.hip";
+
+enum { STRETCH_UNIT = 256 }; /* keys: whole batches of a wave's loads */
 
 void hl_expect_distinct(hl_call *call) {
     static const char *const kernels[] = {"count_distinct", "write_distinct"};
@@ -11,8 +12,8 @@ void hl_expect_distinct(hl_call *call) {
 }
 
 static void launch(hl_call *call, const char *name, const hl_distinct_args *a) {
-    hl_launch(call, hl_builtin(call, DISTINCT, name), hl_divide_up(a->keys.count, a->stretch),
-              HL_BLOCK, 0, a);
+    hl_launch(call, hl_builtin(call, DISTINCT, name),
+              hl_divide_up(a->stretches, hl_waves_in(call, HL_BLOCK)), HL_BLOCK, 0, a);
 }
 
 static hiplet_status count_runs(hl_call *call, hl_distinct *found) {
@@ -20,13 +21,15 @@ static hiplet_status count_runs(hl_call *call, hl_distinct *found) {
     if (!keys.count) return call->status;
     hl_expect_distinct(call);
     hl_distinct_args *a = &found->a;
-    a->stretch = hl_divide_up(keys.count, hl_min(hl_blocks_for(call, keys.count), HL_SCAN_TILE));
-    const int64_t stretches = hl_divide_up(keys.count, a->stretch);
-    a->starts = hl_scratch(call, hl_u64, stretches + 1);
+    const int64_t even =
+        hl_divide_up(keys.count, hl_blocks_for(call, keys.count) * hl_waves_in(call, HL_BLOCK));
+    a->stretch = hl_round_up(even, STRETCH_UNIT);
+    a->stretches = hl_divide_up(keys.count, a->stretch);
+    a->starts = hl_scratch(call, hl_u64, a->stretches + 1);
     HL_TRY(call->status);
     launch(call, "count_distinct", a);
-    hl_scan(call, a->starts, stretches, a->starts + stretches);
-    return hl_download(call, &found->count, a->starts + stretches, sizeof found->count);
+    hl_scan(call, a->starts, a->stretches, a->starts + a->stretches);
+    return hl_download(call, &found->count, a->starts + a->stretches, sizeof found->count);
 }
 
 hiplet_status hl_find_distinct(hl_call *call, hl_column keys, hl_distinct *found) {
@@ -34,12 +37,25 @@ hiplet_status hl_find_distinct(hl_call *call, hl_column keys, hl_distinct *found
     return count_runs(call, found);
 }
 
-hiplet_status hl_find_distinct_with_nans_apart(hl_call *call, hl_column keys, bool least_is_missing,
-                                               hl_distinct *found) {
+static hl_distinct with_nans_apart(hl_column keys, bool least_is_missing) {
     const hl_key_order order = hl_order_of(keys.code, keys.bits, false, least_is_missing);
     const hl_u64 nan = order.fold ? order.fold : order.flip;
-    *found = (hl_distinct){
-        .a = {keys, order, order.rotate != 0, hl_ordinal_of_aligned(nan, keys.bits, order)}};
+    return (hl_distinct){.a = {keys, order, .has_loner = order.rotate != 0,
+                               .loner = hl_ordinal_of_aligned(nan, keys.bits, order)}};
+}
+
+hiplet_status hl_find_distinct_with_nans_apart(hl_call *call, hl_column keys, bool least_is_missing,
+                                               hl_distinct *found) {
+    *found = with_nans_apart(keys, least_is_missing);
+    return count_runs(call, found);
+}
+
+hiplet_status hl_find_distinct_rows(hl_call *call, hl_column first, int64_t width,
+                                    const hl_i64 *order, bool least_is_missing,
+                                    hl_distinct *found) {
+    *found = with_nans_apart(first, least_is_missing);
+    found->a.through = order;
+    found->a.width = width;
     return count_runs(call, found);
 }
 

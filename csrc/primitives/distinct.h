@@ -19,6 +19,10 @@ hiplet_status hl_find_distinct(hl_call *, hl_column keys, hl_distinct *);
 hiplet_status hl_find_distinct_with_nans_apart(hl_call *, hl_column keys, bool least_is_missing,
                                                hl_distinct *);
 
+/* As that, for rows that `order` sorts. They have `width` columns, which lie end to end. */
+hiplet_status hl_find_distinct_rows(hl_call *, hl_column first, int64_t width, const hl_i64 *order,
+                                    bool least_is_missing, hl_distinct *);
+
 /* Writes the selected rows in their order, and `with_rest` the others after them. */
 void hl_write_distinct(hl_call *, const hl_distinct *, hl_rows, bool with_rest);
 

@@ -72,6 +72,14 @@ hiplet_status hiplet_unique(hiplet_context *context, const hiplet_view *keys,
                             const hiplet_view *values, const hiplet_view *firsts,
                             const hiplet_view *inverse, const hiplet_view *counts, int64_t *count);
 
+/* The same for the rows of `keys`, which has two dimensions. They are in the order of the first
+ * column, then of the second, and so on, and one that has a NaN equals no other. `firsts` is
+ * required, and hiplet_take gives the rows from it. */
+hiplet_status hiplet_unique_rows(hiplet_context *context, const hiplet_view *keys,
+                                 const hiplet_sort_options *options, const hiplet_view *firsts,
+                                 const hiplet_view *inverse, const hiplet_view *counts,
+                                 int64_t *count);
+
 /* ---- Selection: part of what hiplet_sort_along would give, from lines of up to 2^31 keys ---- */
 
 /* The first `k` of each line: the least, or with `descending` the greatest. The outputs are that
@@ -189,7 +197,7 @@ hiplet_status hiplet_index_describe(const hiplet_index *index, hiplet_index_info
 hiplet_status hiplet_index_search(const hiplet_index *index, const hiplet_view *queries,
                                   int right_side, const hiplet_view *out);
 
-/* The same by binary search, with no index to build. It doesn't check that `keys` ascend. */
+/* The same with no index to keep. It doesn't refuse `keys` that don't ascend. */
 hiplet_status hiplet_searchsorted(hiplet_context *context, const hiplet_view *keys,
                                   const hiplet_view *queries, int right_side,
                                   const hiplet_view *out);

@@ -31,6 +31,9 @@ hiplet_status sort_lines(const objects *o) {
     TRY(hiplet_unique(NEEDED(o->context), input(keys()), sort_options(&options), true,
                       result(flat(N)), optional(flat(N)), optional(flat(N)), optional(flat(N)),
                       NEEDED(KEPT(int64_t))));
+    TRY(hiplet_unique_rows(NEEDED(o->context), input(matrix(keys(), ROWS)), sort_options(&options),
+                           result(flat(ROWS)), optional(flat(ROWS)), optional(flat(ROWS)),
+                           NEEDED(KEPT(int64_t))));
     return HIPLET_OK;
 }
 

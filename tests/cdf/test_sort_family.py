@@ -39,15 +39,23 @@ def test_unique_of_many_keys(real_device):
 @pytest.mark.parametrize("dtype", ["f2", "i8", "f8"])
 def test_an_inverse_that_an_index_finds(real_device, dtype):
     rng = np.random.default_rng(5)
-    keys = rng.choice(any_keys(rng, 20_000, dtype), 2**21)
+    keys = rng.choice(any_keys(rng, 200_000, dtype), 2**21 if real_device == "cpu" else 2**23)
     values, inverse = hl.unique(keys, return_inverse=True, device=real_device)
     assert_array_equal(values, np.unique(comparable(keys)))
     assert_array_equal(values[inverse], keys)
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])
-def test_unique_slices(axis):
-    check_unique(np.random.default_rng(2).integers(0, 2, (30, 2, 2)), None, axis=axis)
+def test_unique_slices(device, axis):
+    keys = np.random.default_rng(2).integers(0, 2, (30, 2, 2))
+    check_unique(keys, device, axis=axis)
+    check_unique(hl.asarray(keys, device=device), device, (False, False, True), axis=axis)
+    check_unique(keys[:, :0], device, axis=axis)
+
+
+def test_slices_with_nan_are_all_distinct(device):
+    keys = np.array([[np.nan, 1], [0, 2], [np.nan, 1], [-0.0, 2]])
+    assert hl.unique(keys, return_inverse=True, axis=0, device=device)[1].tolist() == [1, 0, 2, 0]
 
 
 @given(shape=SHAPES, dtypes=st.lists(st.sampled_from(KEY_TYPES), min_size=1, max_size=3))
@@ -62,6 +70,16 @@ def test_lexsort_of_one_array_in_both_directions(real_device):
     keys = np.random.default_rng(3).integers(0, 30, (3, 30_000))
     order = hl.lexsort(hl.asarray(keys, device=real_device), descending=[False, True, False])
     assert_array_equal(order, np.lexsort(keys * [[1], [-1], [1]]))
+
+
+def test_lexsort_of_keys_that_share_words(real_device):
+    rng, n = np.random.default_rng(6), 2**17
+    keys = [
+        rng.integers(least, least + 2**bits, n) for least, bits in [(0, 60), (-9, 4), (2**62, 2)]
+    ]
+    keys += [rng.integers(-1, 1, n) * 2**62, rng.choice(np.float32([-0.0, 0, np.nan]), n)]
+    order = hl.lexsort(keys, descending=[False, True, False, False, False], device=real_device)
+    assert_array_equal(order, np.lexsort([keys[0], -keys[1], *keys[2:]]))
 
 
 def test_lexsort_puts_nulls_last():
@@ -151,6 +169,15 @@ def test_any_take(device, shape, index_shape, dtype, index_type, mode, axis):
     indices = rng.integers(-reach * (index_type != "u2"), reach, index_shape, index_type)
     ours = hl.take(array, indices, axis, mode=mode, device=device)
     assert_array_equal(ours, np.take(array, indices, axis, mode=mode), strict=True)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_so_many_queries_that_an_index_is_built(side):
+    rng = np.random.default_rng(7)
+    keys, queries = np.sort(rng.integers(0, 99, 300)), rng.integers(-2, 202, 2**21) / 2
+    places = hl.searchsorted(keys, queries, side, device="cpu")
+    assert_array_equal(places, np.searchsorted(keys, queries, side))
+    assert hl.searchsorted(keys[::-1], queries, side, device="cpu").max() <= len(keys)
 
 
 def test_take_with_extreme_indices(device):

@@ -156,9 +156,9 @@ def searchsorted(
     out: Any = None,
     device: DeviceLike = None,
 ) -> Any:
-    """`numpy.searchsorted` by binary search, as exact as `Index.searchsorted`.
+    """`numpy.searchsorted`, as exact as `Index.searchsorted`.
 
-    It doesn't check that `a` is in order. For many searches of the same keys, an `Index` is faster.
+    An `a` that is out of order is not refused. To search the same keys many times, use an `Index`.
     """
     if device is None and is_on_device(v) and not is_on_device(a):
         device = operand(v).device

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array, Operand, Output, copyto, deliver, empty
+from .._array import Array, Operand, Output, copyto, empty, operand
 from .._convert import Converted
 from .._device import Device, DeviceLike, choose
 from .._native import check, ffi, lib
@@ -16,17 +16,22 @@ from ._keys import (
     axis_of,
     by_value,
     known_keys,
+    merged_last,
     needs_host,
     numbers_view,
     sort_options,
 )
-from ._lexsort import lexsort
+from ._take import take_operands
+
+_SMALL_ROOM = 4096  # elements
 
 
 def _head(room: Any, count: int) -> Any:
-    """A copy, so that the rest of the room is freed."""
+    """A copy, so that the rest of the room is freed, unless on a device that would free little."""
     if not isinstance(room, Array):
         return room if count == len(room) else room[:count].copy()
+    if count >= len(room) - max(count // 8, _SMALL_ROOM):
+        return room[:count]
     head = empty(count, room.dtype, device=room.device)
     copyto(head, room[:count])
     return head
@@ -51,18 +56,18 @@ def _unique_keys(
 
 
 def _unique_slices(source: Operand, axis: int, wanted: tuple[bool, ...], home: Device) -> list[Any]:
-    """The device finds the slices' order, and the host compares neighbours."""
-    array = source.numpy()
-    slices = np.moveaxis(array, axis, 0)
-    rows = slices.reshape(len(slices), slices[:1].size)
-    order = lexsort(rows.T[::-1], device=home) if rows.size else np.arange(len(rows))
-    begins = np.ones(len(rows), bool)
-    begins[1:] = (rows[order[1:]] != rows[order[:-1]]).any(axis=1)
-    inverse = np.empty_like(order)
-    inverse[order] = np.cumsum(begins) - 1
-    tables = order[begins], inverse, np.diff(np.flatnonzero(begins), append=len(rows))
-    chosen = [table for table, is_wanted in zip(tables, wanted, strict=True) if is_wanted]
-    return [deliver(one, None, home, source) for one in (array.take(tables[0], axis), *chosen)]
+    rows = merged_last(source, tuple(one for one in range(len(source.shape)) if one != axis))
+    numbers, settings, count = as_numbers(rows), sort_options(rows, axis=0), ffi.new("int64_t *")
+    tables = [Output(None) for _ in wanted]
+    views = [
+        table.view(rows.shape[:1], np.int64, home, source) if is_wanted else ffi.NULL
+        for table, is_wanted in zip(tables, (True, *wanted[1:]), strict=True)
+    ]
+    check(lib.hiplet_unique_rows(home._context, numbers.view, settings, *views, count))
+    firsts, inverse, counts = (table.result() for table in tables)
+    firsts, counts = _head(firsts, count[0]), _head(counts, count[0]) if wanted[2] else None
+    values = take_operands(source, operand(firsts), axis, None, "raise", home)
+    return [values, *itertools.compress((firsts, inverse, counts), wanted)]
 
 
 def _unique_rows(
