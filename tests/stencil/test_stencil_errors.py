@@ -39,6 +39,13 @@ def test_mistakes_in_the_definition(arguments, keywords, words):
         ({"params": np.ones(2)}, TypeError, "dict by name, not ndarray: the stencil has k"),
         ({"params": 0.2}, TypeError, "dict by name, not float"),
         ({"probes": [(1, 1)]}, TypeError, "expected a Probe or a list of them, not tuple"),
+        ({"probes": np.ones((2, 2), int)}, TypeError, r"not an array: pass Probe\(cells\)"),
+        ({"sources": np.zeros((1, 1))}, TypeError, r"not an array: pass Source\(cells, values\)"),
+        (
+            {"reductions": np.ones(2)},
+            TypeError,
+            "expected a Reduce or a list of them, not an array",
+        ),
         ({"sources": Probe([(1, 1)])}, TypeError, "expected a Source"),
         ({"reductions": "max"}, TypeError, "expected a Reduce"),
         ({"cells": {"v": ONES}}, ValueError, "unknown field 'v'"),

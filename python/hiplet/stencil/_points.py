@@ -41,11 +41,14 @@ class Probe:
     interpolate: str | None = None
 
 
-def listed(items: Item | Iterable[Item], kind: type[Item]) -> list[Item]:
-    found = list(items) if isinstance(items, Iterable) else [items]
+def listed(items: Item | Iterable[Item] | None, kind: type[Item]) -> list[Item]:
+    name = kind.__name__
+    if getattr(items, "dtype", object) != object:  # noqa: E721
+        hint = {Source: ": pass Source(cells, values)", Probe: ": pass Probe(cells)"}.get(kind, "")
+        raise TypeError(f"expected a {name} or a list of them, not an array{hint}")
+    found = [] if items is None else list(items) if isinstance(items, Iterable) else [items]
     for one in found:
         if not isinstance(one, kind):
-            name = kind.__name__
             raise TypeError(f"expected a {name} or a list of them, not {type(one).__name__}")
     return found
 

@@ -100,7 +100,7 @@ class Stencil(Definition):
         options.slab_origin, options.grid_length = _slab
         options.used = _used
         call.settings.set_plan(plan, tune, most_fused)
-        if reductions or params:
+        if (reductions := listed(reductions, Reduce)) or params:
             grids = call.grid_shape()[:1] if batch else ()
             call.settings.set_reductions(reductions, steps, grids, call.home, call.placed)
         stencil = self._on(call.home)
@@ -184,9 +184,9 @@ class Stencil(Definition):
             options.memory_limit = integer(memory_limit, "memory_limit")
         if params or self.params:
             settings.set_params(params, call.home)
-        if sources:
+        if sources := listed(sources, Source):
             settings.set_sources(sources, call.home)
-        if probes:
+        if probes := listed(probes, Probe):
             settings.set_probes(probes, call.steps, call.home, call.placed)
         return options
 

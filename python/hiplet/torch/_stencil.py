@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ..stencil import PerBatch, Probe, Reduce, Source, Stencil
 from ..stencil._arguments import Boundary, by_field, by_param, check_names, passed_fields
+from ..stencil._points import listed
 from ._stencil_operators import stencils, written
 
 
@@ -69,8 +70,7 @@ def run(
     check_names(halo_value or (), stencil.fields, "field", required=False)
     if not 0 <= seed < 2**64:
         raise ValueError(f"seed must be from 0 to 2^64 - 1, not {seed}")
-    sources = [sources] if isinstance(sources, Source) else list(sources)
-    probes = [probes] if isinstance(probes, Probe) else list(probes)
+    sources, probes = listed(sources, Source), listed(probes, Probe)
 
     inputs = [given[name] for name in passed_fields(stencil)]
     inputs += [_as_tensor(one.values if isinstance(one, PerBatch) else one) for one in values]
