@@ -75,15 +75,15 @@ template <class Plan, int Stage> class Level {
         return count;
     }
 
-    // How many of `most` cells from `position` on need no read redirected, and cross at most one
-    // seam. With tapes they cross none, so that their entries lie side by side.
+    // How many of `most` cells from `position` on need no read redirected, and cross at most two
+    // seams. With tapes they cross none, so that their entries lie side by side.
     template <int Axis> HIPLET_FN int clear_run(Index position, int most) const {
         constexpr int down = Plan::stage_reach(Stage, false, Axis),
                       up = Plan::stage_reach(Stage, true, Axis);
         const Index left = fields.shape(Axis) - position;
         if (Memory::redirects(Axis)) return position < down ? 0 : int(clamp(left - up, 0, most));
         if (Plan::uses_tapes) return int(lesser(left, most));
-        return Plan::wraps(Axis, 0) ? int(lesser(left + fields.shape(Axis), most)) : most;
+        return Plan::wraps(Axis, 0) ? int(lesser(left + 2 * fields.shape(Axis), most)) : most;
     }
 
     HIPLET_FN void apply_points() const {

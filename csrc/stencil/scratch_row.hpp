@@ -33,8 +33,8 @@ template <class Plan, int Stage> class Row {
     template <bool NearFace> HIPLET_FN void update_cell(const F &fields, i64 x) const {
         Place own = position;
         own[2] += Index(x);
-        if (Plan::wraps(HL_LANES, 0) && !Plan::uses_tapes && own[2] >= fields.shape(2))
-            own[2] -= fields.shape(2);
+        if constexpr (Plan::wraps(HL_LANES, 0) && !Plan::uses_tapes)
+            HL_FOR (seam, 0, 2) own[2] -= own[2] >= fields.shape(2) ? fields.shape(2) : 0;
         const auto read = [&](auto component, Offset d) HL_INLINE {
             constexpr int c = decltype(component)::value;
             Crossing<Plan, c> crossing;
