@@ -11,6 +11,7 @@ typedef struct hl_chip {
     int l2_bytes;
     int shared_bytes, registers; /* of one processor; a register has 32 bits */
     int float64_ratio;           /* how many times as long float64 takes as float32 */
+    int memory_bytes_per_ns;     /* a GPU's peak, or 0 if it is not known */
     int l3_share_bytes;          /* a CPU's L3 divided among its threads, or 0 if it is not known */
 } hl_chip;
 

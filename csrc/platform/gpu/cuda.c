@@ -141,6 +141,8 @@ static hl_vendor vendor = {&hl_cuda_platform,
                            is_pageable,
                            HL_CUDA_FLOAT64_RATIO,
                            HL_CUDA_CAN_COOPERATE,
+                           HL_CUDA_MEMORY_KHZ,
+                           HL_CUDA_BUS_BITS,
                            launch_configured,
                            capture_id,
                            watch_graph};

@@ -92,13 +92,15 @@ static hiplet_status describe_chip(gpu *self) {
     const hl_vendor *vendor = self->vendor;
     hl_chip *chip = &self->device.chip;
     *chip = hl_chip_of(self->device.info.target);
-    int cooperates = 0;
+    int cooperates = 0, memory_khz = 0, bus_bits = 0;
     const struct {
         int attribute, *value;
     } facts[] = {{vendor->constant.l2_bytes, &chip->l2_bytes},
                  {vendor->constant.processor_shared_bytes, &chip->shared_bytes},
                  {vendor->constant.registers, &chip->registers},
                  {vendor->float64_ratio_attribute, &chip->float64_ratio},
+                 {vendor->memory_khz_attribute, &memory_khz},
+                 {vendor->bus_bits_attribute, &bus_bits},
                  {vendor->cooperation_attribute, &cooperates}};
     for (int i = 0; i < HL_COUNT(facts); i++) {
         int reported = 0;
@@ -107,6 +109,9 @@ static hiplet_status describe_chip(gpu *self) {
         if (reported > 0) *facts[i].value = reported;
     }
     self->device.cooperates = cooperates;
+
+    /* Memory moves data at both edges of its clock. */
+    chip->memory_bytes_per_ns = (int)(2e-6 * memory_khz * bus_bits / 8);
     return HIPLET_OK;
 }
 

@@ -34,7 +34,7 @@ typedef struct hl_vendor {
     int (*allow_shared)(void *function, int bytes);
     bool (*wants_relay)(const void *host_memory); /* null: never. See relay.c. */
     int float64_ratio_attribute;                  /* 0 if the runtime has none */
-    int cooperation_attribute;                    /* likewise */
+    int cooperation_attribute, memory_khz_attribute, bus_bits_attribute; /* likewise */
 
     /* For a shape that `overlaps` or `cooperates`. Null where launches can't. */
     int (*launch_configured)(const hl_device *, void *function, const hl_shape *, void *stream,
