@@ -18,7 +18,17 @@ static hiplet_status check_dimensions(const hiplet_stencil *stencil, const hl_ru
     return HIPLET_OK;
 }
 
-/* A face that folds can turn a read round, so such an axis needs the same reach both ways. */
+/* How far back from a cell a face can turn a read that goes `distance` towards it. */
+static int turned_back(int mode, int distance) {
+    return mode == HL_MIRROR ? distance : mode == HL_REFLECT || mode == HL_ODD ? distance - 1 : 0;
+}
+
+static void widen_for_faces(const int faces[2], int *below, int *above) {
+    const int down = *below;
+    *below = (int)hl_max(down, turned_back(faces[1], *above));
+    *above = (int)hl_max(*above, turned_back(faces[0], down));
+}
+
 static hl_reach reach_of(const hl_footprint *footprint, const hl_component *about, int ndim) {
     hl_reach reach = {.assigned = footprint->assigned,
                       .leader = about->has_points ? -1 : footprint->leader};
@@ -26,16 +36,12 @@ static hl_reach reach_of(const hl_footprint *footprint, const hl_component *abou
         const int axis = hl_kernel_axis(ndim, i);
         reach.below[axis] = -footprint->least[i];
         reach.above[axis] = footprint->most[i];
-        if (hl_folds(about->boundary[axis]))
-            reach.below[axis] = reach.above[axis] =
-                (int)hl_max(reach.below[axis], reach.above[axis]);
+        widen_for_faces(about->boundary[axis], &reach.below[axis], &reach.above[axis]);
     }
     if (ndim > 1) {
         reach.sideways = footprint->sideways_most;
         reach.sideways_below = -footprint->sideways_least;
-        if (hl_folds(about->boundary[HL_PLANES]))
-            reach.sideways = reach.sideways_below =
-                (int)hl_max(reach.sideways, reach.sideways_below);
+        widen_for_faces(about->boundary[HL_PLANES], &reach.sideways_below, &reach.sideways);
     }
     return reach;
 }
@@ -63,6 +69,11 @@ static void analyse_stage(const hiplet_stencil *stencil, int ndim, int number,
         const hl_reach *reach = &stage->reach[c];
         stage->usage[c] = usage_of(&footprint, ndim);
         stage->reads += stage->usage[c].reads;
+        for (int i = 0; i < ndim; i++) {
+            const int axis = hl_kernel_axis(ndim, i);
+            stage->unturned[0][axis] = (int)hl_max(stage->unturned[0][axis], -footprint.least[i]);
+            stage->unturned[1][axis] = (int)hl_max(stage->unturned[1][axis], footprint.most[i]);
+        }
         analysis->changes[c] |= reach->assigned;
         for (int axis = 0; axis < 3; axis++) {
             stage->below[axis] = (int)hl_max(stage->below[axis], reach->below[axis]);

@@ -29,6 +29,7 @@ typedef struct hl_stage {
     hl_reach *reach; /* for each component */
     hl_usage *usage;
     int below[3], above[3]; /* the farthest of them */
+    int unturned[2][3];     /* the same, below and above, where no face turns a read round */
     int reads, operations;
 } hl_stage;
 

@@ -51,6 +51,9 @@ hl_layout hl_lay_out(const hl_job *job, const hl_plan *plan, bool marches, int t
     layout.shuffles =
         marches && job->setting->ndim == 2 && hl_product(plan->threads) == job->machine.wave_size;
     layout.is_framed = marches && !layout.shuffles;
+    layout.stays_inside = layout.is_framed && plan->steps * job->stencil->stages == 1;
+    for (int axis = HL_ROWS; axis < 3; axis++)
+        layout.stays_inside &= plan->cells[axis] * plan->threads[axis] <= job->a.head.extent[axis];
     layout.vector = (int)hl_min(plan->cells[HL_LANES] & -plan->cells[HL_LANES], job->vector);
     layout.pack = pack_for(job, plan, &layout);
 
@@ -106,23 +109,26 @@ void hl_add_exchange(const hl_job *job, const hl_plan *plan, const hl_layout *la
         const bool folded = is_folded(job, layout, stage, c);
         work->instructions +=
             (layout->shuffles ? moved * hl_cell_words(job, c) : moved / layout->pack) +
-            near_face * own * (folded ? 6 : 1.5);
+            near_face * own * (folded ? 8 : 1.5);
         work->shared_words +=
-            (moved * (1 + rows_collide) + near_face * folded * own) * hl_cell_words(job, c);
+            (moved * (1 + 0.5 * rows_collide) + near_face * folded * own) * hl_cell_words(job, c);
         any = true;
         any_folded |= folded;
     }
     work->barriers += any * (layout->shuffles ? 0.3 : 1) + 2 * near_face * any_folded;
 }
 
-/* Where every block has a processor to itself, the slowest one sets the time. */
+/* Where every block has a processor to itself, the slowest one sets the time. Marching blocks
+ * are never many more than that, so it often does. */
 double hl_share_near_faces(const hl_job *job, const hl_layout *layout, const hl_u32 blocks[3],
                            double count) {
+    if (layout->stays_inside) return 0;
     double clear = 1;
     for (int axis = layout->first_axis; axis < 3; axis++)
         if (hl_axis_exists(job, axis) && !job->analysis->wraps[axis][0])
             clear *= fmax(1 - 2.0 / blocks[axis], 0);
-    return clear < 1 && count <= 2 * job->machine.processors ? 1 : 1 - clear;
+    if (clear == 1 || count <= 2 * job->machine.processors) return clear < 1;
+    return 1 - clear * (layout->is_framed ? 0.6 : 1);
 }
 
 /* Lanes that each take several cells one by one are strided, and touch each sector several times.
@@ -164,6 +170,7 @@ void hl_write_layout(FILE *out, const hl_job *job, const hl_plan *plan, const hl
         layout->first_axis == HL_ROWS, layout->shuffles, layout->is_framed,
         hl_product(plan->threads), layout->vector, layout->pack, layout->bytes, layout->slice_packs,
         layout->first_pack, layout->buffer_packs, layout->together);
+    fprintf(out, "static constexpr bool stays_inside = %d;\n", layout->stays_inside);
     hl_write_by_axis(out, "cells", plan->cells);
     hl_write_by_axis(out, "threads", plan->threads);
     hl_write_by_axis(out, "pitch", layout->pitch);

@@ -7,8 +7,9 @@
 typedef struct hl_layout {
     int first_axis; /* that a block spans */
     bool shuffles, is_framed;
-    int vector; /* cells that move to and from global memory at once */
-    int pack;   /* and to and from shared memory */
+    bool stays_inside; /* the last tiles move back from the faces, so only the frame has ghosts */
+    int vector;        /* cells that move to and from global memory at once */
+    int pack;          /* and to and from shared memory */
     int pitch[3], slice_packs, first_pack, buffer_packs;
     int together; /* steps that exchange at one barrier, each with two buffers of its own */
     int bytes;

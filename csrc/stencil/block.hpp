@@ -41,6 +41,8 @@ template <class Plan, bool MayMeetFace = true> class Block {
             first[axis] = corner[axis] + in_tile[axis];
             const Span span = Span::around(fields.origin(axis) + corner[axis], fields.shape(axis));
             grid[axis] = span;
+            repeated[axis] =
+                Plan::stays_inside ? int(size(axis) - corner[axis] % size(axis)) % size(axis) : 0;
             if (axis >= first_axis && has_ghosts(axis))
                 sticks_out |= span.low > 0 || span.high < size(axis);
         }
@@ -65,12 +67,14 @@ template <class Plan, bool MayMeetFace = true> class Block {
 
     // Whether that cell is at least so far from the tile's edges, and is no ghost.
     HIPLET_FN bool is_within(int axis, int i, int below, int above) const {
-        return in_tile[axis] + i >= below && in_tile[axis] + i < size(axis) - above &&
+        return in_tile[axis] + i >= below + repeated[axis] &&
+               in_tile[axis] + i < size(axis) - above &&
                (!has_ghosts(axis) || grid[axis].holds(in_tile[axis] + i));
     }
 
     // Whether it is this block's to store, given the widths of the rim.
     HIPLET_FN bool keeps(int axis, int i, int below, int above) const {
+        if (Plan::stays_inside) return in_tile[axis] + i >= repeated[axis];
         return !F::exists(axis) ||
                (u32(in_tile[axis] + i - below) < u32(size(axis) - below - above) &&
                 (!MayMeetFace || first[axis] + i < fields.extent(axis)));
@@ -155,6 +159,7 @@ template <class Plan, bool MayMeetFace = true> class Block {
     }
 
   private:
+    Offset repeated;         // the tile's first cells, which are the tile before's to update
     bool sticks_out = false; // the same in all threads
     int ghosts = 0;          // a bit for each of this thread's cells
 
@@ -174,7 +179,7 @@ template <class Plan, bool MayMeetFace = true> class Block {
 
     // These kernels take only axes that wrap for every field at both faces, or not at all.
     HIPLET_FN static constexpr bool has_ghosts(int axis) {
-        return MayMeetFace && F::exists(axis) && !Plan::wraps(axis, 0);
+        return MayMeetFace && !Plan::stays_inside && F::exists(axis) && !Plan::wraps(axis, 0);
     }
 
     HIPLET_FN static constexpr bool needs_ghosts(int stage, int c, int axis) {
@@ -231,11 +236,12 @@ template <class Plan, bool MayMeetFace = true> class Block {
                 Offset cell = {};
                 cell[axis] = i;
                 if constexpr (axis >= first_axis && has_ghosts(axis)) {
-                    constexpr int frame = Plan::is_framed ? Plan::reach(0, C).below[axis] : 0;
+                    constexpr int below = Plan::is_framed ? Plan::reach(0, C).below[axis] : 0,
+                                  above = Plan::is_framed ? Plan::reach(0, C).above[axis] : 0;
                     const Span span = grid[axis];
                     const int image = crossing.template cross<axis>(span, in_tile[axis] + i);
-                    cell[axis] = clamp(image, greater(span.low, -frame),
-                                       lesser(span.high, size(axis) + frame) - 1) -
+                    cell[axis] = clamp(image, greater(span.low, -below),
+                                       lesser(span.high, size(axis) + above) - 1) -
                                  in_tile[axis];
                 }
                 const int distance = int(&this->template shared<0, C>(0, cell) -

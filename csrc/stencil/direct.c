@@ -12,8 +12,9 @@ enum {
     LONGEST_COLUMN = 16,
     SHORT_ROW_WAVES = 8,
     SHORT_HEAVY_ROW_WAVES = 64,
-    HEAVY_READS = 320, /* in a column */
-    CPU_RUN = 128      /* cells of a row that stand for one thread on the CPU */
+    HEAVY_READS = 320,    /* in a column */
+    MOST_HELD_WORDS = 80, /* that a column can read and write in its own cells, and not spill */
+    CPU_RUN = 128         /* cells of a row that stand for one thread on the CPU */
 };
 
 static int bits_for(int64_t count) {
@@ -65,9 +66,10 @@ static bool is_flat(const hl_job *job, const hl_extent *box) {
 
 static void propose_columns(const hl_job *job, const hl_method *method, int column,
                             hl_consider *consider, void *chooser) {
-    static const int shapes[3][3][3] = {
-        {{1, 1, 256}}, {{2, 1, 128}, {4, 1, 64}, {8, 1, 32}}, {{1, 8, 32}, {1, 4, 64}, {2, 4, 32}}};
-    for (int i = 0; i < 3; i++) {
+    static const int shapes[3][4][3] = {{{1, 1, 256}},
+                                        {{2, 1, 128}, {4, 1, 64}, {8, 1, 32}},
+                                        {{1, 8, 32}, {1, 4, 64}, {2, 4, 32}, {1, 2, 128}}};
+    for (int i = 0; i < HL_COUNT(*shapes) && *shapes[job->setting->ndim - 1][i]; i++) {
         const int *threads = hl_is_serial(job) && job->setting->ndim == 3
                                  ? (const int[]){4, 16, 4}
                                  : shapes[job->setting->ndim - 1][i];
@@ -159,7 +161,7 @@ static hl_estimate estimate_stage(const hl_job *job, const hl_plan *plan, int nu
     hl_extent box = whole_box(job);
     hl_work work = {fmax(share * (double)share_out(job, plan, &box), 1), HL_DIRECT_BLOCK,
                     .trips = 1.5};
-    double loads = 0, words = 0, stores = 0;
+    double loads = 0, words = 0, stores = 0, held = 0;
     work.memory_bytes = work.l2_bytes = (double)hl_taped_bytes(job) / job->stencil->stages;
     for (int c = 0; c < job->stencil->components; c++) {
         const bool reads = stage->usage[c].reads,
@@ -174,6 +176,7 @@ static hl_estimate estimate_stage(const hl_job *job, const hl_plan *plan, int nu
         words += own_loads * hl_cell_words(job, c);
         stores += writes * column;
         work.memory_bytes += bytes * (reads + writes);
+        held += column * hl_cell_words(job, c) * (reads + writes);
         work.l2_bytes += bytes * (reads + writes +
                                   fmin(hl_neighbours(job, number, c, tile, 0) / hl_product(tile),
                                        stage->usage[c].reads));
@@ -186,23 +189,23 @@ static hl_estimate estimate_stage(const hl_job *job, const hl_plan *plan, int nu
         job->analysis->is_dynamic ? 0 : clear + near_face / (is_heavy(job, plan) ? column : 1);
     if (hl_is_serial(job)) {
         const hl_chip *chip = &job->machine.chip;
-        const double each =
-            (clear - 45 + near * 12 * near_face) / HL_TUNED(chip, instructions_per_ns);
-        return (hl_estimate){HL_TUNED(chip, launch_ns) +
-                                 (share * hl_all_cells(job) * each +
-                                  work.memory_bytes / HL_TUNED(chip, memory_bytes_per_ns)) /
-                                     job->machine.processors,
-                             code};
+        const double each = (arithmetic + 2 * words + near * 12 * (near_face - 60)) /
+                            HL_TUNED(chip, instructions_per_ns);
+        const double ns = share * hl_all_cells(job) * each +
+                          0.6 * work.memory_bytes / HL_TUNED(chip, memory_bytes_per_ns);
+        return (hl_estimate){HL_TUNED(chip, launch_ns) + ns / job->machine.processors, code};
     }
-    work.instructions = 0.8 * ((1 - near) * clear + near * near_face);
+    work.instructions = (1 - near) * clear + near * near_face;
     work.shared_words = (1.3 * words + stores) * ((1 - near) + near * near_loads / fmax(loads, 1));
     work.resident = resident_for(job, plan);
-    return (hl_estimate){hl_launch_ns(job, &work), code};
+    work.memory_bytes *=
+        hl_scatter(job, plan) * (1 - hl_l2_share(job)); /* as launches go to and fro */
+    const double spills = column > 1 ? fmax(held / MOST_HELD_WORDS, 1) : 1;
+    return (hl_estimate){spills * hl_launch_ns(job, &work), code};
 }
 
 static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
-    hl_estimate sum = {job->setting->has_points ? 1.5 * HL_TUNED(&job->machine.chip, launch_ns)
-                                                : 0};
+    hl_estimate sum = {hl_points_ns(job)};
     for (int stage = 0; stage < job->stencil->stages; stage++) {
         const hl_plan own = for_stage(job, plan, stage);
         const hl_estimate one = estimate_stage(job, &own, stage);
@@ -228,12 +231,14 @@ static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *b
     hl_write_by_axis(out, "cells", (const int[]){plan->cells[0], 1, lane_cells(job)});
 }
 
+/* Every other launch goes backwards, and so begins with the cells that the last left in L2. */
 static void launch(hl_job *job, const hl_plan *plan, const hl_code *code, int stage) {
     hl_step_args *a = &job->a.head;
     a->whole = whole_box(job);
     const hl_plan own = for_stage(job, plan, stage);
     const int64_t blocks = share_out(job, &own, &a->whole);
     const hl_u32 *across = a->whole.blocks;
+    a->goes_backwards = (a->step % 2 * job->stencil->stages + stage) % 2 != 0;
     if (is_flat(job, &a->whole) || job->stencil->rules[stage].has_region)
         hl_submit(job, code->step[stage], blocks, HL_DIRECT_BLOCK, 0);
     else
@@ -266,7 +271,7 @@ void hl_launch_region(hl_job *job, void *function, const hl_placed_region *regio
     a->part_count = 0;
 }
 
-const hl_method hl_plain_method = {"plain", "direct", true, false, propose_plain,
-                                   applies, estimate, emit, launch};
-const hl_method hl_direct_method = {"direct", "direct", true, false, propose_direct,
-                                    applies,  estimate, emit, launch};
+const hl_method hl_plain_method = {"plain", "direct", true, false,  propose_plain,
+                                   applies, estimate, emit, launch, .visits_regions = true};
+const hl_method hl_direct_method = {"direct", "direct", true, false,  propose_direct,
+                                    applies,  estimate, emit, launch, .visits_regions = true};

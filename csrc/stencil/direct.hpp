@@ -233,9 +233,12 @@ HIPLET_FN void share_out(const Arguments<Plan> &a, Visit visit) {
         bits = {{0, part.row_bits, part.lane_bits}};
         if (Plan::is_batch) fields.member = block[0] / part.blocks[0];
         if (Plan::is_batch) block[0] %= part.blocks[0];
-    } else if constexpr (Plan::is_batch) {
-        fields.member = block[0] / a.whole.blocks[0];
-        block[0] %= a.whole.blocks[0];
+    } else {
+        if (a.goes_backwards)
+            block = {
+                {gridDim.z - 1 - block[0], gridDim.y - 1 - block[1], gridDim.x - 1 - block[2]}};
+        if (Plan::is_batch) fields.member = block[0] / a.whole.blocks[0];
+        if (Plan::is_batch) block[0] %= a.whole.blocks[0];
     }
     bits[0] = HL_DIRECT_BITS - bits[1] - bits[2];
 

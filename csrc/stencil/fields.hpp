@@ -125,11 +125,17 @@ template <class Plan> struct Fields {
     }
 
     // A scratch field starts each step as zeros, and so is never loaded at the start of one.
-    template <int C> HIPLET_FN static Packed<C> load(const Type<C> *from) {
+    // What is loaded `Once` is the first to leave the caches.
+    template <int C, bool Once = false> HIPLET_FN static Packed<C> load(const Type<C> *from) {
         constexpr hl_component about = Plan::component(C);
         Packed<C> cells = {};
         if constexpr (about.lacks >> HL_LANES & 1) {
             HL_FOR (x, 0, Plan::vector) cells.at[x] = *from;
+        } else if constexpr (!about.is_scratch && Once && sizeof cells > 8) {
+            cells = load_pack<Packed<C>, true>(from);
+        } else if constexpr (!about.is_scratch && Once && sizeof cells >= 4) {
+            using Word = Choose<sizeof cells == 4, u32, u64>;
+            cells = bit_cast<Packed<C>>(load_once(reinterpret_cast<const Word *>(from)));
         } else if constexpr (!about.is_scratch) {
             cells = *reinterpret_cast<const Packed<C> *>(from);
         }

@@ -2,9 +2,7 @@
 #ifndef HL_STENCIL_HALO_H
 #define HL_STENCIL_HALO_H
 
-#include "stencil/job.h"
-
-enum { HL_SECTOR_BYTES = 32 };
+#include "stencil/model.h"
 
 /* Of one component. It is as deep on both sides, so a block hears from all who read its cells. */
 typedef struct hl_halo {

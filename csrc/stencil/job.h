@@ -97,10 +97,11 @@ struct hl_method {
     void (*launch)(hl_job *, const hl_plan *, const hl_code *, int stage);
 
     bool cannot_be_recorded; /* for a replay: see submit.h */
+    bool visits_regions;     /* a sub-step with a region is launched on that alone */
 };
 
-extern const hl_method hl_plain_method, hl_direct_method, hl_tile_method, hl_march_method,
-    hl_persistent_method, hl_scratch_method;
+extern const hl_method hl_plain_method, hl_direct_method, hl_staged_method, hl_tile_method,
+    hl_march_method, hl_persistent_method, hl_scratch_method;
 
 /* For a method's `emit`: these write a function of the Plan that gives entry `i`. */
 static inline void hl_write_table(FILE *out, const char *name, const int64_t *entries, int count) {

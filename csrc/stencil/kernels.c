@@ -147,7 +147,7 @@ static void load(hl_job *job, const hl_method *method, hl_step_kernel *kernel) {
     hl_code *code = &kernel->code;
     for (int stage = 0; stage < (method->by_stage ? job->stencil->stages : 1); stage++) {
         code->step[stage] = function_of(call, module, "step", stage);
-        if (method->by_stage && hl_needs_copy_back(job, stage))
+        if (method->visits_regions && hl_needs_copy_back(job, stage))
             code->copy_back[stage] = function_of(call, module, "copy_back", stage);
     }
     if (method->by_stage && job->setting->has_points)

@@ -8,6 +8,9 @@
 enum { MOST_LEVELS = 12, MOST_AHEAD = 4, MOST_ROUNDS = 8 };
 enum { DEEP_WINDOW = 8 /* planes */, MOST_DOUBLED_CODE = 1600 /* instructions */ };
 
+/* A block takes as long as so many would to find its places and fill its windows. */
+enum { PRIMING_INSTRUCTIONS = 2500 };
+
 /* The last waves of a launch leave the device idle for about this share of a segment's time. */
 static const double TAIL = 0.5;
 
@@ -32,29 +35,42 @@ static int reach_of(const hl_job *job, const hl_plan *plan, int axis, bool above
                  : plan->steps * job->analysis->below[axis] - spares_first * first->below[axis];
 }
 
+/* How far a level reaches to one side, with or without the reads that a face turns round. */
+static int level_reach(const hl_stage *stage, int axis, bool above, bool turned) {
+    return !turned ? stage->unturned[above][axis] : above ? stage->above[axis] : stage->below[axis];
+}
+
+static int kept_with(const hl_job *job, const hl_plan *plan, const hl_layout *layout, int axis,
+                     bool turned) {
+    int kept = plan->threads[axis] * plan->cells[axis];
+    for (int above = 0; above < 2; above++) {
+        int rim = -layout->is_framed * level_reach(stage_of(job, 0), axis, above, turned);
+        for (int stage = 0; stage < job->stencil->stages; stage++)
+            rim += plan->steps * level_reach(stage_of(job, stage), axis, above, turned);
+        kept -= (int)hl_round_up(rim, axis == HL_LANES ? layout->vector : 1);
+    }
+    return kept;
+}
+
+/* A read that a face turns round ends near that face. So it needs no rim, unless the tile there
+ * keeps hardly any cells. */
+static bool needs_turned_reach(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
+                               int axis) {
+    if (axis == HL_PLANES) return true;
+    const int64_t kept = kept_with(job, plan, layout, axis, false);
+    const int64_t near = hl_max(job->analysis->below[axis], job->analysis->above[axis]);
+    return kept <= near || (job->a.head.extent[axis] - 1) % kept < near;
+}
+
 static int64_t kept_cells(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
                           int axis) {
-    const int unit = axis == HL_LANES ? layout->vector : 1;
-    return (int64_t)plan->threads[axis] * plan->cells[axis] -
-           hl_round_up(reach_of(job, plan, axis, false, layout->is_framed), unit) -
-           hl_round_up(reach_of(job, plan, axis, true, layout->is_framed), unit);
+    return kept_with(job, plan, layout, axis, needs_turned_reach(job, plan, layout, axis));
 }
 
 /* Turns of the loop that produce nothing. */
 static int idle_planes(const hl_job *job, const hl_plan *plan) {
     return reach_of(job, plan, HL_PLANES, false, true) +
            reach_of(job, plan, HL_PLANES, true, true) + remembered_planes(job);
-}
-
-/* The bytes of a component's ring: see March::delay. */
-static int ring_bytes(const hl_job *job, const hl_plan *plan, const hl_layout *layout, int c) {
-    const int lag = reach_of(job, plan, HL_PLANES, true, true);
-    if (!layout->is_framed || job->analysis->changes[c] || job->analysis->above[HL_PLANES] < 2 ||
-        !lag)
-        return 0;
-    for (int stage = 0; stage < job->stencil->stages; stage++)
-        if (hl_looks_around(&job->analysis->stages[stage].reach[c], HL_PLANES)) return 0;
-    return (lag + 1) * hl_product(plan->cells) * hl_product(plan->threads) * hl_cell_bytes(job, c);
 }
 
 static int leader_of(const hl_job *job, int c) {
@@ -65,6 +81,26 @@ static bool is_leader(const hl_job *job, int c) {
     for (int other = 0; other < job->stencil->components; other++)
         if (leader_of(job, other) == c) return true;
     return false;
+}
+
+/* A later level gets each plane when the farthest reach of its rule needs it. This is how many
+ * turns a component with a shorter reach then waits in shared memory: see March::delay. */
+static int delay_of(const hl_job *job, int stage, int c) {
+    const hl_stage *all = &job->analysis->stages[stage];
+    const hl_reach *reach = &all->reach[c];
+    const int shown = hl_looks_around(reach, HL_ROWS) ? reach->sideways + 1 : 0;
+    const int delay = all->above[HL_PLANES] - (int)hl_max(reach->above[HL_PLANES], shown);
+    const int worthwhile = job->analysis->changes[c] ? 3 : 2;
+    return delay >= worthwhile && leader_of(job, c) < 0 ? delay : 0;
+}
+
+/* Of the rings in one step, up to a sub-step's component. */
+static int ring_bytes(const hl_job *job, const hl_plan *plan, int last_stage, int last) {
+    const int count = job->stencil->components;
+    int words = 0;
+    for (int i = 0; i < last_stage * count + last; i++)
+        words += delay_of(job, i / count, i % count) * hl_cell_words(job, i % count);
+    return 4 * words * hl_product(plan->cells) * hl_product(plan->threads);
 }
 
 /* Whether each level shows its neighbours only planes that it was given on an earlier turn. */
@@ -79,8 +115,8 @@ static bool exchanges_old_planes(const hl_job *job) {
 
 static hl_layout lay_out_with(const hl_job *job, const hl_plan *plan, int together) {
     hl_layout layout = hl_lay_out(job, plan, true, together);
-    for (int c = 0; c < job->stencil->components; c++)
-        layout.bytes += ring_bytes(job, plan, &layout, c);
+    layout.bytes +=
+        plan->steps * ring_bytes(job, plan, job->stencil->stages, 0) - ring_bytes(job, plan, 1, 0);
     return layout;
 }
 
@@ -95,6 +131,7 @@ static hl_layout lay_out(const hl_job *job, const hl_plan *plan) {
 /* What a thread carries from one turn to the next, in registers. */
 typedef struct carried {
     double windows, loads, frames;
+    double delayed; /* and the words that it passes through rings */
 } carried;
 
 static carried count_carried(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
@@ -103,14 +140,16 @@ static carried count_carried(const hl_job *job, const hl_plan *plan, const hl_la
     carried sum = {0};
     for (int c = 0; c < job->stencil->components; c++) {
         const int words = hl_cell_words(job, c);
-        const bool is_delayed = ring_bytes(job, plan, layout, c), leads = is_leader(job, c);
+        const bool leads = is_leader(job, c);
         for (int level = 0; level < levels; level++) {
             const hl_stage *stage = stage_of(job, level);
             const hl_reach *r = &stage->reach[c];
-            const bool is_near = !level || is_delayed || leader_of(job, c) >= 0;
+            const bool is_near = !level || leader_of(job, c) >= 0;
             const int below =
                 (int)hl_max(r->below[0], leads && level + 1 < levels ? stage->above[0] : 0);
-            const int planes = below + (is_near ? r->above[0] : stage->above[0]);
+            const int delay = level ? delay_of(job, level % job->stencil->stages, c) : 0;
+            const int planes = below + (is_near ? r->above[0] : stage->above[0] - delay);
+            sum.delayed += (delay > 0) * words * own;
             sum.windows +=
                 words * (planes * own + (r->sideways + r->sideways_below) *
                                             hl_neighbours(job, level % job->stencil->stages, c,
@@ -124,7 +163,7 @@ static carried count_carried(const hl_job *job, const hl_plan *plan, const hl_la
     return sum;
 }
 
-static int resident_for(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
+static double registers_for(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
     const carried sum = count_carried(job, plan, layout);
     double plane = 0, neighbours = 0;
     for (int c = 0; c < job->stencil->components; c++) {
@@ -133,13 +172,29 @@ static int resident_for(const hl_job *job, const hl_plan *plan, const hl_layout 
     }
     const double accesses = (double)hl_product(plan->cells) / layout->vector;
     const double tape_addresses = 2.0 * hl_used_tapes(job) * hl_product(plan->cells) * plan->steps;
-    const double registers =
-        plane + tape_addresses +
-        (layout->shuffles
-             ? 1.14 * sum.windows + (plan->ahead + 1) * (sum.loads + accesses) + accesses + 22
-             : 1.12 * sum.windows + 1.5 * plan->ahead * sum.loads + 5 * sum.frames + 4 * accesses +
-                   fmin(neighbours / 4, 12) + 26);
-    return hl_resident_for(job, plan, registers, layout->bytes);
+    return plane + tape_addresses +
+           (layout->shuffles
+                ? 1.14 * sum.windows + (plan->ahead + 1) * (sum.loads + accesses) + accesses + 22
+                : 1.12 * sum.windows + 1.5 * plan->ahead * sum.loads +
+                      (job->setting->ndim == 2 ? 3 : 5) * sum.frames + 4 * accesses +
+                      fmin(neighbours / 4, 12) + 26);
+}
+
+static int resident_for(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
+    return hl_resident_for(job, plan, registers_for(job, plan, layout), layout->bytes);
+}
+
+/* How many times as long a block takes for the registers that it is likely to spill. Where
+ * there are many components, their addresses are what doesn't fit. */
+static double spilling_of(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
+                          int resident) {
+    const double accesses = (double)hl_product(plan->cells) / layout->vector;
+    const double wanted =
+        registers_for(job, plan, layout) + 10 * accesses * fmax(job->stencil->components - 3, 0);
+    const double room =
+        fmin((double)job->machine.chip.registers / resident / hl_product(plan->threads),
+             HL_MOST_THREAD_REGISTERS);
+    return 1 + 1.25 * fmax(wanted / room - 1.2, 0);
 }
 
 /* A wave's first and last segments are short, because they need boundary logic throughout. The
@@ -259,24 +314,32 @@ static bool applies(const hl_job *job, const hl_plan *plan) {
            kept_cells(job, plan, &layout, HL_LANES) > 0 && resident_for(job, plan, &layout);
 }
 
+static bool is_deep(const hl_job *job, const hl_layout *layout) {
+    const hl_stage *first = stage_of(job, 0);
+    return layout->is_framed && first->below[0] + first->above[0] >= DEEP_WINDOW;
+}
+
 /* Sliding a window moves its registers, unless the loop is unrolled as often as it carries planes.
  */
 static hl_work work_of_a_turn(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
                               double near_face) {
     const carried sum = count_carried(job, plan, layout);
     const int height = plan->cells[1] * plan->threads[1], stages = job->stencil->stages;
-    hl_work turn = {.instructions = 12 + 4 * sum.frames, .shared_words = 3 * sum.frames};
+    hl_work turn = {.instructions = 14 + 4 * sum.frames + sum.delayed,
+                    .shared_words = 3 * sum.frames + 2 * sum.delayed};
     int64_t deepest = 0, invalid_rows = 0;
     for (int level = 0; level < plan->steps * stages; level++) {
         const hl_stage *stage = stage_of(job, level);
-        if (level) invalid_rows += stage->below[HL_ROWS] + stage->above[HL_ROWS];
+        if (level) invalid_rows += stage->unturned[0][HL_ROWS] + stage->unturned[1][HL_ROWS];
         turn.instructions += hl_product(plan->cells) * hl_stage_instructions(job, level % stages) *
                                  (1 - 0.7 * (double)invalid_rows / height) +
-                             8 * layout->is_framed;
+                             12 * layout->is_framed;
         hl_add_exchange(job, plan, layout, level % stages, near_face, &turn);
         deepest = hl_max(deepest, stage->below[0] + stage->above[0]);
     }
-    turn.instructions += plan->ahead >= deepest ? 0 : sum.windows / (double)hl_max(plan->ahead, 1);
+    const int unrolled =
+        (int)hl_max(plan->ahead, 1) * (plan->ahead == 3 && is_deep(job, layout) ? 2 : 1);
+    turn.instructions += plan->ahead >= deepest ? 0 : 1.2 * sum.windows / unrolled;
     return turn;
 }
 
@@ -292,20 +355,21 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
                  turns = planes + idle_planes(job, plan);
     const double primed = stage_of(job, 0)->below[0] + stage_of(job, 0)->above[0];
 
-    /* A load has `ahead` turns in which to arrive. */
+    /* A load has `ahead` turns in which to arrive. With none, it is waited for, but comes from L2.
+     */
     const double turn_ns =
         turn.instructions * HL_TUNED(&job->machine.chip, ten_instructions_ns) / 10;
+    const int crowd = job->setting->ndim == 3 ? job->stencil->components : 0;
     const double waits =
         plan->ahead
             ? fmax(1.0 / plan->ahead - turn_ns / HL_TUNED(&job->machine.chip, memory_trip_ns), 0)
-            : 0.4;
+            : 0.16 * (1 + crowd);
+    const double pace = job->setting->ndim == 2 ? (layout.shuffles || resident > 1 ? 0.8 : 0.88)
+                                                : (resident > 1 ? 1.12 : 1.25);
     hl_work work = {blocks,
                     hl_product(plan->threads),
                     resident,
-                    150 + turns * turn.instructions *
-                              (layout.shuffles ? 0.73
-                               : resident > 1  ? 1.05
-                                               : 1.15),
+                    PRIMING_INSTRUCTIONS + turns * turn.instructions * pace,
                     turns * turn.shared_words,
                     turns * turn.barriers * (0.75 + 0.25 / layout.together),
                     2 + turns * waits};
@@ -316,9 +380,11 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     const double loaded =
         blocks * (turns + primed / 2) * work.threads * hl_product(plan->cells) / hl_all_cells(job);
     const double again = (turns + primed / 2) / planes; /* which L2 has long forgotten */
-    work.memory_bytes = 1.15 * (read * (again + 0.3 * (loaded - again)) + written);
+    const double missed = 0.06 + 0.02 * crowd;          /* of what the neighbours load too */
+    work.memory_bytes =
+        1.1 * hl_scatter(job, plan) * (read * (again + missed * (loaded - again)) + written);
     return (hl_estimate){
-        hl_launch_ns(job, &work),
+        hl_launch_ns(job, &work) * spilling_of(job, plan, &layout, resident),
         (turn.instructions + 15.0 * job->stencil->components * job->stencil->stages * plan->steps) *
             (double)(hl_max(plan->ahead, 1) + layout.shuffles)};
 }
@@ -328,11 +394,9 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
  * with their branches, the compiler moves a plane that it has just asked for, and so waits for it.
  */
 static int unrolling_of(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
-    const hl_stage *first = stage_of(job, 0);
     const bool pays = plan->ahead == 3 || (plan->ahead == 1 && job->setting->has_points);
-    const bool is_deep = layout->is_framed && first->below[0] + first->above[0] >= DEEP_WINDOW;
     const double code = work_of_a_turn(job, plan, layout, 1).instructions * plan->ahead;
-    return pays && is_deep && code <= MOST_DOUBLED_CODE ? 2 : 1;
+    return pays && is_deep(job, layout) && code <= MOST_DOUBLED_CODE ? 2 : 1;
 }
 
 static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *bounds) {
@@ -344,15 +408,26 @@ static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *b
     fprintf(out, "static constexpr int steps = %d, ahead = %d, remembered_planes = %d;\n",
             plan->steps, plan->ahead, remembered_planes(job));
     fprintf(out, "static constexpr int unroll = %d;\n", unrolling_of(job, plan, &layout));
-    int64_t end = layout.bytes, rings[HL_COMPONENTS], leaders[HL_COMPONENTS],
-            leading[HL_COMPONENTS];
+    const int stages = job->stencil->stages, each_step = ring_bytes(job, plan, stages, 0);
+    int64_t delays[HL_STAGES * HL_COMPONENTS], rings[HL_STAGES * HL_COMPONENTS];
+    for (int i = 0; i < stages * count; i++) {
+        delays[i] = delay_of(job, i / count, i % count);
+        rings[i] =
+            layout.bytes - plan->steps * each_step + ring_bytes(job, plan, i / count, i % count);
+    }
+    fprintf(out, "static constexpr int step_ring_bytes = %d;\n", each_step);
+    hl_write_table(out, "delay", delays, stages * count);
+    hl_write_table(out, "ring_start", rings, stages * count);
+    int64_t reaches[HL_STAGES * 6];
+    for (int i = 0; i < stages * 6; i++)
+        reaches[i] = level_reach(stage_of(job, i / 6), i % 3, i / 3 % 2,
+                                 needs_turned_reach(job, plan, &layout, i % 3));
+    hl_write_table(out, "level_reach", reaches, stages * 6);
+    int64_t leaders[HL_COMPONENTS], leading[HL_COMPONENTS];
     for (int c = 0; c < count; c++) {
-        const int bytes = ring_bytes(job, plan, &layout, c);
-        rings[c] = bytes ? end -= bytes : -1;
         leaders[c] = leader_of(job, c);
         leading[c] = is_leader(job, c);
     }
-    hl_write_table(out, "ring_start", rings, count);
     hl_write_table(out, "leader_of", leaders, count);
     hl_write_table(out, "is_leader", leading, count);
 }

@@ -18,15 +18,21 @@ template <class Plan> struct Levels {
     using Index = IndexOf<Plan>;
     using Place = PlaceOf<Plan>;
 
+    HIPLET_FN static constexpr int sum(bool above, int axis, int stages) {
+        int all = 0;
+        for (int stage = 0; stage < stages; stage++)
+            all += Plan::level_reach(stage * 6 + above * 3 + axis);
+        return all;
+    }
+
     // How far the levels up to and including one reach. Steps are numbers that unrolling makes
     // constant, not template arguments, which would have the compiler instantiate the rule for
     // each.
     template <bool Above, int Axis, int Stage = Plan::stages - 1>
     HIPLET_FN static constexpr int reach(int step = Plan::steps - 1) {
-        constexpr int each_step = F::reach(Above, Axis),
-                      so_far = F::reach(Above, Axis, 0, Stage + 1);
-        constexpr int spared =
-            Axis == HL_PLANES || Plan::is_framed ? F::reach(Above, Axis, 0, 1) : 0;
+        constexpr int each_step = sum(Above, Axis, Plan::stages),
+                      so_far = sum(Above, Axis, Stage + 1);
+        constexpr int spared = Axis == HL_PLANES || Plan::is_framed ? sum(Above, Axis, 1) : 0;
         return step * each_step + so_far - spared;
     }
 
@@ -54,15 +60,19 @@ template <class Plan, bool MayMeetFace> class March {
 
     // With nothing ahead, the first level loads its next input, from L2, once it has used the last.
     static constexpr int ahead = Plan::shuffles && MayMeetFace ? 1 : greater(Plan::ahead, 1);
+    // How many planes beyond those are on their way to L2. A plane of a 2-D strip is too small for
+    // the few that fit in registers to keep the memory busy.
+    static constexpr int prefetched = Plan::ndim == 2 && Plan::outgrows_l2 ? 3 : 2 * !Plan::ahead;
     static constexpr int turns = ahead * Plan::unroll; // in a round of the loop
     static constexpr bool has_ghost_planes = MayMeetFace && !Plan::wraps(HL_PLANES, 0);
+    static constexpr bool reads_unwritten = !Plan::shuffles || Plan::step_ring_bytes;
     static constexpr bool meets_points = MayMeetFace && Plan::has_points;
 
   public:
     // Produces planes `first` to `last` - 1 of the box.
     HIPLET_FN March(F &fields, Place corner, int first, int last)
         : fields(fields), block(fields, corner), first(first), last(last) {
-        if (!Plan::shuffles) clear_shared_memory<Plan>();
+        if (reads_unwritten) clear_shared_memory<Plan>();
         HL_FOR (y, 0, rows) ys[y] = int(block.in_box(HL_ROWS, y));
         HL_FOR (i, 0, packs) xs[i] = int(block.in_box(HL_LANES, i * vector));
         HL_OWN_CELLS (unused, y, x)
@@ -78,7 +88,7 @@ template <class Plan, bool MayMeetFace> class March {
         HL_FOR (k, 0, ahead) load_all(coming[k], lesser(begin + k, end - 1));
         HL_EACH(c, Plan::components, this->template prime<c>(get<c>(get<0>(steps[0])), begin););
         if constexpr (meets_points) find_points(begin - L::lag);
-        if (!Plan::shuffles) __syncthreads();
+        if (reads_unwritten) __syncthreads();
 
         HIPLET_ROLLED
         for (int round = begin; round < end; round += turns)
@@ -115,7 +125,7 @@ template <class Plan, bool MayMeetFace> class March {
         const int end = last + L::lag, later = lesser(z + ahead, end - 1);
         const Loads loads = coming;
         if (Plan::ahead) load_all(coming, later);
-        if (!Plan::ahead) prefetch(lesser(later + 2, end - 1));
+        if (prefetched) prefetch(lesser(later + prefetched, end - 1));
 
         Plane plane = {};
         HL_FOR (step, 0, Plan::steps) {
@@ -152,12 +162,21 @@ template <class Plan, bool MayMeetFace> class March {
                             xs[pack] * int(fields.template stride<C>(HL_LANES)));
     }
 
+    // A frame is loaded some turns after its neighbours' own cells, which L2 still has only if the
+    // other fields have not pushed them out. Short rows share too many of their sectors for that.
+    template <int C> HIPLET_FN static constexpr bool is_read_once() {
+        constexpr int row_bytes = B::size(HL_LANES) * sizeof(typename F::template Type<C>);
+        return Plan::ndim == 3 && Plan::stays_inside && Plan::outgrows_l2 && row_bytes >= 256 &&
+               !F::looks_around(0, C, HL_ROWS) && !Plan::component(C).lacks;
+    }
+
     template <int C> HIPLET_FN Raw<C> load_own(int z) const {
         const auto *plane = input_plane<C>(z);
         Raw<C> raw;
         HL_FOR (y, 0, rows)
             HL_FOR (i, 0, packs)
-                raw.at[y][i] = F::template load<C>(native::offset_by(plane, in_plane<C>(y, i)));
+                raw.at[y][i] = F::template load<C, is_read_once<C>()>(
+                    native::offset_by(plane, in_plane<C>(y, i)));
         return raw;
     }
 
@@ -181,22 +200,24 @@ template <class Plan, bool MayMeetFace> class March {
         });
     }
 
-    // A read-only field that would wait long in registers between two levels waits in a ring of
-    // shared memory instead. Each thread has its own places there.
-    template <int C> HIPLET_FN Raw<C> delay(const Raw<C> &loaded, bool is_first, int z) const {
-        constexpr int depth = L::lag + 1, start = Plan::ring_start(C);
-        auto *ring =
-            reinterpret_cast<typename F::template Packed<C> *>(dynamic_shared<char>() + start);
-        auto *places = ring +
-                       u32(z - first + depth * (L::lead + L::lag)) % depth *
-                           (rows * packs * Plan::block_threads) +
-                       threadIdx.x;
-        Raw<C> raw = loaded;
-        HL_FOR (i, 0, rows * packs) {
-            if (is_first) places[i * Plan::block_threads] = raw.at[i / packs][i % packs];
-            if (!is_first) raw.at[i / packs][i % packs] = places[i * Plan::block_threads];
+    // Trades a plane for the one that came some turns ago. In between they wait in a ring of shared
+    // memory, where each thread has its own places, and so take no registers.
+    template <int Stage, int C>
+    HIPLET_FN Own<Plan, C> delay(const Own<Plan, C> &plane, int step, int front) const {
+        constexpr int depth = Window<Plan, Stage, C>::delay,
+                      start = Plan::ring_start(Stage * Plan::components + C);
+        constexpr int words = sizeof plane / 4, width = lesser(words & -words, 4);
+        using Places = Pack<Pack<u32, width>, words / width>;
+        auto *ring = reinterpret_cast<Pack<u32, width> *>(dynamic_shared<char>() + start +
+                                                          step * Plan::step_ring_bytes);
+        const u32 slot = u32(front - first + L::lead) % depth;
+        auto *places = ring + slot * (words / width * Plan::block_threads) + threadIdx.x;
+        Places old;
+        HL_FOR (i, 0, words / width) {
+            old.at[i] = places[i * Plan::block_threads];
+            places[i * Plan::block_threads] = bit_cast<Places>(plane).at[i];
         }
-        return raw;
+        return bit_cast<Own<Plan, C>>(old);
     }
 
     // Into L2, which costs no registers.
@@ -240,20 +261,21 @@ template <class Plan, bool MayMeetFace> class March {
 
     // Moves a level's window on to plane z.
     template <int Stage, int C>
-    HIPLET_FN void feed(Step (&steps)[Plan::steps], int step, int z, const Load<C> &load,
+    HIPLET_FN void feed(Step (&steps)[Plan::steps], int step, int front, int z, const Load<C> &load,
                         const Plane &plane) const {
         using W = Window<Plan, Stage, C>;
         W &window = get<C>(get<Stage>(steps[step]));
-        if constexpr (Plan::ring_start(C) >= 0) {
-            window.slide(unpacked<C>(delay<C>(load.own, Stage == 0 && step == 0, z), z), 0);
-        } else if (Stage == 0 && step == 0) {
+        if (Stage == 0 && step == 0) {
             window.slide(unpacked<C>(load.own, z + W::reads_above), W::reads_above);
         } else if constexpr (Plan::leader_of(C) >= 0) {
             // What the step before copied is still in the leader's window there.
             const auto &copied = get<Plan::leader_of(C)>(get<0>(steps[step - 1])).own(-W::above);
             HL_OWN_CELLS (unused, y, x) window.own(0).at[0][y][x] = copied.at[0][y][x];
         } else {
-            window.slide(get<C>(plane), W::above);
+            if constexpr (W::delay > 0)
+                window.slide(delay<Stage, C>(get<C>(plane), step, front), W::entry);
+            else
+                window.slide(get<C>(plane), W::entry);
             if constexpr (has_ghost_planes)
                 window.fill_incoming_ghost(fields, {block.grid[0].low - z, block.grid[0].high - z});
         }
@@ -269,7 +291,7 @@ template <class Plan, bool MayMeetFace> class March {
         const int round = (front & 1) * Plan::steps + step;
 
         HL_EACH(c, Plan::components, {
-            this->template feed<Stage, c>(steps, step, z, get<c>(loads), plane);
+            this->template feed<Stage, c>(steps, step, front, z, get<c>(loads), plane);
             if (is_first)
                 get<c>(frames).publish(
                     block, round, get<c>(loads).frame,
@@ -305,9 +327,9 @@ template <class Plan, bool MayMeetFace> class March {
                                    L::template reach<true, HL_ROWS, Stage>(step));
         };
 
-        // A wave's levels are one stretch of code, which the compiler interleaves. A larger block's
-        // have barriers between them anyway, and can skip what will be thrown away.
-        if constexpr (!Plan::shuffles) {
+        // On a strip the levels are one stretch of code, which the compiler interleaves. A 3-D
+        // block has whole waves in its rim, which can skip what will be thrown away.
+        if constexpr (Plan::ndim == 3) {
             bool any = false;
             HL_FOR (y, 0, rows) any |= row_counts(y);
             if (!any) return;
@@ -386,9 +408,12 @@ template <class Plan> HIPLET_FN void march(const Arguments<Plan> &a) {
               last = start(segment) + int(length * (piece + 1) / pieces);
     if (first == last) return;
     using Index = IndexOf<Plan>;
-    const PlaceOf<Plan> corner = {
+    PlaceOf<Plan> corner = {
         {0, Index(band) * L::template kept<HL_ROWS> - L::template rim<false, HL_ROWS>,
          Index(column) * L::template kept<HL_LANES> - L::template rim<false, HL_LANES>}};
+    if constexpr (Plan::stays_inside)
+        HL_FOR (axis, HL_ROWS, 3)
+            corner[axis] = lesser(corner[axis], fields.extent(axis) - Block<Plan>::size(axis));
 
     if constexpr (Plan::shuffles) {
         const Index from = first - L::lead - Plan::stage_reach(0, false, HL_PLANES),

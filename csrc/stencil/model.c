@@ -5,7 +5,6 @@
 #include "stencil/tapes.h"
 
 enum {
-    MOST_THREAD_REGISTERS = 255,
     SQUEEZED_REGISTERS = 12, /* that a compiler can do without, if it must */
     MOST_RESIDENT_BLOCKS = 32,
     RESERVED_SHARED_BYTES = 1024
@@ -14,12 +13,33 @@ enum {
 /* Fields that take less than this share of L2 stay there from one launch to the next. */
 static const double L2_SHARE = 0.5;
 
-double hl_missed_share(const hl_job *job) {
+/* Of the bandwidth that a device reports, a stencil gets about this much. */
+static const double BANDWIDTH_SHARE = 0.87;
+
+static double cachefuls_of(const hl_job *job) {
     double bytes = 0;
     for (int f = 0; f < job->stencil->field_count; f++)
         bytes += (double)hl_field_bytes(job, f) *
                  (1 + hl_is_assigned(job->stencil, &job->stencil->fields[f]));
-    return fmin(fmax(bytes / (L2_SHARE * job->machine.chip.l2_bytes) - 1, 0), 1);
+    return bytes / (L2_SHARE * job->machine.chip.l2_bytes);
+}
+
+double hl_missed_share(const hl_job *job) { return fmin(fmax(cachefuls_of(job) - 1, 0), 1); }
+double hl_l2_share(const hl_job *job) { return 1 / fmax(cachefuls_of(job), 1); }
+
+double hl_memory_bytes_per_ns(const hl_job *job) {
+    const hl_chip *chip = &job->machine.chip;
+    return chip->memory_bytes_per_ns
+               ? BANDWIDTH_SHARE * chip->memory_bytes_per_ns / job->machine.processors
+               : HL_TUNED(chip, memory_bytes_per_ns);
+}
+
+/* Memory serves a 3-D block's short pieces of rows badly, and worse if they end inside sectors. */
+double hl_scatter(const hl_job *job, const hl_plan *plan) {
+    const int bytes = hl_cell_bytes(job, 0),
+              lanes = plan->cells[HL_LANES] * plan->threads[HL_LANES];
+    const double wasted = job->a.head.extent[HL_LANES] * bytes % HL_SECTOR_BYTES ? 48 : 16;
+    return 0.92 * (1 + (job->setting->ndim == 3 ? wasted / (lanes * bytes) : 0));
 }
 
 /* Each resource would take some time if it were the only one. They overlap well but not wholly. */
@@ -34,8 +54,7 @@ double hl_launch_ns(const hl_job *job, const hl_work *work) {
     const double times[] = {threads * work->instructions / HL_TUNED(chip, instructions_per_ns),
                             threads * work->shared_words / HL_TUNED(chip, shared_words_per_ns),
                             work->l2_bytes / processors / HL_TUNED(chip, l2_bytes_per_ns),
-                            missed * work->memory_bytes / processors /
-                                HL_TUNED(chip, memory_bytes_per_ns),
+                            missed * work->memory_bytes / processors / hl_memory_bytes_per_ns(job),
                             ceil(work->blocks / processors / work->resident) * block_ns};
     double squares = 0;
     for (int i = 0; i < HL_COUNT(times); i++) squares += times[i] * times[i];
@@ -45,9 +64,9 @@ double hl_launch_ns(const hl_job *job, const hl_work *work) {
 int hl_resident_for(const hl_job *job, const hl_plan *plan, double wanted, int shared_bytes) {
     const hl_chip *chip = &job->machine.chip;
     const int threads = hl_product(plan->threads),
-              registers = (int)fmin(wanted, MOST_THREAD_REGISTERS);
+              registers = (int)fmin(wanted, HL_MOST_THREAD_REGISTERS);
     if (shared_bytes > job->machine.block_shared_bytes) return 0;
-    if (plan->resident || wanted > MOST_THREAD_REGISTERS + SQUEEZED_REGISTERS)
+    if (plan->resident || wanted > HL_MOST_THREAD_REGISTERS + SQUEEZED_REGISTERS)
         return plan->resident;
 
     /* A processor's registers are in four banks, each with its own waves. */

@@ -4,13 +4,13 @@
 
 #include "stencil/kernels.h"
 
-static const hl_method *const methods[] = {&hl_plain_method,      &hl_direct_method,
-                                           &hl_tile_method,       &hl_march_method,
-                                           &hl_persistent_method, &hl_scratch_method};
+static const hl_method *const methods[] = {
+    &hl_plain_method, &hl_direct_method,     &hl_staged_method, &hl_tile_method,
+    &hl_march_method, &hl_persistent_method, &hl_scratch_method};
 
 enum {
     KEPT = 256,        /* of all that are proposed, before those that are alike are weeded out */
-    QUICK_CODE = 2000, /* instructions, which take about two seconds to compile */
+    QUICK_CODE = 3000, /* instructions, which take about three seconds to compile */
     MOST_CODE = 8000,
     LARGEST_NUMBER = 1 << 13
 };
@@ -187,10 +187,10 @@ hiplet_status hl_parse_plan(const hl_job *job, const char *text, hl_plan *plan) 
     for (int i = 0; i < HL_COUNT(methods); i++)
         if (strlen(methods[i]->name) == length && !strncmp(text, methods[i]->name, length))
             plan->method = methods[i];
-    HL_CHECK(
-        plan->method,
-        "unknown plan \"%s\": the methods are plain, direct, tile, march, persistent and scratch",
-        text);
+    HL_CHECK(plan->method,
+             "unknown plan \"%s\": the methods are plain, direct, staged, tile, march, persistent "
+             "and scratch",
+             text);
 
     const char *rest = text + length;
     take(&rest, " steps", 1, &plan->steps);

@@ -133,10 +133,11 @@ static void write_kernels(FILE *out, const hl_job *job, const hl_method *method,
     for (int stage = 0; stage < job->stencil->stages; stage++) {
         char argument[16];
         snprintf(argument, sizeof argument, ", %d", stage);
-        const int blocks =
-            job->stencil->rules[stage].has_region ? bounds.region_blocks : bounds.blocks;
+        const int blocks = method->visits_regions && job->stencil->rules[stage].has_region
+                               ? bounds.region_blocks
+                               : bounds.blocks;
         fprintf(out, kernel, "step", stage, bounds.threads, blocks, method->kernel, argument);
-        if (hl_needs_copy_back(job, stage))
+        if (method->visits_regions && hl_needs_copy_back(job, stage))
             fprintf(out, kernel, "copy_back", stage, bounds.threads, 1, "copy_back", argument);
     }
 }

@@ -40,7 +40,8 @@ void hl_begin_stepping(hl_stepper *self, hl_job *job, hl_box *box, int64_t steps
 static int launches_in_a_round(const hl_job *job, const hl_plan *plan) {
     const int stages = job->stencil->stages;
     return plan->method->by_stage
-               ? stages * (job->stencil->region_count ? 2 : 1) + (job->setting->has_points != 0)
+               ? stages * (plan->method->visits_regions && job->stencil->region_count ? 2 : 1) +
+                     (job->setting->has_points != 0)
                : 1;
 }
 
@@ -52,7 +53,8 @@ static void launch_stages(hl_stepper *self, const hl_plan *plan, const hl_code *
     a->steps = 0;
     for (turn.stage = 0; turn.stage < job->stencil->stages; turn.stage++) {
         const hl_placed_region *region = &self->regions[turn.stage];
-        if (region->count < 0 || !hl_take_regional_turn(&self->buffers, &turn)) {
+        if (!plan->method->visits_regions || region->count < 0 ||
+            !hl_take_regional_turn(&self->buffers, &turn)) {
             hl_take_turn(&self->buffers, &turn);
             plan->method->launch(job, plan, code, turn.stage);
             continue;
@@ -131,7 +133,8 @@ static void advance(hl_stepper *self, const hl_candidate *candidate, int64_t ste
     hl_job *job = self->job;
     const hl_plan *plan = &candidate->plan;
     const hl_code *code = prepare(self, candidate, steps);
-    if (plan->method->by_stage && memcmp(&self->placed_for, plan, offsetof(hl_plan, ahead)) != 0) {
+    if (plan->method->visits_regions &&
+        memcmp(&self->placed_for, plan, offsetof(hl_plan, ahead)) != 0) {
         hl_place_regions(job, plan, self->regions);
         self->placed_for = *plan;
     }

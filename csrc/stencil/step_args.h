@@ -87,6 +87,7 @@ typedef struct hl_step_args {
     hl_extent whole;
     const hl_extent *parts; /* of a region, in place of the whole, or null */
     hl_u32 part_count, members, first_block;
+    int goes_backwards;  /* blocks of the direct kernel begin at the far corner */
     int segment, margin; /* planes that a marching block produces, and that the first and last do */
     char *scratch;
     hl_i64 scratch_bytes; /* for each block */

@@ -128,7 +128,7 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     }
     const double code = work.instructions;
     work.instructions =
-        1.15 * (work.instructions * plan->steps + 120 + 3 * layout.bytes / 16.0 / threads);
+        1.25 * (work.instructions * plan->steps + 120 + 3 * layout.bytes / 16.0 / threads);
     work.shared_words = work.shared_words * plan->steps + layout.bytes / 4.0 / threads;
     work.barriers = work.barriers * plan->steps + 1;
     work.trips = 1.5;
@@ -137,7 +137,7 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     double read, written;
     hl_step_bytes(job, plan->steps, &read, &written);
     /* The memory rests while a block computes, and serves short pieces of many rows badly. */
-    work.memory_bytes = (job->setting->ndim == 1 ? 1.6 : 2.4) * (read + written);
+    work.memory_bytes = 2.4 * (read + written);
     return (hl_estimate){hl_launch_ns(job, &work), code};
 }
 

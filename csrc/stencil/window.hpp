@@ -19,6 +19,9 @@ template <class Plan, int Stage, int C> class Window {
     static constexpr int above = Plan::stage_reach(Stage, true, HL_PLANES),
                          below = greater(reads_below, Plan::is_leader(C) ? above : 0);
 
+    // A later level's planes come in at `entry`, some turns after the level before finished them.
+    static constexpr int delay = Plan::delay(Stage * Plan::components + C), entry = above - delay;
+
     // Threads exchange the highest plane in which they read each other's cells. They remember what
     // they got for as long as the lower planes need it.
     static constexpr int exchanged = Plan::reach(Stage, C).sideways,
@@ -32,13 +35,13 @@ template <class Plan, int Stage, int C> class Window {
 
     HIPLET_FN Own<Plan, C> &own(int z) { return planes[below + z]; }
 
-    // Moves on by a plane. The new one comes in at `entry`.
-    HIPLET_FN void slide(const Own<Plan, C> &plane, int entry) {
+    // Moves on by a plane. The new one comes in at `newest`.
+    HIPLET_FN void slide(const Own<Plan, C> &plane, int newest) {
         HL_FOR (z, -below, above + 1)
             HL_OWN_CELLS (unused, y, x)
-                if (z <= entry)
+                if (z <= newest)
                     own(z).at[0][y][x] =
-                        (z < entry ? own(lesser(z + 1, above)) : plane).at[0][y][x];
+                        (z < newest ? own(lesser(z + 1, above)) : plane).at[0][y][x];
     }
 
     template <class B> HIPLET_FN Value read(const B &block, int round, int z, int y, int x) {
@@ -70,18 +73,18 @@ template <class Plan, int Stage, int C> class Window {
     // Makes the plane that has just come in a ghost, if it is past a face. `grid` is counted from
     // the plane being updated. A fold at the low face has to wait for the planes that it copies.
     HIPLET_FN void fill_incoming_ghost(const F &fields, Span grid) {
-        if (reads_below + reads_above == 0 || grid.holds(above)) return;
-        if (above < grid.low ? is_constant(0) : is_constant(1)) {
+        if (reads_below + reads_above == 0 || grid.holds(entry)) return;
+        if (entry < grid.low ? is_constant(0) : is_constant(1)) {
             Crossing<Plan, C> crossing;
-            crossing.template cross<HL_PLANES>(grid, above);
-            copy(fields, above, above, crossing);
+            crossing.template cross<HL_PLANES>(grid, entry);
+            copy(fields, entry, entry, crossing);
         }
         if constexpr (!is_constant(1))
             HL_FOR (past, 0, reads_above) {
                 Crossing<Plan, C> crossing;
                 const int image =
-                    crossing.template cross<HL_PLANES, 1>({0, above - past}, above, 0);
-                if (grid.high == above - past) copy(fields, above, image, crossing);
+                    crossing.template cross<HL_PLANES, 1>({0, entry - past}, entry, 0);
+                if (grid.high == entry - past) copy(fields, entry, image, crossing);
             }
     }
 

@@ -15,7 +15,7 @@ from hiplet.stencil import PerBatch, Probe, Reduce, Region, Source, Stencil
 
 GPUS = [one.name for one in hl.devices() if one.is_gpu]
 WAYS = [("cpu", "plain"), ("cpu", "scratch")]
-WAYS += [(one, how) for one in ["sim64", *GPUS] for how in ["direct", "tile", "march"]]
+WAYS += [(one, how) for one in ["sim64", *GPUS] for how in ["direct", "staged", "tile", "march"]]
 
 
 def noise(*shape, seed=0):

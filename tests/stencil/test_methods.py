@@ -16,6 +16,7 @@ FOLDS = ["constant", "nearest", "reflect", "mirror"]
 PLANS = {
     "plain": {1: "plain", 2: "plain", 3: "plain"},
     "direct": {2: "direct", 3: "direct"},
+    "staged": {2: "staged steps=1 cells=3x2 threads=4x16"},
     "tile": {
         1: "tile steps=3 cells=4 threads=64",
         2: "tile steps=2 cells=4x2 threads=8x16",
@@ -38,7 +39,7 @@ PLANS = {
         3: "scratch steps=2 cells=8x8x32",
     },
 }
-ANY_SIZE = ["plain", "direct", "tile", "march", "march by waves"]
+ANY_SIZE = ["plain", "direct", "staged", "tile", "march", "march by waves"]
 CASES = [(method, ndim) for method, plans in PLANS.items() for ndim in plans]
 
 
@@ -145,6 +146,34 @@ def test_a_random_rule(device, method, ndim):
 def test_a_marching_wave(device, ndim, seed):
     skip_unless_it_has(device, "march")
     check(device, "march", ndim, seed, [(40, 150), (14, 18, 40)][ndim - 2], 6, star_wave(ndim))
+
+
+def test_the_last_tiles_of_a_single_step_move_back_inside_the_grid(device):
+    skip_unless_it_has(device, "march")
+    plan = "march steps=1 cells=1x2x1 threads=1x4x16 ahead=2"
+    check(device, "march", 3, 2, (14, 22, 40), 5, star_wave(3), plan)
+
+
+@pytest.mark.parametrize("method", ["march", "march by waves"])
+def test_narrow_fields_wait_for_a_wide_one(device, method):
+    """`v` and `c` are also read to one side only, which a face may or may not turn round."""
+    skip_unless_it_has(device, method)
+    u = "(u(-4,0) + 2 * u(4,0) + 3 * u(0,3) + v(0,0) * c(0,0)) / 9"
+    v = "(v(0,1) + 2 * v(-2,0) + c(1,-1) + u(0,0)) / 5"
+    check(device, method, 2, sum(device.encode()), (40, 300), 6, ([{"u": u, "v": v}], 4))
+
+
+def test_a_mirror_turns_reads_round_however_thin_the_last_strip(device):
+    """The rule reads only to the right, so a strip has no rim on its left unless it needs one."""
+    skip_unless_it_has(device, "march")
+    rules = [{"u": "u(0,1) - 2 * u(0,2) + u(1,0)"}]
+    stencil = Stencil(f"next.u = {rules[0]['u']};", {"u": np.int32}, radius=2)
+    plan = "march steps=3 cells=1x1 threads=1x128 ahead=1"
+    for width in range(125, 129):
+        u = np.random.default_rng(width).integers(-9, 9, (9, width), np.int32)
+        expected, _ = by_numpy(rules, 2, {"u": u}, 3, "mirror", None, None)
+        found = stencil.run(u, 3, boundary="mirror", plan=plan, device=device)
+        assert_array_equal(found, expected["u"])
 
 
 @pytest.mark.parametrize("seed", [0, 1])

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 F32 = np.float32
 GPUS = [one.name for one in hl.devices() if one.is_gpu]
 WAYS = [("cpu", "plain"), ("cpu", "scratch")]
-WAYS += [(one, how) for one in ["sim64", *GPUS] for how in ["direct", "tile", "march"]]
+WAYS += [(one, how) for one in ["sim64", *GPUS] for how in ["direct", "staged", "tile", "march"]]
 
 
 @pytest.fixture(params=WAYS, ids="-".join)
@@ -100,6 +100,8 @@ def test_faces_and_corners_in_three_dimensions(way):
             with pytest.raises(ValueError, match="doesn't apply"):
                 Stencil(rule, {"u": F32}).run(*arguments, **way)
         boundary[0] = "reflect"
+    if way["plan"] == "staged":  # which proposes no plan of its own in three dimensions
+        way["plan"] = "staged steps=1 cells=2x1x4 threads=2x4x8"
     expected = reference.Stencil(rule, {"u": F32}).run(*arguments)
     assert_array_equal(Stencil(rule, {"u": F32}).run(*arguments, **way), expected)
 
