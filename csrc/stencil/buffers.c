@@ -114,9 +114,11 @@ static void *destination(const hl_buffers *self, const hl_turn *turn, int c) {
         if (swaps(self, turn, c)) return follows ? NULL : (void *)self->now[self->partner[c]];
         return free_buffer(self, c, turn->steps_left == 1);
     }
-    if (turn->stage < 0)
-        return job->analysis->components[c].is_scratch ? own_buffer(self, c, true)
-                                                       : free_buffer(self, c, turn->turns_left % 2);
+    if (turn->stage < 0) {
+        if (job->analysis->components[c].is_scratch) return own_buffer(self, c, true);
+        if (turn->works_in_place && self->now[c] == output_of(self, c)) return output_of(self, c);
+        return free_buffer(self, c, turn->works_in_place || turn->turns_left % 2);
+    }
 
     const int64_t later =
         moves(job, c, turn->stage + 1) + (turn->turns_left - 1) * moves(job, c, 0);

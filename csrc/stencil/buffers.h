@@ -22,11 +22,12 @@ typedef struct hl_buffers {
 
 /* What one launch does. */
 typedef struct hl_turn {
-    int stage;          /* its only sub-step, which it may do in place; or -1 for whole steps */
-    int steps;          /* that it has a part in */
-    int64_t turns_left; /* of its kind, itself included */
-    int64_t steps_left; /* likewise */
-    uint64_t kept;      /* a bit for each scratch field that is needed after the step */
+    int stage;           /* its only sub-step, which it may do in place; or -1 for whole steps */
+    int steps;           /* that it has a part in */
+    int64_t turns_left;  /* of its kind, itself included */
+    int64_t steps_left;  /* likewise */
+    uint64_t kept;       /* a bit for each scratch field that is needed after the step */
+    bool works_in_place; /* on whole steps too */
 } hl_turn;
 
 void hl_begin_buffers(hl_buffers *, hl_job *, hl_box *);

@@ -20,6 +20,9 @@ hl_halo hl_halo_of(const hl_job *job, const int size[3], int c) {
         one.exchanges += hl_may_change(job, stage, c);
     }
     for (int across = 0; across < 3; across++) {
+        const int *faces = job->analysis->components[c].boundary[across];
+        one.rim[across] = one.depth[across] +
+                          (one.depth[across] && (faces[0] == HL_MIRROR || faces[1] == HL_MIRROR));
         int cells = 2 * one.depth[across];
         for (int axis = 0; axis < 3; axis++)
             if (axis != across)
@@ -37,6 +40,26 @@ bool hl_has_only_constant_faces(const hl_job *job, const hl_halo *one, int c) {
             job->analysis->components[c].boundary[face / 2][face % 2] != HL_CONSTANT)
             return false;
     return true;
+}
+
+/* Along each axis a tile is whole or the grid's last. As Outbox::place_of counts them. */
+int hl_senders(const hl_job *job, const hl_plan *plan, const hl_halo *one) {
+    int64_t most = 0;
+    for (int last_along = 0; last_along < 8; last_along++) {
+        int64_t all = 1, inner = 1;
+        for (int axis = 0; axis < 3; axis++) {
+            const int cells = plan->cells[axis], rim = one->rim[axis],
+                      whole = cells * plan->threads[axis];
+            const int64_t extent = job->a.head.extent[axis];
+            const int64_t size =
+                last_along >> axis & 1 ? (extent - 1) % whole + 1 : hl_min(whole, extent);
+            const int64_t threads = hl_divide_up(size, cells);
+            all *= threads;
+            inner *= rim ? hl_max((size - rim) / cells - hl_divide_up(rim, cells), 0) : threads;
+        }
+        most = hl_max(most, all - inner);
+    }
+    return (int)most;
 }
 
 /* L2 moves whole sectors, so the ends of rows cost more than their cells do. */

@@ -15,8 +15,6 @@ template <class Plan> struct Patch {
     HIPLET_FN static constexpr int full(int axis) {
         return Plan::threads(axis) * Plan::cells(axis);
     }
-    static constexpr int volume =
-        Plan::cells(0) * Plan::cells(1) * Plan::cells(2) * Plan::outbox_pitch; // in the outbox
 
     HIPLET_FN Patch(const Fields<Plan> &fields, Offset tile) {
         HL_FOR (axis, 0, 3) {
@@ -35,30 +33,64 @@ template <class Plan> struct Patch {
     HIPLET_FN static int in_shared(Offset cell) {
         return Plan::first_cell + cell[0] * Plan::pitch(0) + cell[1] * Plan::pitch(1) + cell[2];
     }
+};
 
-    // The outbox has the launch's tiles one after another. In each, the `Run` cells that threads
-    // send with one instruction lie side by side, so that they fill whole sectors.
-    template <int Run> HIPLET_FN static int in_own_outbox(Offset cell) {
-        u32 thread = 0, own = 0;
+// Where blocks leave a component's cells for each other: the launch's tiles one after another.
+// Only threads with cells in their tile's rim have places. The cells that they send with one
+// instruction lie side by side, so that they fill whole sectors.
+template <class Plan, int C> class Outbox {
+    using P = Patch<Plan>;
+    static constexpr int pitch = Plan::outbox_pitch(C),
+                         volume = Plan::cells(0) * Plan::cells(1) * Plan::cells(2) * pitch;
+
+  public:
+    // The cells that a thread sends at once.
+    static constexpr int run = Plan::words(C) == 1 && Plan::shared_pack > 1 ? 2 : 1;
+
+    HIPLET_FN static u64 *half(const Fields<Plan> &fields, int which) {
+        constexpr int start = Plan::outbox_start(C);
+        return native::offset_by(reinterpret_cast<u64 *>(fields.a.scratch),
+                                 (start + which * Plan::words(C) * volume) * int(gridDim.x));
+    }
+
+    // Of this block's first cell.
+    HIPLET_FN static int first_place() { return int(blockIdx.x) * volume; }
+
+    // How far a cell's place is from that of its thread's first cell.
+    HIPLET_FN static int distance(Offset cell) {
+        u32 own = 0;
+        HL_FOR (axis, 0, 3) own = own * Plan::cells(axis) + u32(cell[axis]) % Plan::cells(axis);
+        return int(own / run * pitch * run + own % run);
+    }
+
+    // Of a cell in the rim of a tile of `size`, if that were this block's.
+    HIPLET_FN static int place_of(Offset cell, Offset size) {
+        int thread = 0, inner_before = 0;
+        bool is_inner = true;
         HL_FOR (axis, 0, 3) {
-            thread = thread * Plan::threads(axis) + u32(cell[axis]) / Plan::cells(axis);
-            own = own * Plan::cells(axis) + u32(cell[axis]) % Plan::cells(axis);
+            const int cells = Plan::cells(axis), rim = Plan::rim(3 * C + axis);
+            const int at = int(u32(cell[axis]) / cells), threads = divide_up(size[axis], cells);
+            const int low = divide_up(rim, cells),
+                      inner = rim ? greater((size[axis] - rim) / cells - low, 0) : threads;
+            thread = thread * threads + at;
+            inner_before = inner_before * inner + (is_inner ? clamp(at - low, 0, inner) : 0);
+            is_inner &= u32(at - low) < u32(inner);
         }
-        return int((own / Run * Plan::outbox_pitch + thread) * Run + own % Run);
-    }
-    template <int Run> HIPLET_FN static int in_outbox(Offset cell) {
-        return int(blockIdx.x) * volume + in_own_outbox<Run>(cell);
+        return first_place() + (thread - inner_before) * run + distance(cell);
     }
 
-    // The same for any cell of the grid, counted from the grid's first.
-    template <int Run> HIPLET_FN int sender_of(const Fields<Plan> &fields, Offset position) const {
+    // Of a cell in any tile's rim, counted from the grid's first.
+    HIPLET_FN static int find(const Fields<Plan> &fields, const P &patch, Offset position) {
         int blocks = 0;
+        Offset size;
         HL_FOR (axis, 0, 3) {
-            blocks = blocks * int(fields.a.whole.blocks[axis]) +
-                     int(u32(position[axis]) / full(axis)) - int(u32(corner[axis]) / full(axis));
-            position[axis] = int(u32(position[axis]) % full(axis));
+            const int tile = int(u32(position[axis]) / P::full(axis));
+            blocks = blocks * int(fields.a.whole.blocks[axis]) + tile -
+                     int(u32(patch.corner[axis]) / P::full(axis));
+            position[axis] -= tile * P::full(axis);
+            size[axis] = lesser(fields.extent(axis) - tile * P::full(axis), P::full(axis));
         }
-        return blocks * volume + in_outbox<Run>(position);
+        return blocks * volume + place_of(position, size);
     }
 };
 
@@ -110,17 +142,10 @@ template <class Plan, int C> class Halo {
 
   public:
     static constexpr int count = Plan::halo_cells(C), slots = divide_up(count, Plan::block_threads);
-    // The cells that a thread sends at once.
-    static constexpr int run = Plan::words(C) == 1 && Plan::shared_pack > 1 ? 2 : 1;
 
     HIPLET_FN static Value *cells() {
         constexpr int start = Plan::shared_start(C);
         return reinterpret_cast<Value *>(dynamic_shared<char>() + start);
-    }
-    HIPLET_FN static u64 *outbox(const F &fields, int half) {
-        constexpr int start = Plan::outbox_start(C);
-        return native::offset_by(reinterpret_cast<u64 *>(fields.a.scratch),
-                                 (start + half * Plan::words(C)) * int(gridDim.x) * P::volume);
     }
 
     // This thread's.
@@ -135,9 +160,7 @@ template <class Plan, int C> class Halo {
     }
 
     // For a cell that never changes. Fetching one that is sure to come costs less than a branch.
-    HIPLET_FN static Route nowhere() {
-        return {Plan::is_alone ? 0 : P::template in_outbox<run>({}), -1};
-    }
+    HIPLET_FN static Route nowhere() { return {Outbox<Plan, C>::first_place(), -1}; }
 
     // Whether some halo may have a cell of the tile. A mirror leads one cell deeper.
     HIPLET_FN static bool is_wanted(const P &patch, Offset cell) {
@@ -226,7 +249,7 @@ template <class Plan, int C> class Halo {
                         ? Value()
                         : fields.template input<C>()[fields.template index<C>(image)]);
         if (crossing.state > 1) return nowhere();
-        return {Plan::is_alone ? P::in_shared(image) : patch.template sender_of<run>(fields, image),
+        return {Plan::is_alone ? P::in_shared(image) : Outbox<Plan, C>::find(fields, patch, image),
                 crossing.has_odd ? 2 * to + (crossing.state & 1) : to};
     }
 };

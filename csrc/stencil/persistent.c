@@ -13,7 +13,8 @@ enum {
     ROUTE_BYTES = 8,
     MOST_FETCHERS = 512,
     WORDS_IN_FLIGHT = 12, /* to one thread */
-    SPARE_REGISTERS = 24
+    SPARE_REGISTERS = 24,
+    SMALL_OUTBOX_BYTES = 16 << 20
 };
 
 /* A launch can't be interrupted. */
@@ -23,7 +24,7 @@ static const double LONGEST_LAUNCH_NS = 5e7;
 static const double KEPT_SHARE = 0.8;
 
 /* The share of a block's wait that a second block on its processor fills with work. */
-static const double OVERLAP = 0.26;
+static const double OVERLAP = 0.15;
 
 typedef struct layout {
     int size[3], tiles[3]; /* of a tile, and of a member */
@@ -151,7 +152,26 @@ static int64_t group_of(const hl_job *job, const hl_plan *plan, const layout *se
                                    : hl_divide_up(job->members, hl_divide_up(job->members, most));
 }
 
-static bool applies(const hl_job *job, const hl_plan *plan) {
+/* Room for a cell of each thread that sends a component, in whole lines of the cache. */
+static int outbox_pitch(const hl_job *job, const hl_plan *plan, const layout *self, int c) {
+    const hl_halo one = hl_halo_of(job, self->size, c);
+    return one.exchanges && !self->is_alone ? (int)hl_round_up(hl_senders(job, plan, &one), 16) : 0;
+}
+
+/* In words for each block, up to a component's two halves. */
+static int outbox_start(const hl_job *job, const hl_plan *plan, const layout *self, int last) {
+    int words = 0;
+    for (int c = 0; c < last; c++)
+        words += 2 * hl_cell_words(job, c) * outbox_pitch(job, plan, self, c);
+    return words * hl_product(plan->cells);
+}
+
+static int64_t outbox_bytes(const hl_job *job, const hl_plan *plan, const layout *self) {
+    return (int64_t)sizeof(hl_u64) * group_of(job, plan, self) * hl_product(self->tiles) *
+           outbox_start(job, plan, self, job->stencil->components);
+}
+
+static bool fits_on_chip(const hl_job *job, const hl_plan *plan) {
     if (!hl_can_step_blocks(job, plan) || job->setting->is_slab || job->setting->is_huge ||
         (job->setting->ndim < 3 && plan->cells[1] * plan->threads[1] > 1) ||
         (job->setting->ndim < 2 && plan->cells[0] * plan->threads[0] > 1))
@@ -163,6 +183,15 @@ static bool applies(const hl_job *job, const hl_plan *plan) {
            resident_for(job, plan, &self);
 }
 
+/* The kernel works in place, so its outbox can have the memory of the fields' second copy. */
+static bool applies(const hl_job *job, const hl_plan *plan) {
+    if (!fits_on_chip(job, plan)) return false;
+    const layout self = lay_out(job, plan);
+    double read, written;
+    hl_step_bytes(job, 2, &read, &written);
+    return outbox_bytes(job, plan, &self) <= hl_max((int64_t)written, SMALL_OUTBOX_BYTES);
+}
+
 /* What one block does in a sub-step. */
 typedef struct effort {
     double instructions, shared_words; /* of a thread with cells */
@@ -172,7 +201,7 @@ typedef struct effort {
 static effort effort_of(const hl_job *job, const hl_plan *plan, const layout *self, int stage) {
     const double own = hl_product(plan->cells);
     const bool collides = !self->is_padded && self->size[2] % BANK_WORDS;
-    effort sum = {own * hl_stage_instructions(job, stage) + 12};
+    effort sum = {own * hl_stage_instructions(job, stage) + 48};
     for (int c = 0; c < job->stencil->components; c++) {
         const hl_halo one = hl_halo_of(job, self->size, c);
         if (!one.cells) continue;
@@ -213,12 +242,12 @@ static double exchange_ns_of(const hl_chip *chip, const layout *self, const effo
 static double tapes_ns_of(const hl_job *job, const hl_plan *plan, double rounds) {
     const hl_chip *chip = &job->machine.chip;
     const double ns =
-        (double)hl_taped_bytes(job) / job->machine.processors / HL_TUNED(chip, memory_bytes_per_ns);
+        (double)hl_taped_bytes(job) / job->machine.processors / hl_memory_bytes_per_ns(job);
     return job->stencil->forward && ns ? ns + rounds * HL_TUNED(chip, memory_trip_ns)
                                        : ns * plan->cells[HL_LANES];
 }
 
-/* Its factors were fitted to the times of 60 plans of 16 stencils on Hopper. */
+/* Its factors were fitted to the times of 80 plans of 24 stencils on Hopper. */
 static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     const hl_chip *chip = &job->machine.chip;
     const layout self = lay_out(job, plan);
@@ -244,7 +273,7 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
         code += one.instructions;
     }
     const double start_ns = rounds * (self.is_alone ? 8 : 20) * HL_TUNED(chip, launch_ns);
-    step_ns = rounds * step_ns + tapes_ns_of(job, plan, rounds);
+    step_ns = 0.92 * rounds * step_ns + tapes_ns_of(job, plan, rounds);
     return (hl_estimate){start_ns + plan->steps * step_ns, code, start_ns};
 }
 
@@ -270,7 +299,7 @@ static void propose_cut(const hl_job *job, const int cells[3], int most, int res
                 plan.threads[axis] = (int)hl_min(along, HL_MAX_BLOCK_THREADS + 1);
                 threads *= plan.threads[axis];
             }
-            if (!is_new || threads > HL_MAX_BLOCK_THREADS || !applies(job, &plan)) continue;
+            if (!is_new || threads > HL_MAX_BLOCK_THREADS || !fits_on_chip(job, &plan)) continue;
             const double ns = estimate(job, &plan).launch_ns;
             if (ns < least) best = plan, least = ns;
         }
@@ -299,19 +328,6 @@ static void propose(const hl_job *job, hl_consider *consider, void *chooser) {
     }
 }
 
-/* In words for each cell of a tile, up to a component's two halves. */
-static int outbox_start(const hl_job *job, const layout *self, int last) {
-    int words = 0;
-    for (int c = 0; c < last; c++)
-        words += hl_halo_of(job, self->size, c).exchanges ? 2 * hl_cell_words(job, c) : 0;
-    return words;
-}
-
-/* Room for a cell of each thread, in whole lines of the cache. */
-static int outbox_pitch(const hl_plan *plan) {
-    return (int)hl_round_up(hl_product(plan->threads), 16);
-}
-
 static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *bounds) {
     const layout self = lay_out(job, plan);
     const int count = job->stencil->components;
@@ -326,18 +342,19 @@ static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *b
             self.threads, (int)self.bytes, self.words_in_flight,
             (int)hl_min(job->vector, self.pack), self.pack, self.first_cell, self.is_alone,
             self.has_routes);
-    fprintf(out, "static constexpr int outbox_pitch = %d;\n", outbox_pitch(plan));
     hl_write_by_axis(out, "cells", plan->cells);
     hl_write_by_axis(out, "threads", plan->threads);
     hl_write_by_axis(out, "pitch", self.pitch);
 
     int64_t end = 0, depths[3 * HL_COMPONENTS] = {0}, corners[3 * HL_COMPONENTS] = {0};
+    int64_t rims[3 * HL_COMPONENTS] = {0}, pitches[HL_COMPONENTS];
     int64_t cells[HL_COMPONENTS], words[HL_COMPONENTS], starts[3][HL_COMPONENTS];
     for (int c = 0; c < count; c++) {
         const hl_halo one = hl_halo_of(job, self.size, c);
         for (int axis = 0; axis < 3; axis++) {
             depths[3 * c + axis] = one.depth[axis];
             corners[3 * c + axis] = one.has_corners[axis];
+            rims[3 * c + axis] = one.rim[axis];
         }
         cells[c] = one.cells;
         words[c] = hl_cell_words(job, c);
@@ -345,7 +362,8 @@ static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *b
         end += cell_bytes_of(job, &self, &one, c);
         starts[1][c] = route_bytes_of(&self, &one) ? end : 0;
         end += route_bytes_of(&self, &one);
-        starts[2][c] = outbox_start(job, &self, c);
+        starts[2][c] = outbox_start(job, plan, &self, c);
+        pitches[c] = outbox_pitch(job, plan, &self, c);
     }
     hl_write_table(out, "halo_depth", depths, 3 * count);
     hl_write_table(out, "has_corners", corners, 3 * count);
@@ -354,6 +372,8 @@ static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *b
     hl_write_table(out, "shared_start", starts[0], count);
     hl_write_table(out, "routes_start", starts[1], count);
     hl_write_table(out, "outbox_start", starts[2], count);
+    hl_write_table(out, "outbox_pitch", pitches, count);
+    hl_write_table(out, "rim", rims, 3 * count);
 }
 
 /* Each launch's tags begin at 1, in an outbox that is cleared for it. */
@@ -367,8 +387,7 @@ static void launch(hl_job *job, const hl_plan *plan, const hl_code *code, int st
         return;
     }
     const hl_block *mark = job->call->scratch;
-    const int64_t bytes = (int64_t)sizeof(hl_u64) * group * tiles * hl_product(plan->cells) *
-                          outbox_pitch(plan) * outbox_start(job, &self, job->stencil->components);
+    const int64_t bytes = outbox_bytes(job, plan, &self);
     a->scratch = hl_scratch_bytes(job->call, bytes);
     for (int64_t done = 0; done < job->members; done += group) {
         hl_fill(job->call, a->scratch, 0, bytes);
@@ -380,6 +399,14 @@ static void launch(hl_job *job, const hl_plan *plan, const hl_code *code, int st
     hl_release_scratch(job->call, mark);
 }
 
-const hl_method hl_persistent_method = {
-    "persistent", "persistent", false, true,   propose,
-    applies,      estimate,     emit,  launch, .cannot_be_recorded = true};
+const hl_method hl_persistent_method = {"persistent",
+                                        "persistent",
+                                        false,
+                                        true,
+                                        propose,
+                                        applies,
+                                        estimate,
+                                        emit,
+                                        launch,
+                                        .cannot_be_recorded = true,
+                                        .works_in_place = true};

@@ -118,7 +118,7 @@ template <class Plan> class Persistent {
             HL_OWN_CELLS (z, y, x)
                 if (H<C>::is_wanted(patch, in_tile(z, y, x))) bits |= bit_of<Plan>(z, y, x);
             get<C>(wanted) = {native::kept(bits & real),
-                              native::kept(patch.template in_outbox<H<C>::run>(first))};
+                              native::kept(Outbox<Plan, C>::place_of(first, patch.size))};
         }
     }
 
@@ -175,18 +175,17 @@ template <class Plan> class Persistent {
 
     template <int Stage, int C> HIPLET_FN u64 *outbox(int step) const {
         constexpr int each_step = exchanges(C, Plan::stages), so_far = exchanges(C, Stage);
-        return H<C>::outbox(fields, (step * each_step + so_far) & 1);
+        return Outbox<Plan, C>::half(fields, (step * each_step + so_far) & 1);
     }
 
     template <int Stage, int C> HIPLET_FN void send(int step, u32 tag) const {
-        constexpr int run = H<C>::run;
+        constexpr int run = Outbox<Plan, C>::run;
         u64 *own =
             native::offset_by(outbox<Stage, C>(step), get<C>(wanted).in_outbox * Plan::words(C));
         HL_OWN_CELLS (z, y, x)
             if (x % run == 0 && get<C>(wanted).bits & bit_of<Plan>(z, y, x) * u32(2 * run - 1))
                 Tagged<Value<C>, run>::of(&get<C>(cells).at[z][y][x], tag)
-                    .send(own +
-                          Patch<Plan>::template in_own_outbox<run>({{z, y, x}}) * Plan::words(C));
+                    .send(own + Outbox<Plan, C>::distance({{z, y, x}}) * Plan::words(C));
     }
 
     // The loads of all the components are in flight together, as far as registers allow.

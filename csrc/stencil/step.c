@@ -76,8 +76,12 @@ static void launch_stages(hl_stepper *self, const hl_plan *plan, const hl_code *
 static void launch_round(hl_stepper *self, const hl_plan *plan, const hl_code *code, int steps,
                          bool is_last) {
     hl_job *job = self->job;
-    const hl_turn turn = {-1, steps, hl_divide_up(self->steps_left, plan->steps), self->steps_left,
-                          is_last ? self->kept : 0};
+    const hl_turn turn = {-1,
+                          steps,
+                          hl_divide_up(self->steps_left, plan->steps),
+                          self->steps_left,
+                          is_last ? self->kept : 0,
+                          plan->method->works_in_place};
     if (plan->method->by_stage) {
         launch_stages(self, plan, code, turn);
     } else {

@@ -218,6 +218,20 @@ def test_persistent_tiles_find_mirror_images_in_other_tiles(device):
         assert_array_equal(result[name], expected[name])
 
 
+def test_a_persistent_grid_and_its_outbox_take_less_than_two_copies(device):
+    skip_unless_it_has(device, "persistent")
+    home = hl.Device(device, threads=4)
+    rules = [{"u": "u(-1,0) + u(1,0) - u(0,-1) + u(0,1)"}]
+    stencil = Stencil(f"next.u = {rules[0]['u']};", {"u": np.int32})
+    u = np.random.default_rng(0).integers(-9, 9, (64, 128), np.int32)
+    resident, plan = hl.asarray(u, device=home), "persistent steps=2 cells=1x2 threads=32x32"
+    stencil.run(resident, 3, halo_value=2, out=resident, plan=plan)
+    assert home.memory()[1] < 2 * u.nbytes
+    assert_array_equal(
+        resident.numpy(), by_numpy(rules, 1, {"u": u}, 3, "constant", None, None)[0]["u"]
+    )
+
+
 @pytest.mark.parametrize("tiles", ["cells=2x2 threads=3x4", "cells=2x2 threads=6x7"])
 def test_a_persistent_batch_of_narrow_integers_with_odd_faces(device, tiles):
     """The first plan has four tiles a grid, so that a simulator takes the batch in groups."""
