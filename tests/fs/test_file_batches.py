@@ -71,13 +71,14 @@ def test_words_that_do_not_fit_in_a_peek(device, tmp_path):
 
 
 def test_small_reads_need_no_system_call_each(device, tmp_path):
+    """The other threads go on calling while one maps the file: a few hundred times, on 16 cores."""
     content, system = write_random(tmp_path / "0", 5000), FileSystem(tmp_path)
     read_pieces(device, system, 0, [0], 8)
     for size in (8, 24):
         with system_calls("syscr") as reads:
-            got = read_pieces(device, system, 0, np.arange(512), size)
-        assert got == [content[at : at + size] for at in range(512)]
-        assert reads[0] < 256
+            got = read_pieces(device, system, 0, np.arange(4096), size)
+        assert got == [content[at : at + size] for at in range(4096)]
+        assert reads[0] < 2048
 
 
 @pytest.mark.parametrize("size", [0, 100, 8200, 11_990, 20_000])
