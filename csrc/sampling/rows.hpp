@@ -191,6 +191,7 @@ template <class Rows> class Intervals {
             const float share = probes < sure_interpolations || probes % 2
                                     ? float(point - found.start) / float(found.end - found.start)
                                     : 0.5f;
+            // NOLINTNEXTLINE(bugprone-incorrect-roundings): any guess will do
             const i64 guess = i64((share < 1 ? share : 1) * float(count) + 0.5f),
                       skipped = greater(lesser(guess, count - 1), 1);
             if (const u64 middle = start(found.arc + skipped); middle > point) {
