@@ -53,6 +53,12 @@ def test_unique_slices(device, axis):
     check_unique(keys[:, :0], device, axis=axis)
 
 
+def test_bools_that_are_views_of_bytes():
+    keys = np.uint8([[2, 0], [1, 0], [0, 0], [3, 0]]).view(bool)
+    assert hl.unique(keys, return_counts=True)[1].tolist() == [5, 3]
+    assert hl.unique(keys, axis=0).tolist() == [[False, False], [True, False]]
+
+
 def test_slices_with_nan_are_all_distinct(device):
     keys = np.array([[np.nan, 1], [0, 2], [np.nan, 1], [-0.0, 2]])
     assert hl.unique(keys, return_inverse=True, axis=0, device=device)[1].tolist() == [1, 0, 2, 0]

@@ -102,6 +102,8 @@ def unique(
         results = _unique_rows(column, wanted, bool(equal_nan), device)
         return tuple(results) if any(wanted) else results[0]
     source = by_value(column)
+    if source.dtype == bool and source.device is None:  # to NumPy, any byte but 0 is True
+        source = operand(source.numpy().view(np.uint8) != 0)
     home = choose(
         device, source, host_bytes=2 * source.nbytes + 8 * source.size * sum(map(bool, wanted))
     )
