@@ -16,6 +16,7 @@ from .stencil_problems import (
     Problem,
     draw_either,
     draw_flat,
+    draw_small,
     draw_solid,
     followers,
     read_around,
@@ -70,7 +71,7 @@ def solid(device: hl.Device, draws: random.Random) -> tuple[str, Contest]:
 
 @family("stencil.family.small", "a family: 2^14 to 2^22 cells, 1200 steps", PLAIN, 1.8, 1)
 def small(device: hl.Device, draws: random.Random) -> tuple[str, Contest]:
-    return against_plain(draw_either(draws, 2**14, 2**22, 1200), device)
+    return against_plain(draw_small(draws), device)
 
 
 def numba_loop(problem: Problem, sub_step: dict[str, str], strides: list[int]) -> Any:

@@ -206,6 +206,10 @@ def draw_either(draws: random.Random, fewest: int, most: int, steps: int) -> Pro
     return _problem(draws, rule, _shape_of(draws, ndim, _log_uniform(draws, fewest, most)), steps)
 
 
+def draw_small(draws: random.Random) -> Problem:
+    return draw_either(draws, 2**14, 2**22, 1200)
+
+
 def swap_buffers(
     problem: Problem, sub_step: dict[str, str], now: dict[str, Any], spare: dict[str, Any]
 ) -> list[Any]:
