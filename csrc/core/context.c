@@ -150,6 +150,15 @@ hiplet_status hiplet_context_create(const char *device, const hiplet_context_opt
     return open_named("cpu", &options, context);
 }
 
+static void replace_orphan(hl_orphan *_Atomic *place, hl_orphan *orphan) {
+    hl_orphan *earlier = atomic_exchange(place, orphan);
+    if (earlier) earlier->finish(earlier);
+}
+
+void hl_adopt(hiplet_context *context, hl_orphan *orphan) {
+    replace_orphan(&context->orphans[context->adoptions++ % HL_MOST_ORPHANS], orphan);
+}
+
 /* What was deferred may take references of its own, so the context lives on for one more call. */
 static void finish_deferred(hiplet_context *context) {
     hl_call call;
@@ -165,6 +174,7 @@ void hiplet_context_destroy(hiplet_context *context) {
         finish_deferred(context);
         return;
     }
+    for (int i = 0; i < HL_MOST_ORPHANS; i++) replace_orphan(&context->orphans[i], NULL);
     hl_device *device = context->device;
     int previous;
     if (!device->platform->enter(device, &previous)) { /* a forked child has nothing to free */

@@ -50,6 +50,14 @@ typedef struct hl_deferred {
     struct hl_deferred *next;
 } hl_deferred;
 
+/* Work on a thread of the host that has outlasted its owner. `finish` waits for it, and frees it.
+ */
+typedef struct hl_orphan {
+    void (*finish)(struct hl_orphan *);
+} hl_orphan;
+
+enum { HL_MOST_ORPHANS = 4 };
+
 struct hiplet_context {
     hl_device *device;
     atomic_int references;
@@ -64,6 +72,8 @@ struct hiplet_context {
     struct hl_module *builtins;
     struct hl_module *_Atomic retired; /* to be unloaded by the next call */
     struct hl_recording *recordings;   /* see replay.h */
+    hl_orphan *_Atomic orphans[HL_MOST_ORPHANS];
+    atomic_uint adoptions;
     hl_block *mailbox_block;
     hl_mailbox *mailbox;
 };
@@ -72,6 +82,10 @@ static inline hiplet_context *hl_retain(hiplet_context *context) {
     context->references++;
     return context;
 }
+
+/* The orphan is finished when the context is destroyed, or when its place is needed. Any thread may
+ * call this. */
+void hl_adopt(hiplet_context *, hl_orphan *);
 
 /* Whether kernels run on the host, and so reach all of its memory. */
 static inline bool hl_is_host(const hiplet_context *context) {

@@ -1,5 +1,6 @@
 #include "stencil/kernels.h"
 
+#include "core/exit.h"
 #include "stencil/source.h"
 #include "stencil/text.h"
 
@@ -12,6 +13,7 @@ typedef struct compilation {
 } compilation;
 
 typedef struct hl_step_kernel {
+    hl_orphan as_orphan;
     struct hl_step_kernel *next;
     const char *kernel;
     char *constants; /* with `kernel`, what tells it from the variant's others */
@@ -24,20 +26,6 @@ typedef struct hl_step_kernel {
     hl_module *module;
     hl_code code;
 } hl_step_kernel;
-
-/* A compiler must not be at work while the process takes its libraries apart. */
-static pthread_rwlock_t until_exit = PTHREAD_RWLOCK_INITIALIZER;
-static atomic_int guarded_generation = -1;
-
-static void wait_for_compilers(void) {
-    if (guarded_generation == hl_fork_generation()) pthread_rwlock_wrlock(&until_exit);
-}
-
-static void guard_exit(void) {
-    if (atomic_exchange(&guarded_generation, hl_fork_generation()) == hl_fork_generation()) return;
-    until_exit = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER; /* its holders were not forked */
-    atexit(wait_for_compilers);
-}
 
 static hiplet_status prepare(const hl_job *job, const hl_plan *plan, compilation *work) {
     *work = (compilation){.target = job->machine.target, .fma = job->stencil->fma};
@@ -74,9 +62,9 @@ hiplet_status hl_compile_plan(const hl_job *job, const hl_plan *plan, const char
 static void *compile_in_background(void *argument) {
     hl_step_kernel *kernel = argument;
     hiplet_status status = HIPLET_ERROR_CANCELLED;
-    if (!pthread_rwlock_tryrdlock(&until_exit)) {
+    if (hl_hold_off_exit()) {
         status = compile(&kernel->work);
-        pthread_rwlock_unlock(&until_exit);
+        hl_allow_exit();
     }
     kernel->readiness = status ? HL_UNUSABLE : HL_COMPILED;
     return NULL;
@@ -96,6 +84,14 @@ static void join(hl_step_kernel *kernel) {
     kernel->has_thread = false;
 }
 
+static void discard(hl_orphan *orphan) {
+    hl_step_kernel *kernel = (hl_step_kernel *)orphan;
+    join(kernel);
+    release(&kernel->work);
+    free(kernel->constants);
+    free(kernel);
+}
+
 /* With `adds`, null only for want of memory. */
 static hl_step_kernel *find(const hl_job *job, const hl_plan *plan, bool adds) {
     char *constants = NULL;
@@ -106,7 +102,8 @@ static hl_step_kernel *find(const hl_job *job, const hl_plan *plan, bool adds) {
                       strcmp(kernel->constants, constants) != 0))
         kernel = kernel->next;
     if (!kernel && adds && (kernel = malloc(sizeof *kernel))) {
-        *kernel = (hl_step_kernel){job->variant->kernels, plan->method->kernel, constants, bounds};
+        *kernel = (hl_step_kernel){
+            {discard}, job->variant->kernels, plan->method->kernel, constants, bounds};
         return job->variant->kernels = kernel;
     }
     free(constants);
@@ -122,7 +119,6 @@ hl_readiness hl_readiness_of(const hl_job *job, const hl_plan *plan) {
 void hl_begin_compiling(hl_job *job, const hl_plan *plan) {
     hl_step_kernel *kernel = find(job, plan, true);
     if (!kernel || kernel->readiness != HL_NOT_BEGUN) return;
-    guard_exit();
     kernel->readiness = HL_COMPILING;
     kernel->generation = hl_fork_generation();
     kernel->has_thread = !prepare(job, plan, &kernel->work) &&
@@ -184,11 +180,12 @@ const hl_code *hl_code_for(hl_job *job, const hl_plan *plan) {
 }
 
 void hl_forget_kernels(hiplet_context *context, hl_variant *variant) {
-    for (hl_step_kernel *kernel; (kernel = variant->kernels); free(kernel)) {
+    for (hl_step_kernel *kernel; (kernel = variant->kernels);) {
         variant->kernels = kernel->next;
-        join(kernel);
-        release(&kernel->work);
         hl_module_retire(context, kernel->module);
-        free(kernel->constants);
+        if (kernel->readiness == HL_COMPILING)
+            hl_adopt(context, &kernel->as_orphan);
+        else
+            discard(&kernel->as_orphan);
     }
 }

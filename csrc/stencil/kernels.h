@@ -18,7 +18,7 @@ const hl_code *hl_code_for(hl_job *, const hl_plan *);
 /* For the job's target, with no device. `path` is optional. */
 hiplet_status hl_compile_plan(const hl_job *, const hl_plan *, const char *path);
 
-/* Waits for any that are still compiling. */
+/* The context adopts any that are still compiling, so that their code reaches the cache. */
 void hl_forget_kernels(hiplet_context *, hl_variant *);
 
 #endif

@@ -138,6 +138,11 @@ hiplet_status hiplet_context_create(const char *device, const hiplet_context_opt
                                     hiplet_context **context);
 void hiplet_context_destroy(hiplet_context *context);
 
+/* Waits for the kernels that are compiling in the background, and keeps others from beginning. Exit
+ * does so by itself if the main thread both loaded the library and exits, and a context does as it
+ * is destroyed. Any other program must call this before it exits, or the compiler may crash. */
+void hiplet_prepare_to_exit(void);
+
 /* Valid as long as the context. Null for a null context. */
 const hiplet_device_info *hiplet_context_device(const hiplet_context *context);
 

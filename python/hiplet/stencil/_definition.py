@@ -1,7 +1,7 @@
 """A stencil's rules and variables, and the C library's copy of them on each device."""
 
+import atexit
 import warnings
-import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -21,6 +21,8 @@ Box = tuple[tuple[int, int], ...]
 Access = tuple[int, int, int, bool, tuple[int, ...]]  # as in hiplet_access
 
 PAST_THE_END = 2**63 - 1
+
+atexit.register(lib.hiplet_prepare_to_exit)
 
 
 class PromotionWarning(UserWarning):
@@ -170,8 +172,6 @@ class Definition:
     def _open(self) -> None:
         self._adjoints: dict[Any, Any] = {}
         self._stencils: dict[Device, Any] = {}
-        # At exit too, where it waits for kernels that are compiling in the background.
-        weakref.finalize(self, self._stencils.clear)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_stencils": {}, "_adjoints": {}}
