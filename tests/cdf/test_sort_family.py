@@ -150,6 +150,14 @@ def test_many_queries_are_grouped_by_region(simulator, key_type, query_type):
     assert_array_equal(index.searchsorted(queries), keys.searchsorted(queries))
 
 
+@pytest.mark.slow
+def test_a_gpu_groups_queries_among_keys_that_far_outgrow_its_cache(gpu):
+    count = 2**28
+    queries = np.random.default_rng(8).integers(0, 3 * count, 2**24)
+    index = hl.cdf.Index(hl.asarray(np.arange(0, 3 * count, 3), device=gpu))
+    assert_array_equal(index.searchsorted(queries), (queries + 2) // 3)
+
+
 @pytest.mark.parametrize("has_room", [True, False])
 def test_queries_are_grouped_only_if_there_is_room(has_room):
     keys, queries = np.arange(2**21) * 3, np.random.default_rng(7).integers(0, 3 * 2**21, 2**19)
