@@ -2,7 +2,6 @@
  * that neither a race nor damage can do more than cause a recompilation. */
 #include "core/compile.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +35,11 @@ static bool entry_path(hl_digest key, char path[PATH_MAX]) {
     return false;
 }
 
+void hl_cache_locate(hl_digest key, hl_cache_entry *entry) {
+    entry->key = key;
+    if (!entry_path(key, entry->path)) *entry->path = '\0';
+}
+
 static hl_digest checksum(hl_digest key, const hl_binary *binary) {
     return hl_digest_of(hl_digest_of(key, binary->code.data, binary->code.size),
                         binary->symbol.data, binary->symbol.size);
@@ -47,15 +51,14 @@ static bool read_part(FILE *file, uint64_t size, hl_bytes *part) {
     return part->data && fread(part->data, 1, size, file) == size;
 }
 
-bool hl_cache_load(hl_digest key, hl_binary *binary) {
-    char path[PATH_MAX];
-    FILE *file = entry_path(key, path) ? fopen(path, "rbe") : NULL;
+bool hl_cache_load(const hl_cache_entry *entry, hl_binary *binary) {
+    FILE *file = fopen(entry->path, "rbe");
     if (!file) return false;
     header head;
     const bool whole = fread(&head, sizeof head, 1, file) == 1 &&
                        read_part(file, head.code_bytes, &binary->code) &&
                        read_part(file, head.symbol_bytes, &binary->symbol) &&
-                       head.checksum == checksum(key, binary);
+                       head.checksum == checksum(entry->key, binary);
     fclose(file);
     if (!whole) hl_binary_free(binary);
     return whole;
@@ -69,18 +72,18 @@ static void make_parents(char *path) {
     }
 }
 
-void hl_cache_store(hl_digest key, const hl_binary *binary) {
-    char path[PATH_MAX], draft[PATH_MAX + 8];
-    if (!entry_path(key, path)) return;
-    make_parents(path);
-    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
+void hl_cache_store(const hl_cache_entry *entry, const hl_binary *binary) {
+    char draft[PATH_MAX + 8];
+    if (!*entry->path) return;
+    snprintf(draft, sizeof draft, "%s.XXXXXX", entry->path);
+    make_parents(draft);
     const int file = mkstemp(draft);
     if (file < 0) return;
-    const header head = {checksum(key, binary), binary->code.size, binary->symbol.size};
+    const header head = {checksum(entry->key, binary), binary->code.size, binary->symbol.size};
     const struct iovec parts[] = {{(void *)&head, sizeof head},
                                   {binary->code.data, binary->code.size},
                                   {binary->symbol.data, binary->symbol.size}};
     const bool whole = writev(file, parts, HL_COUNT(parts)) ==
                        (ssize_t)(sizeof head + head.code_bytes + head.symbol_bytes);
-    if (close(file) || !whole || rename(draft, path)) unlink(draft);
+    if (close(file) || !whole || rename(draft, entry->path)) unlink(draft);
 }

@@ -47,14 +47,16 @@ static hiplet_status compile_cached(hl_compile_job job, hl_digest salt, bool pro
                                  job.fits_any_block ? "any block" : ""};
     hl_digest key = salt;
     for (int i = 0; i < HL_COUNT(parts); i++) key = digest_text(key, parts[i]);
-    if (hl_cache_load(key, binary) || job.if_cached) return HIPLET_OK;
+    hl_cache_entry entry;
+    hl_cache_locate(key, &entry);
+    if (hl_cache_load(&entry, binary) || job.if_cached) return HIPLET_OK;
 
     hiplet_status status = compiler->compile(&job, binary);
     if (probing && status == HIPLET_ERROR_COMPILE) {
         hl_binary_free(binary);
         status = HIPLET_OK;
     }
-    if (!status) hl_cache_store(key, binary);
+    if (!status) hl_cache_store(&entry, binary);
     return status;
 }
 

@@ -4,6 +4,8 @@
 
 #include <hiplet/kernel.h>
 
+#include <limits.h>
+
 #include "platform/platform.h"
 
 typedef struct hl_source {
@@ -42,8 +44,15 @@ typedef __uint128_t hl_digest;
 /* Continues `digest`, which starts at 0. */
 hl_digest hl_digest_of(hl_digest digest, const void *data, size_t size);
 
-/* Neither fails: a cache that can't be read or written only costs time. */
-bool hl_cache_load(hl_digest key, hl_binary *);
-void hl_cache_store(hl_digest key, const hl_binary *);
+/* The folder is chosen once, since the environment may change during a compilation. */
+typedef struct hl_cache_entry {
+    hl_digest key;
+    char path[PATH_MAX]; /* empty if there is no cache */
+} hl_cache_entry;
+
+/* None fails: a cache that can't be read or written only costs time. */
+void hl_cache_locate(hl_digest key, hl_cache_entry *);
+bool hl_cache_load(const hl_cache_entry *, hl_binary *);
+void hl_cache_store(const hl_cache_entry *, const hl_binary *);
 
 #endif

@@ -59,7 +59,7 @@ static run_class class_of_run(const hl_job *job, int64_t steps) {
 }
 
 /* The plain kernel's source stands for the rule and its setting. */
-static bool record_key(const hl_job *job, const run_class *runs, hl_digest *key) {
+static bool locate_record(const hl_job *job, const run_class *runs, hl_cache_entry *entry) {
     const hiplet_device_info *device = &job->stencil->context->device->info;
     const hl_plan plain = {&hl_plain_method, 1, {1, 1, 1}, {1, 1, HL_DIRECT_BLOCK}};
     char *text = NULL, about[sizeof device->description + 128];
@@ -68,29 +68,31 @@ static bool record_key(const hl_job *job, const run_class *runs, hl_digest *key)
     const bool has_text = !hl_stencil_source(&any_extent, &plain, false, &text);
     snprintf(about, sizeof about, "plan " HL_VERSION " %s %s %d %d", device->target,
              device->description, device->processors, job->stencil->fma);
-    if (has_text)
-        *key = hl_digest_of(hl_digest_of(hl_digest_of(0, text, strlen(text)), about, strlen(about)),
-                            runs, sizeof *runs);
+    if (has_text) {
+        const hl_digest rule =
+            hl_digest_of(hl_digest_of(0, text, strlen(text)), about, strlen(about));
+        hl_cache_locate(hl_digest_of(rule, runs, sizeof *runs), entry);
+    }
     free(text);
     return has_text;
 }
 
 /* A record that is damaged, or of a plan that doesn't apply, is as good as none. */
 static bool load_record(const hl_job *job, const run_class *runs, hl_plan *plan) {
-    hl_digest key;
+    hl_cache_entry entry;
     hl_binary record = {0};
-    const bool found = record_key(job, runs, &key) && hl_cache_load(key, &record) &&
+    const bool found = locate_record(job, runs, &entry) && hl_cache_load(&entry, &record) &&
                        !hl_parse_plan(job, record.code.data, plan) && hl_applies(job, plan);
     hl_binary_free(&record);
     return found;
 }
 
 static void store_record(const hl_job *job, const hl_contest *contest) {
-    hl_digest key;
+    hl_cache_entry entry;
     hiplet_plan about;
     hl_describe_plan(job, &hl_leader(contest)->plan, &about);
-    if (record_key(job, &contest->runs, &key))
-        hl_cache_store(key, &(hl_binary){{about.text, strlen(about.text)}});
+    if (locate_record(job, &contest->runs, &entry))
+        hl_cache_store(&entry, &(hl_binary){{about.text, strlen(about.text)}});
 }
 
 static hiplet_status begin_contest(hl_job *job, int64_t steps, const run_class *runs,

@@ -14,6 +14,7 @@ for word; do
     case $word in *kernel.cpp) grep -q 'stencil::direct<hl_Plan' "$word" || is_gated=1;; esac
 done
 if [ "$is_gated" ]; then
+    touch {gate}.reached
     timeout 60 sh -c 'until [ -e "$0" ]; do sleep 0.05; done' {gate} || exit 1
     echo compiled >>{gate}
 fi
@@ -39,6 +40,13 @@ libc = ctypes.CDLL(None)
 libc.__cxa_atexit(libc._exit, None, None)
 open_gate()
 libc.exit(1)
+""",
+    "another cache": """
+once()
+while not os.path.exists(sys.argv[1] + ".reached"):
+    os.sched_yield()
+os.environ["HIPLET_CACHE_DIR"] += ".other"
+open_gate()
 """,
     "fork": """
 once()
