@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { THREADS = 3, ROUNDS = 3 };
@@ -148,6 +149,27 @@ static void what_cannot_fit_is_refused(hiplet_context *context) {
     hiplet_array_destroy(array); /* after its context */
 }
 
+static void run_stencil_once(hiplet_context *context, const char *rule, double gain) {
+    enum { SIDE = 64, STEPS = 12 };
+    const hiplet_variable field = {"u", {HIPLET_FLOAT, 64, 1}};
+    double cells[SIDE][SIDE] = {{0}};
+    const hiplet_view view =
+        matrix(hiplet_view_of(cells, HIPLET_FLOAT, 64, (int64_t)SIDE * SIDE), SIDE);
+    hiplet_stencil *stencil;
+    EXPECT(!hiplet_stencil_create(context, &rule, 1, &field, 1, NULL, &stencil));
+    EXPECT(!hiplet_stencil_run(stencil, &view, &view, STEPS, NULL));
+    hiplet_stencil_destroy(stencil);
+    EXPECT(cells[SIDE / 2][SIDE / 2] == STEPS * gain);
+}
+
+/* The first may leave its kernel compiling. The second must do without a thread for that. */
+static void stencils_run_before_and_after_preparing_to_exit(hiplet_context *context) {
+    setenv("HIPLET_COMPILE_WAIT", "0", true);
+    run_stencil_once(context, "next.u = u(1,1) + 1;", 1);
+    hiplet_prepare_to_exit();
+    run_stencil_once(context, "next.u = u(1,1) + 2;", 2);
+}
+
 static void try_scenario(const scenario *one, const char *test, hiplet_context *context) {
     printf("%s\n", one->name);
     const uint64_t right = digest_of(one, context);
@@ -170,6 +192,7 @@ int main(int count, char **words) {
         functions_with_no_status_take_null();
         shorter_structs_are_respected(context);
         what_cannot_fit_is_refused(context);
+        stencils_run_before_and_after_preparing_to_exit(context);
     } else {
         for (const scenario *const *list = scenarios; *list; list++)
             for (const scenario *one = *list; one->name; one++) try_scenario(one, test, context);
