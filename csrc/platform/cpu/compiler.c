@@ -124,6 +124,12 @@ static hiplet_status close_file(FILE *file, const char *path) {
     return fclose(file) ? HL_FAIL_IO(errno, "%s: %s", path, strerror(errno)) : HIPLET_OK;
 }
 
+/* Kernels are loaded and unloaded all the time. In some releases of glibc, 2.36 among them, a TLS
+ * descriptor can then lead to a null pointer. Clang has no other dialect on aarch64. */
+static const char WITHOUT_TLS_DESCRIPTORS[] = "#if defined __aarch64__ && !defined __clang__\n"
+                                              "#pragma GCC target(\"tls-dialect=trad\")\n"
+                                              "#endif\n";
+
 /* On "cpu", hiplet's own kernels get a wave of 1, and users' the 32 that most are written for. */
 static hiplet_status write_source(const hl_compile_job *job, bool checks_bounds, const char *path) {
     const int wave_size = !strcmp(job->target, "sim64")      ? 64
@@ -131,6 +137,7 @@ static hiplet_status write_source(const hl_compile_job *job, bool checks_bounds,
                                                              : 1;
     FILE *out = fopen(path, "we");
     if (!out) return HL_FAIL_IO(errno, "%s: %s", path, strerror(errno));
+    fputs(WITHOUT_TLS_DESCRIPTORS, out);
     fprintf(out, "#define HIPLET_CPU_WAVE %d\n", wave_size);
     if (is_simulated(job)) fputs(SIMULATOR_PREAMBLE, out);
     if (checks_bounds) fputs("#define __launch_bounds__ hl_bounded_by\n", out);
