@@ -21,7 +21,7 @@ from ._arguments import (
     halo_pairs,
 )
 from ._definition import Definition
-from ._points import Probe, Source, cells_of, interpolation_of, listed, values_of
+from ._points import Probe, Source, cells_of, interpolation_of, values_of
 from ._reduce import Reduce, reducer_of, result_dtype, times_reduced
 
 
@@ -124,7 +124,7 @@ class Settings:
             name = field_named(self._stencil, name)
         return list(self._stencil.fields).index(name), self._stencil.fields[name].base
 
-    def _set_points(self, kind: str, points: list[Any], values: list[Any]) -> None:
+    def _set_points(self, kind: str, points: Sequence[Any], values: list[Any]) -> None:
         sets = [
             (self._field(one.field)[0], self._keep(operand(cells_of(one))).view, view)
             for one, view in zip(points, values, strict=True)
@@ -134,15 +134,14 @@ class Settings:
         setattr(self.options, f"{kind}_interpolation", self._keep(ffi.new("int32_t[]", modes)))
         setattr(self.options, f"{kind}_count", len(sets))
 
-    def set_sources(self, sources: Source | Iterable[Source], home: Device) -> None:
-        sources = listed(sources, Source)
+    def set_sources(self, sources: Sequence[Source], home: Device) -> None:
         values = [values_of(one, self._field(one.field)[1], home) for one in sources]
         self._set_points("source", sources, [one.view for one in self._keep(values)])
 
     def set_probes(
-        self, probes: Probe | Iterable[Probe], steps: int, home: Device, inputs: Sequence[Placed]
+        self, probes: Sequence[Probe], steps: int, home: Device, inputs: Sequence[Placed]
     ) -> None:
-        probes, views = listed(probes, Probe), []
+        views = []
         for probe in probes:
             self._traces.append((probe, trace := Output(None)))
             shape = steps, len(cells_of(probe))
@@ -151,7 +150,7 @@ class Settings:
 
     def set_reductions(
         self,
-        reductions: Reduce | Iterable[Reduce],
+        reductions: Iterable[Reduce],
         steps: int,
         grids: tuple[int, ...],
         home: Device,
@@ -159,7 +158,7 @@ class Settings:
     ) -> None:
         """After the parameters. One that feeds several of those is done for each."""
         entries = []
-        for one in dict.fromkeys([*listed(reductions, Reduce), *self._fed]):
+        for one in dict.fromkeys([*reductions, *self._fed]):
             (field, dtype), every = self._field(one.field), integer(one.every, "every", least=1)
             shape = times_reduced(every, self.options.first_step, steps), *grids
             self._traces.append((one, trace := Output(None)))

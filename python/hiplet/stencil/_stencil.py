@@ -248,8 +248,8 @@ class Stencil(Definition):
         settings = Settings(self, max(len(shape) - bool(batch), 1), boundary)
         settings.options.batch = bool(batch)
         settings.set_plan(plan, tune, most_fused)
-        settings.set_sources(sources, home)
-        settings.set_probes(probes, 0, home, [])
+        settings.set_sources(listed(sources, Source), home)
+        settings.set_probes(listed(probes, Probe), 0, home, [])
         about = ffi.new("hiplet_plan *")
         arguments = len(shape), shape, integer(steps, "steps"), settings.options
         check(lib.hiplet_stencil_plan(self._on(home), *arguments, about, ffi.sizeof(about[0])))

@@ -83,12 +83,12 @@ class Pull:
         modes = {name: one for name, one in variables.modes.items() if name in backward.fields}
         settings = Settings(backward, len(self._grid) - self._is_batch, modes, halos)
         settings.set_plan(plan, tune, most_fused)
-        settings.set_sources(self._trace_sources(traces), self._home)
+        settings.set_sources([*self._trace_sources(traces)], self._home)
         probes = [
             Probe(one.cells, one.field, interpolate=one.interpolate) if one else None
             for one in self._wanted.sources
         ]
-        settings.set_probes(filter(None, probes), self._steps, self._home, [self._place])
+        settings.set_probes([*filter(None, probes)], self._steps, self._home, [self._place])
         sums = {name: Reduce(variables.gradient_of[name], "sum") for name in self._wanted.by_step}
         settings.set_reductions(sums.values(), self._steps, self._members(), self._home, [])
 
