@@ -35,8 +35,6 @@ static int densest_axis(const hl_i64 *strides, int ndim) {
     return densest;
 }
 
-static int bits_for(int64_t length) { return 64 - __builtin_clzll((uint64_t)(length - 1) | 1); }
-
 /* A tile is as near to square as the two axes allow. */
 static void transpose(hl_call *call, const hl_copy_args *a, int read, int written) {
     hl_copy_args tiled = *a;
@@ -46,8 +44,8 @@ static void transpose(hl_call *call, const hl_copy_args *a, int read, int writte
     move_axis(&tiled, kept, a, read);
     move_axis(&tiled, kept + 1, a, written);
     const int64_t rows = a->shape[read], columns = a->shape[written];
-    const int row_bits = (int)hl_min(bits_for(rows), HL_TRANSPOSED_BITS / 2);
-    tiled.tile_bits = (int)hl_min(bits_for(columns), HL_TRANSPOSED_BITS - row_bits);
+    const int row_bits = (int)hl_min(hl_bits_in((uint64_t)rows - 1), HL_TRANSPOSED_BITS / 2);
+    tiled.tile_bits = (int)hl_min(hl_bits_in((uint64_t)columns - 1), HL_TRANSPOSED_BITS - row_bits);
     tiled.count = a->count / (rows * columns) * hl_divide_up(columns, 1 << tiled.tile_bits) *
                   hl_divide_up(rows, 1 << (HL_TRANSPOSED_BITS - tiled.tile_bits));
     hl_launch(call, hl_builtin(call, COPY, "transpose"),

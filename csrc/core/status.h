@@ -47,4 +47,7 @@ static inline int64_t hl_max(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t hl_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 static inline int64_t hl_round_up(int64_t a, int64_t b) { return hl_divide_up(a, b) * b; }
 
+/* The bits that it takes to write a number, and so 1 for 0. */
+static inline int hl_bits_in(uint64_t number) { return 64 - __builtin_clzll(number | 1); }
+
 #endif

@@ -19,7 +19,7 @@ void hiplet_graph_defaults(hiplet_graph_options *options, size_t size) {
 }
 
 static hl_key_format row_format(const hl_graph *g) {
-    return (hl_key_format){64 - __builtin_clzll((uint64_t)g->vertices | 1)};
+    return (hl_key_format){hl_bits_in((uint64_t)g->vertices)};
 }
 
 /* A graph that one block may solve has its arcs by row, even within a strip. */

@@ -25,7 +25,7 @@ enum { SMALL_SWEEPS = 4096 };
 enum { AMOUNT_BITS = 24, LEAST_SCALE_BITS = 40, MOST_SCALE_BITS = 62 };
 
 static double scale_of(const hl_graph *g) {
-    const int bits = AMOUNT_BITS + 64 - __builtin_clzll((uint64_t)g->arcs | 1);
+    const int bits = AMOUNT_BITS + hl_bits_in((uint64_t)g->arcs);
     return ldexp(1, (int)hl_min(hl_max(bits, LEAST_SCALE_BITS), MOST_SCALE_BITS));
 }
 

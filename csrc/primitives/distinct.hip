@@ -46,7 +46,8 @@ HIPLET_FN void each_key(const hl_distinct_args &a, i64 stretch, Visit visit) {
         HIPLET_ROLLED
         for (int k = 0; k < batch; k++) {
             const int at = k * wave_size + lane();
-            visit(first + at, at<count, at<count && begins>> k & 1);
+            const bool is_real = at < count;
+            visit(first + at, is_real, is_real && (begins >> k & 1));
         }
     }
 }

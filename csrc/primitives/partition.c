@@ -18,7 +18,7 @@ hiplet_status hl_partition(hl_call *call, hl_column keys, hl_column splitters, c
     a.pitch = (int)hl_round_up(a.buckets + 1, LINE_COUNTERS);
     a.stretch = hl_round_up(hl_divide_up(keys.count, MOST_COUNTERS / a.pitch), LEAST_STRETCH);
     const int64_t stretches = hl_divide_up(keys.count, a.stretch),
-                  waves = call->device->serial ? 1 : HL_BLOCK / call->device->info.wave_size;
+                  waves = hl_waves_in(call, HL_BLOCK);
     a.ordinals = hl_scratch(call, hl_u64, splitters.count);
     a.places = hl_zeroed(call, hl_u64, stretches * a.pitch);
     hl_launch_over(call, PARTITION, "encode_splitters", splitters.count, &a);

@@ -20,7 +20,7 @@ hl_key_range hl_measure_range(hl_call *call, hl_column keys, hl_key_order order,
     if (hl_download(call, extremes, a.extremes, sizeof extremes))
         return (hl_key_range){0, keys.bits};
     const hl_u64 least = ~extremes[1];
-    return (hl_key_range){least, 64 - __builtin_clzll((extremes[0] - least) | 1)};
+    return (hl_key_range){least, hl_bits_in(extremes[0] - least)};
 }
 
 static bool measure(hl_call *call, const hl_sort_task *task, int64_t stride, hl_key_range *range) {

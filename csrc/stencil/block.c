@@ -38,7 +38,7 @@ static int farthest(const hl_job *job, int axis, bool above) {
 /* Packs take fewer instructions, but a thread that wants one cell of its neighbour's pays for all.
  */
 static int pack_for(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
-    int pack = plan->cells[HL_LANES] & -plan->cells[HL_LANES];
+    int pack = hl_widest_pack(plan);
     for (int c = 0; c < job->stencil->components; c++)
         pack = (int)hl_min(pack, WIDEST_ACCESS / 4 / hl_cell_words(job, c));
     const int reach = (int)hl_max(farthest(job, HL_LANES, false), farthest(job, HL_LANES, true));
@@ -54,7 +54,7 @@ hl_layout hl_lay_out(const hl_job *job, const hl_plan *plan, bool marches, int t
     layout.stays_inside = layout.is_framed && plan->steps * job->stencil->stages == 1;
     for (int axis = HL_ROWS; axis < 3; axis++)
         layout.stays_inside &= plan->cells[axis] * plan->threads[axis] <= job->a.head.extent[axis];
-    layout.vector = (int)hl_min(plan->cells[HL_LANES] & -plan->cells[HL_LANES], job->vector);
+    layout.vector = (int)hl_min(hl_widest_pack(plan), job->vector);
     layout.pack = pack_for(job, plan, &layout);
 
     /* A frame has places of its own round the threads'. Without one, what the rim reads past an

@@ -17,9 +17,7 @@ enum {
     CPU_RUN = 128         /* cells of a row that stand for one thread on the CPU */
 };
 
-static int bits_for(int64_t count) {
-    return count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
-}
+static int bits_for(int64_t count) { return count > 1 ? hl_bits_in((uint64_t)count - 1) : 0; }
 static int lane_cells(const hl_job *job) { return hl_is_serial(job) ? CPU_RUN : 1; }
 
 /* As cells_of_a_thread has it. */

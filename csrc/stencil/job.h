@@ -129,6 +129,11 @@ static inline bool hl_is_serial(const hl_job *job) { return job->machine.chip.fa
 static inline int hl_product(const int of[3]) { return of[0] * of[1] * of[2]; }
 static inline int hl_first_axis(const hl_job *job) { return hl_kernel_axis(job->setting->ndim, 0); }
 
+/* The greatest power of two that divides a thread's cells along a row. */
+static inline int hl_widest_pack(const hl_plan *plan) {
+    return plan->cells[HL_LANES] & -plan->cells[HL_LANES];
+}
+
 static inline bool hl_axis_exists(const hl_job *job, int axis) {
     return axis == HL_LANES || axis < job->setting->ndim - 1;
 }

@@ -107,7 +107,7 @@ static int64_t fetchers_for(const hl_job *job, const hl_plan *plan, const layout
 }
 
 static layout lay_out(const hl_job *job, const hl_plan *plan) {
-    layout self = {.pack = plan->cells[HL_LANES] & -plan->cells[HL_LANES]};
+    layout self = {.pack = hl_widest_pack(plan)};
     for (int axis = 0; axis < 3; axis++) {
         self.size[axis] = plan->cells[axis] * plan->threads[axis];
         self.tiles[axis] = (int)hl_divide_up(job->a.head.extent[axis], self.size[axis]);

@@ -7,7 +7,7 @@
 
 /* The cells that a thread reads from shared memory at once. A computed offset can't pick one. */
 static int pack_for(const hl_job *job, const hl_plan *plan) {
-    int pack = job->analysis->is_dynamic ? 1 : plan->cells[HL_LANES] & -plan->cells[HL_LANES];
+    int pack = job->analysis->is_dynamic ? 1 : hl_widest_pack(plan);
     for (int c = 0; c < job->stencil->components; c++)
         pack = (int)hl_min(pack, 4 / hl_cell_words(job, c));
     return pack;
@@ -132,8 +132,7 @@ static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *b
     *bounds = (hl_bounds){hl_product(plan->threads), (int)hl_max(plan->resident, 1),
                           shared_bytes(job, plan)};
     fprintf(out, "static constexpr int vector = %d, shared_pack = %d;\n",
-            (int)hl_min(plan->cells[HL_LANES] & -plan->cells[HL_LANES], job->vector),
-            pack_for(job, plan));
+            (int)hl_min(hl_widest_pack(plan), job->vector), pack_for(job, plan));
     hl_write_by_axis(out, "cells", plan->cells);
     hl_write_by_axis(out, "threads", plan->threads);
     int64_t starts[HL_STAGES * HL_COMPONENTS];
