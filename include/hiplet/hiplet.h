@@ -138,9 +138,9 @@ hiplet_status hiplet_context_create(const char *device, const hiplet_context_opt
                                     hiplet_context **context);
 void hiplet_context_destroy(hiplet_context *context);
 
-/* Waits for the kernels that are compiling in the background, and keeps others from beginning. Exit
- * does so by itself if the main thread both loaded the library and exits, and a context does as it
- * is destroyed. Any other program must call this before it exits, or the compiler may crash. */
+/* Waits for the kernels that are compiling in the background. Later ones compile in the call that
+ * needs them. A program must call this before it exits, or the compiler may crash, unless it has
+ * destroyed all its objects, or its main thread both loaded the library and exits. */
 void hiplet_prepare_to_exit(void);
 
 /* Valid as long as the context. Null for a null context. */
