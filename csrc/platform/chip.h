@@ -2,6 +2,7 @@
 #ifndef HL_PLATFORM_CHIP_H
 #define HL_PLATFORM_CHIP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "platform/tuning.h"
@@ -11,6 +12,7 @@ typedef struct hl_chip {
     int l2_bytes;
     int shared_bytes, registers; /* of one processor; a register has 32 bits */
     int float64_ratio;           /* how many times as long float64 takes as float32 */
+    bool has_async_copies;       /* from global to shared memory: see native::begin_copy */
     int memory_bytes_per_ns;     /* a GPU's peak, or 0 if it is not known */
     int l3_share_bytes;          /* a CPU's L3 divided among its threads, or 0 if it is not known */
 } hl_chip;

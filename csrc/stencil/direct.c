@@ -13,7 +13,7 @@ enum {
     SHORT_ROW_WAVES = 8,
     SHORT_HEAVY_ROW_WAVES = 64,
     HEAVY_READS = 320,    /* in a column */
-    MOST_HELD_WORDS = 80, /* that a column can read and write in its own cells, and not spill */
+    MOST_HELD_WORDS = 64, /* that a column can read and write in its own cells, and not spill */
     CPU_RUN = 128         /* cells of a row that stand for one thread on the CPU */
 };
 

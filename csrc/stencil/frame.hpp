@@ -20,9 +20,10 @@ template <class Plan, int C> class Frame {
     // First the bands above and below the tile, and then the two sides.
     static constexpr int in_bands = (top + bottom) * breadth,
                          count = Plan::is_framed ? in_bands + height * (left + right) : 0;
-    static constexpr int share = divide_up(count, Plan::block_threads), slots = greater(share, 1);
 
   public:
+    static constexpr int share = divide_up(count, Plan::block_threads), slots = greater(share, 1);
+
     struct Loaded {
         typename F::template Type<C> at[slots];
     };
@@ -48,9 +49,13 @@ template <class Plan, int C> class Frame {
             }
     }
 
+    HIPLET_FN auto *source(const typename F::template Type<C> *plane, int i) const {
+        return native::offset_by(plane, in_plane[i]);
+    }
+
     HIPLET_FN Loaded load(const typename F::template Type<C> *plane) const {
         Loaded cells = {};
-        HL_FOR (i, 0, share) cells.at[i] = *native::offset_by(plane, in_plane[i]);
+        HL_FOR (i, 0, share) cells.at[i] = *source(plane, i);
         return cells;
     }
 

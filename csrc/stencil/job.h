@@ -102,7 +102,7 @@ struct hl_method {
 };
 
 extern const hl_method hl_plain_method, hl_direct_method, hl_staged_method, hl_tile_method,
-    hl_march_method, hl_persistent_method, hl_scratch_method;
+    hl_march_method, hl_pipeline_method, hl_persistent_method, hl_scratch_method;
 
 /* For a method's `emit`: these write a function of the Plan that gives entry `i`. */
 static inline void hl_write_table(FILE *out, const char *name, const int64_t *entries, int count) {

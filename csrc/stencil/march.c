@@ -1,7 +1,8 @@
-/* The method "march", whose kernel is in march.hpp. */
+/* The methods "march" and "pipeline", whose kernel is in march.hpp. */
 #include <math.h>
 
-#include "stencil/block.h"
+#include "stencil/inbox.h"
+#include "stencil/levels.h"
 #include "stencil/submit.h"
 #include "stencil/tapes.h"
 
@@ -14,119 +15,12 @@ enum { PRIMING_INSTRUCTIONS = 2500 };
 /* The last waves of a launch leave the device idle for about this share of a segment's time. */
 static const double TAIL = 0.5;
 
-static const hl_stage *stage_of(const hl_job *job, int level) {
-    return &job->analysis->stages[level % job->stencil->stages];
-}
+/* If blocks take more of a processor's shared memory than this, an H100 is left with 28 KiB of L1.
+ */
+static const double CROWDING_SHARE = 0.85;
 
-/* Planes whose neighbours the first level must have seen before its results count. */
-static int remembered_planes(const hl_job *job) {
-    int64_t most = 0;
-    for (const hl_reach *r = stage_of(job, 0)->reach;
-         r < stage_of(job, 0)->reach + job->stencil->components; r++)
-        most = hl_max(most, r->sideways + r->sideways_below);
-    return (int)most;
-}
-
-/* How far all the levels reach, less the first if it has a frame. As Levels::reach has it. */
-static int reach_of(const hl_job *job, const hl_plan *plan, int axis, bool above,
-                    bool spares_first) {
-    const hl_stage *first = stage_of(job, 0);
-    return above ? plan->steps * job->analysis->above[axis] - spares_first * first->above[axis]
-                 : plan->steps * job->analysis->below[axis] - spares_first * first->below[axis];
-}
-
-/* How far a level reaches to one side, with or without the reads that a face turns round. */
-static int level_reach(const hl_stage *stage, int axis, bool above, bool turned) {
-    return !turned ? stage->unturned[above][axis] : above ? stage->above[axis] : stage->below[axis];
-}
-
-static int kept_with(const hl_job *job, const hl_plan *plan, const hl_layout *layout, int axis,
-                     bool turned) {
-    int kept = plan->threads[axis] * plan->cells[axis];
-    for (int above = 0; above < 2; above++) {
-        int rim = -layout->is_framed * level_reach(stage_of(job, 0), axis, above, turned);
-        for (int stage = 0; stage < job->stencil->stages; stage++)
-            rim += plan->steps * level_reach(stage_of(job, stage), axis, above, turned);
-        kept -= (int)hl_round_up(rim, axis == HL_LANES ? layout->vector : 1);
-    }
-    return kept;
-}
-
-/* A read that a face turns round ends near that face. So it needs no rim, unless the tile there
- * keeps hardly any cells. */
-static bool needs_turned_reach(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
-                               int axis) {
-    if (axis == HL_PLANES) return true;
-    const int64_t kept = kept_with(job, plan, layout, axis, false);
-    const int64_t near = hl_max(job->analysis->below[axis], job->analysis->above[axis]);
-    return kept <= near || (job->a.head.extent[axis] - 1) % kept < near;
-}
-
-static int64_t kept_cells(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
-                          int axis) {
-    return kept_with(job, plan, layout, axis, needs_turned_reach(job, plan, layout, axis));
-}
-
-/* Turns of the loop that produce nothing. */
-static int idle_planes(const hl_job *job, const hl_plan *plan) {
-    return reach_of(job, plan, HL_PLANES, false, true) +
-           reach_of(job, plan, HL_PLANES, true, true) + remembered_planes(job);
-}
-
-static int leader_of(const hl_job *job, int c) {
-    return job->stencil->stages == 1 ? job->analysis->stages->reach[c].leader : -1;
-}
-
-static bool is_leader(const hl_job *job, int c) {
-    for (int other = 0; other < job->stencil->components; other++)
-        if (leader_of(job, other) == c) return true;
-    return false;
-}
-
-/* A later level gets each plane when the farthest reach of its rule needs it. This is how many
- * turns a component with a shorter reach then waits in shared memory: see March::delay. */
-static int delay_of(const hl_job *job, int stage, int c) {
-    const hl_stage *all = &job->analysis->stages[stage];
-    const hl_reach *reach = &all->reach[c];
-    const int shown = hl_looks_around(reach, HL_ROWS) ? reach->sideways + 1 : 0;
-    const int delay = all->above[HL_PLANES] - (int)hl_max(reach->above[HL_PLANES], shown);
-    const int worthwhile = job->analysis->changes[c] ? 3 : 2;
-    return delay >= worthwhile && leader_of(job, c) < 0 ? delay : 0;
-}
-
-/* Of the rings in one step, up to a sub-step's component. */
-static int ring_bytes(const hl_job *job, const hl_plan *plan, int last_stage, int last) {
-    const int count = job->stencil->components;
-    int words = 0;
-    for (int i = 0; i < last_stage * count + last; i++)
-        words += delay_of(job, i / count, i % count) * hl_cell_words(job, i % count);
-    return 4 * words * hl_product(plan->cells) * hl_product(plan->threads);
-}
-
-/* Whether each level shows its neighbours only planes that it was given on an earlier turn. */
-static bool exchanges_old_planes(const hl_job *job) {
-    const hl_stage *stage = stage_of(job, 0);
-    for (int c = 0; c < job->stencil->components; c++)
-        if (hl_looks_around(&stage->reach[c], HL_ROWS) &&
-            (stage->reach[c].sideways >= stage->above[HL_PLANES] || leader_of(job, c) >= 0))
-            return false;
-    return job->stencil->stages == 1;
-}
-
-static hl_layout lay_out_with(const hl_job *job, const hl_plan *plan, int together) {
-    hl_layout layout = hl_lay_out(job, plan, true, together);
-    layout.bytes +=
-        plan->steps * ring_bytes(job, plan, job->stencil->stages, 0) - ring_bytes(job, plan, 1, 0);
-    return layout;
-}
-
-/* Such levels share one barrier, if there is room for all their buffers. */
-static hl_layout lay_out(const hl_job *job, const hl_plan *plan) {
-    const hl_layout apart = lay_out_with(job, plan, 1);
-    if (!apart.is_framed || !exchanges_old_planes(job)) return apart;
-    const hl_layout together = lay_out_with(job, plan, plan->steps);
-    return together.bytes <= job->machine.block_shared_bytes ? together : apart;
-}
+/* The planes that a block has on their way to registers. */
+static int loads_ahead(const hl_plan *plan) { return plan->ahead - hl_inbox_depth(plan); }
 
 /* What a thread carries from one turn to the next, in registers. */
 typedef struct carried {
@@ -140,14 +34,14 @@ static carried count_carried(const hl_job *job, const hl_plan *plan, const hl_la
     carried sum = {0};
     for (int c = 0; c < job->stencil->components; c++) {
         const int words = hl_cell_words(job, c);
-        const bool leads = is_leader(job, c);
+        const bool leads = hl_is_leader(job, c);
         for (int level = 0; level < levels; level++) {
-            const hl_stage *stage = stage_of(job, level);
+            const hl_stage *stage = hl_stage_at(job, level);
             const hl_reach *r = &stage->reach[c];
-            const bool is_near = !level || leader_of(job, c) >= 0;
+            const bool is_near = !level || hl_leader_of(job, c) >= 0;
             const int below =
                 (int)hl_max(r->below[0], leads && level + 1 < levels ? stage->above[0] : 0);
-            const int delay = level ? delay_of(job, level % job->stencil->stages, c) : 0;
+            const int delay = level ? hl_delay_of(job, level % job->stencil->stages, c) : 0;
             const int planes = below + (is_near ? r->above[0] : stage->above[0] - delay);
             sum.delayed += (delay > 0) * words * own;
             sum.windows +=
@@ -173,15 +67,16 @@ static double registers_for(const hl_job *job, const hl_plan *plan, const hl_lay
     const double accesses = (double)hl_product(plan->cells) / layout->vector;
     const double tape_addresses = 2.0 * hl_used_tapes(job) * hl_product(plan->cells) * plan->steps;
     return plane + tape_addresses +
-           (layout->shuffles
-                ? 1.14 * sum.windows + (plan->ahead + 1) * (sum.loads + accesses) + accesses + 22
-                : 1.12 * sum.windows + 1.5 * plan->ahead * sum.loads +
-                      (job->setting->ndim == 2 ? 3 : 5) * sum.frames + 4 * accesses +
-                      fmin(neighbours / 4, 12) + 26);
+           (layout->shuffles ? 1.14 * sum.windows +
+                                   (loads_ahead(plan) + 1) * (sum.loads + accesses) + accesses + 22
+                             : 1.12 * sum.windows + 1.5 * loads_ahead(plan) * sum.loads +
+                                   (job->setting->ndim == 2 ? 3 : 5) * sum.frames + 4 * accesses +
+                                   fmin(neighbours / 4, 12) + 26);
 }
 
 static int resident_for(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
-    return hl_resident_for(job, plan, registers_for(job, plan, layout), layout->bytes);
+    return hl_resident_for(job, plan, registers_for(job, plan, layout),
+                           hl_bytes_with_inboxes(job, plan, layout));
 }
 
 /* How many times as long a block takes for the registers that it is likely to spill. Where
@@ -197,12 +92,27 @@ static double spilling_of(const hl_job *job, const hl_plan *plan, const hl_layou
     return 1 + 1.25 * fmax(wanted / room - 1.2, 0);
 }
 
+/* How many times as long a block takes for having inboxes. They pay where a plane's rows lie far
+ * apart in memory, though less if one level has only one plane on its way. Narrow copies pass
+ * through L1, which has only the room that shared memory leaves it. */
+static double inbox_factor(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
+                           int resident) {
+    if (!hl_inbox_depth(plan)) return 1;
+    const double gain = plan->ahead * plan->steps * job->stencil->stages > 1 ? 0.17 : 0.14;
+    const bool crowds_l1 = layout->vector * hl_cell_bytes(job, 0) < 16 &&
+                           (double)resident * hl_bytes_with_inboxes(job, plan, layout) >
+                               CROWDING_SHARE * job->machine.chip.shared_bytes;
+    return (job->setting->ndim == 3 ? 1 - gain * hl_missed_share(job) : 1.04) *
+           (crowds_l1 ? 1.3 : 1);
+}
+
 /* A wave's first and last segments are short, because they need boundary logic throughout. The
  * others balance the planes spent priming each against the launch's tail. */
 static void cut_for_waves(const hl_job *job, const hl_plan *plan, double columns, double resident,
                           hl_step_args *a) {
-    a->margin = (int)hl_max(reach_of(job, plan, HL_PLANES, false, false) + remembered_planes(job),
-                            hl_max(reach_of(job, plan, HL_PLANES, true, false), 1));
+    a->margin = (int)hl_max(hl_reach_of_levels(job, plan, HL_PLANES, false, false) +
+                                hl_remembered_planes(job),
+                            hl_max(hl_reach_of_levels(job, plan, HL_PLANES, true, false), 1));
     const int64_t inner = job->a.head.extent[0] - 2 * a->margin;
     if (inner <= 0) {
         a->whole.blocks[0] = 1;
@@ -220,8 +130,8 @@ static void cut_for_waves(const hl_job *job, const hl_plan *plan, double columns
 static void cut_for_blocks(const hl_job *job, const hl_plan *plan, double columns, double resident,
                            hl_step_args *a) {
     const int64_t planes = job->a.head.extent[0];
-    const int priming =
-        idle_planes(job, plan) + 2 + (stage_of(job, 0)->below[0] + stage_of(job, 0)->above[0]) / 3;
+    const int priming = hl_idle_planes(job, plan) + 2 +
+                        (hl_stage_at(job, 0)->below[0] + hl_stage_at(job, 0)->above[0]) / 3;
     double least = INFINITY;
     for (int tries = 0, rounds = (int)ceil(columns / resident); tries < MOST_ROUNDS;
          tries++, rounds++) {
@@ -244,32 +154,57 @@ static int64_t share_out(const hl_job *job, const hl_plan *plan, const hl_layout
     int64_t columns = job->members;
     for (int axis = HL_ROWS; axis < 3; axis++)
         columns *= a->whole.blocks[axis] =
-            (hl_u32)hl_divide_up(job->a.head.extent[axis], kept_cells(job, plan, layout, axis));
+            (hl_u32)hl_divide_up(job->a.head.extent[axis], hl_kept_cells(job, plan, layout, axis));
     (layout->shuffles ? cut_for_waves : cut_for_blocks)(job, plan, (double)columns, resident, a);
     const int64_t outer =
         layout->shuffles ? hl_min(a->whole.blocks[HL_LANES], HL_OUTER_COLUMNS) : 0;
     return (columns + job->members * outer * (HL_OUTER_PIECES - 1)) * a->whole.blocks[0];
 }
 
-static void propose(const hl_job *job, hl_consider *consider, void *chooser) {
+/* A wave has no time to wait for a load. Nothing goes to L2 ahead of an inbox, so one that holds
+ * the small planes of a 2-D grid has to be deep. */
+static int fewest_ahead(const hl_job *job, const hl_method *method, int lanes) {
+    const bool is_flat = job->setting->ndim == 2;
+    if (method == &hl_pipeline_method) return is_flat ? 3 : 1;
+    return is_flat && lanes == job->machine.wave_size;
+}
+
+static void propose(const hl_job *job, const hl_method *method, hl_consider *consider,
+                    void *chooser) {
     static const int cells[2][8][2] = {
         {{1, 1}, {1, 2}, {1, 4}, {1, 8}},
         {{1, 1}, {2, 1}, {4, 1}, {1, 2}, {2, 2}, {4, 2}, {1, 4}, {2, 4}}};
-    const int threads[2][8][2] = {
-        {{1, job->machine.wave_size}, {1, 128}, {1, 256}},
-        {{8, 16}, {16, 16}, {32, 16}, {4, 32}, {8, 32}, {12, 32}, {16, 32}, {32, 32}}};
+    const int threads[2][10][2] = {{{1, job->machine.wave_size}, {1, 128}, {1, 256}},
+                                   {{8, 16},
+                                    {16, 16},
+                                    {32, 16},
+                                    {4, 32},
+                                    {8, 32},
+                                    {12, 32},
+                                    {16, 32},
+                                    {32, 32},
+                                    {4, 64},
+                                    {8, 64}}};
     const int kind = job->setting->ndim - 2,
               deepest = (int)hl_min(hl_max(MOST_LEVELS / job->stencil->stages, 1), job->steps);
     for (int i = 0; kind >= 0 && i < HL_COUNT(*cells) && *cells[kind][i]; i++)
         for (int j = 0; j < HL_COUNT(*threads) && *threads[kind][j]; j++)
             for (int steps = 1; steps <= (kind ? hl_min(deepest, 4) : deepest); steps++)
-                for (int ahead = threads[kind][j][1] == job->machine.wave_size && !kind; ahead <= 3;
+                for (int ahead = fewest_ahead(job, method, threads[kind][j][1]); ahead <= 3;
                      ahead++)
-                    consider(chooser, (hl_plan){&hl_march_method,
+                    consider(chooser, (hl_plan){method,
                                                 steps,
                                                 {1, cells[kind][i][0], cells[kind][i][1]},
                                                 {1, threads[kind][j][0], threads[kind][j][1]},
                                                 ahead});
+}
+
+static void propose_march(const hl_job *job, hl_consider *consider, void *chooser) {
+    propose(job, &hl_march_method, consider, chooser);
+}
+
+static void propose_pipeline(const hl_job *job, hl_consider *consider, void *chooser) {
+    propose(job, &hl_pipeline_method, consider, chooser);
 }
 
 /* A ghost plane gets its value or its sign as a whole, and its own ghosts are filled as any plane's
@@ -306,16 +241,16 @@ static bool applies(const hl_job *job, const hl_plan *plan) {
 
     /* Planes are numbered with 32 bits, and go round the box at most once. */
     if (extent[0] > 1 << 28 || extent[1] * extent[2] > INT32_MAX ||
-        extent[0] < hl_max(reach_of(job, plan, HL_PLANES, false, false),
-                           reach_of(job, plan, HL_PLANES, true, false)))
+        extent[0] < hl_max(hl_reach_of_levels(job, plan, HL_PLANES, false, false),
+                           hl_reach_of_levels(job, plan, HL_PLANES, true, false)))
         return false;
-    const hl_layout layout = lay_out(job, plan);
-    return kept_cells(job, plan, &layout, HL_ROWS) > 0 &&
-           kept_cells(job, plan, &layout, HL_LANES) > 0 && resident_for(job, plan, &layout);
+    const hl_layout layout = hl_lay_out_levels(job, plan);
+    return hl_kept_cells(job, plan, &layout, HL_ROWS) > 0 &&
+           hl_kept_cells(job, plan, &layout, HL_LANES) > 0 && resident_for(job, plan, &layout);
 }
 
 static bool is_deep(const hl_job *job, const hl_layout *layout) {
-    const hl_stage *first = stage_of(job, 0);
+    const hl_stage *first = hl_stage_at(job, 0);
     return layout->is_framed && first->below[0] + first->above[0] >= DEEP_WINDOW;
 }
 
@@ -325,11 +260,12 @@ static hl_work work_of_a_turn(const hl_job *job, const hl_plan *plan, const hl_l
                               double near_face) {
     const carried sum = count_carried(job, plan, layout);
     const int height = plan->cells[1] * plan->threads[1], stages = job->stencil->stages;
-    hl_work turn = {.instructions = 14 + 4 * sum.frames + sum.delayed,
-                    .shared_words = 3 * sum.frames + 2 * sum.delayed};
+    const double inbox_frames = hl_inbox_depth(plan) ? 6 * sum.frames : 0;
+    hl_work turn = {.instructions = 14 + 4 * sum.frames + inbox_frames + sum.delayed,
+                    .shared_words = 3 * sum.frames + inbox_frames + 2 * sum.delayed};
     int64_t deepest = 0, invalid_rows = 0;
     for (int level = 0; level < plan->steps * stages; level++) {
-        const hl_stage *stage = stage_of(job, level);
+        const hl_stage *stage = hl_stage_at(job, level);
         if (level) invalid_rows += stage->unturned[0][HL_ROWS] + stage->unturned[1][HL_ROWS];
         turn.instructions += hl_product(plan->cells) * hl_stage_instructions(job, level % stages) *
                                  (1 - 0.7 * (double)invalid_rows / height) +
@@ -337,14 +273,30 @@ static hl_work work_of_a_turn(const hl_job *job, const hl_plan *plan, const hl_l
         hl_add_exchange(job, plan, layout, level % stages, near_face, &turn);
         deepest = hl_max(deepest, stage->below[0] + stage->above[0]);
     }
-    const int unrolled =
-        (int)hl_max(plan->ahead, 1) * (plan->ahead == 3 && is_deep(job, layout) ? 2 : 1);
-    turn.instructions += plan->ahead >= deepest ? 0 : 1.2 * sum.windows / unrolled;
+    const int ahead = loads_ahead(plan),
+              unrolled = (int)hl_max(ahead, 1) * (ahead == 3 && is_deep(job, layout) ? 2 : 1);
+    turn.instructions += ahead >= deepest ? 0 : 1.2 * sum.windows / unrolled;
     return turn;
 }
 
+/* A load has `ahead` turns in which to arrive. With none, it is waited for, but comes from L2. */
+static double waits_in_a_turn(const hl_job *job, const hl_plan *plan, const hl_work *turn,
+                              int crowd) {
+    const hl_chip *chip = &job->machine.chip;
+    if (!plan->ahead) return 0.16 * (1 + crowd);
+    if (hl_inbox_depth(plan) && !chip->has_async_copies) return 1;
+    const double turn_ns = turn->instructions * HL_TUNED(chip, ten_instructions_ns) / 10;
+    return fmax(1.0 / plan->ahead - turn_ns / HL_TUNED(chip, memory_trip_ns), 0);
+}
+
+/* Turns in a round of the loop, before any doubling. A 2-D pipeline's are short, and go in pairs.
+ */
+static int turns_in_a_round(const hl_job *job, const hl_plan *plan) {
+    return hl_inbox_depth(plan) ? 1 + (job->setting->ndim == 2) : (int)hl_max(plan->ahead, 1);
+}
+
 static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
-    const hl_layout layout = lay_out(job, plan);
+    const hl_layout layout = hl_lay_out_levels(job, plan);
     const int resident = resident_for(job, plan, &layout);
     hl_step_args a;
     const double blocks =
@@ -352,18 +304,10 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     const hl_work turn = work_of_a_turn(job, plan, &layout,
                                         hl_share_near_faces(job, &layout, a.whole.blocks, blocks));
     const double planes = (double)job->a.head.extent[0] / a.whole.blocks[0],
-                 turns = planes + idle_planes(job, plan);
-    const double primed = stage_of(job, 0)->below[0] + stage_of(job, 0)->above[0];
+                 turns = planes + hl_idle_planes(job, plan);
+    const double primed = hl_stage_at(job, 0)->below[0] + hl_stage_at(job, 0)->above[0];
 
-    /* A load has `ahead` turns in which to arrive. With none, it is waited for, but comes from L2.
-     */
-    const double turn_ns =
-        turn.instructions * HL_TUNED(&job->machine.chip, ten_instructions_ns) / 10;
     const int crowd = job->setting->ndim == 3 ? job->stencil->components : 0;
-    const double waits =
-        plan->ahead
-            ? fmax(1.0 / plan->ahead - turn_ns / HL_TUNED(&job->machine.chip, memory_trip_ns), 0)
-            : 0.16 * (1 + crowd);
     const double pace = job->setting->ndim == 2 ? (layout.shuffles || resident > 1 ? 0.8 : 0.88)
                                                 : (resident > 1 ? 1.12 : 1.25);
     hl_work work = {blocks,
@@ -372,7 +316,7 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
                     PRIMING_INSTRUCTIONS + turns * turn.instructions * pace,
                     turns * turn.shared_words,
                     turns * turn.barriers * (0.75 + 0.25 / layout.together),
-                    2 + turns * waits};
+                    2 + turns * waits_in_a_turn(job, plan, &turn, crowd)};
     hl_add_transfers(job, plan, &layout, (planes + turns + primed) / 2, &work);
     hl_add_tapes(job, plan, turns * plan->steps, &work);
     double read, written;
@@ -384,9 +328,10 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
     work.memory_bytes =
         1.1 * hl_scatter(job, plan) * (read * (again + missed * (loaded - again)) + written);
     return (hl_estimate){
-        hl_launch_ns(job, &work) * spilling_of(job, plan, &layout, resident),
+        hl_launch_ns(job, &work) * spilling_of(job, plan, &layout, resident) *
+            inbox_factor(job, plan, &layout, resident),
         (turn.instructions + 15.0 * job->stencil->components * job->stencil->stages * plan->steps) *
-            (double)(hl_max(plan->ahead, 1) + layout.shuffles)};
+            (double)(turns_in_a_round(job, plan) + layout.shuffles)};
 }
 
 /* Doubling the loop halves the moves that slide the windows, which matter if those are deep. With
@@ -394,50 +339,31 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
  * with their branches, the compiler moves a plane that it has just asked for, and so waits for it.
  */
 static int unrolling_of(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
+    if (hl_inbox_depth(plan)) return turns_in_a_round(job, plan);
     const bool pays = plan->ahead == 3 || (plan->ahead == 1 && job->setting->has_points);
     const double code = work_of_a_turn(job, plan, layout, 1).instructions * plan->ahead;
     return pays && is_deep(job, layout) && code <= MOST_DOUBLED_CODE ? 2 : 1;
 }
 
 static void emit(FILE *out, const hl_job *job, const hl_plan *plan, hl_bounds *bounds) {
-    const hl_layout layout = lay_out(job, plan);
-    const int count = job->stencil->components;
-    *bounds =
-        (hl_bounds){hl_product(plan->threads), resident_for(job, plan, &layout), layout.bytes};
+    const hl_layout layout = hl_lay_out_levels(job, plan);
+    *bounds = (hl_bounds){hl_product(plan->threads), resident_for(job, plan, &layout),
+                          hl_bytes_with_inboxes(job, plan, &layout)};
+    hl_write_inboxes(out, job, plan, &layout);
     hl_write_layout(out, job, plan, &layout);
-    fprintf(out, "static constexpr int steps = %d, ahead = %d, remembered_planes = %d;\n",
-            plan->steps, plan->ahead, remembered_planes(job));
-    fprintf(out, "static constexpr int unroll = %d;\n", unrolling_of(job, plan, &layout));
-    const int stages = job->stencil->stages, each_step = ring_bytes(job, plan, stages, 0);
-    int64_t delays[HL_STAGES * HL_COMPONENTS], rings[HL_STAGES * HL_COMPONENTS];
-    for (int i = 0; i < stages * count; i++) {
-        delays[i] = delay_of(job, i / count, i % count);
-        rings[i] =
-            layout.bytes - plan->steps * each_step + ring_bytes(job, plan, i / count, i % count);
-    }
-    fprintf(out, "static constexpr int step_ring_bytes = %d;\n", each_step);
-    hl_write_table(out, "delay", delays, stages * count);
-    hl_write_table(out, "ring_start", rings, stages * count);
-    int64_t reaches[HL_STAGES * 6];
-    for (int i = 0; i < stages * 6; i++)
-        reaches[i] = level_reach(stage_of(job, i / 6), i % 3, i / 3 % 2,
-                                 needs_turned_reach(job, plan, &layout, i % 3));
-    hl_write_table(out, "level_reach", reaches, stages * 6);
-    int64_t leaders[HL_COMPONENTS], leading[HL_COMPONENTS];
-    for (int c = 0; c < count; c++) {
-        leaders[c] = leader_of(job, c);
-        leading[c] = is_leader(job, c);
-    }
-    hl_write_table(out, "leader_of", leaders, count);
-    hl_write_table(out, "is_leader", leading, count);
+    hl_write_levels(out, job, plan, &layout);
+    fprintf(out, "static constexpr int ahead = %d, unroll = %d;\n", loads_ahead(plan),
+            unrolling_of(job, plan, &layout));
 }
 
 static void launch(hl_job *job, const hl_plan *plan, const hl_code *code, int stage) {
-    const hl_layout layout = lay_out(job, plan);
+    const hl_layout layout = hl_lay_out_levels(job, plan);
     hl_submit(job, code->step[stage],
               share_out(job, plan, &layout, code->resident_blocks, &job->a.head),
-              hl_product(plan->threads), layout.bytes);
+              hl_product(plan->threads), hl_bytes_with_inboxes(job, plan, &layout));
 }
 
-const hl_method hl_march_method = {"march", "march",  false, false, propose,
+const hl_method hl_march_method = {"march", "march",  false, false, propose_march,
                                    applies, estimate, emit,  launch};
+const hl_method hl_pipeline_method = {"pipeline", "march",  false, false, propose_pipeline,
+                                      applies,    estimate, emit,  launch};

@@ -7,56 +7,22 @@
 #ifndef HL_STENCIL_MARCH_HPP
 #define HL_STENCIL_MARCH_HPP
 
-#include "stencil/frame.hpp"
+#include "stencil/column.hpp"
 #include "stencil/rule.hpp"
-#include "stencil/window.hpp"
 
 namespace hiplet::stencil {
 
-template <class Plan> struct Levels {
-    using F = Fields<Plan>;
-    using Index = IndexOf<Plan>;
-    using Place = PlaceOf<Plan>;
-
-    HIPLET_FN static constexpr int sum(bool above, int axis, int stages) {
-        int all = 0;
-        for (int stage = 0; stage < stages; stage++)
-            all += Plan::level_reach(stage * 6 + above * 3 + axis);
-        return all;
-    }
-
-    // How far the levels up to and including one reach. Steps are numbers that unrolling makes
-    // constant, not template arguments, which would have the compiler instantiate the rule for
-    // each.
-    template <bool Above, int Axis, int Stage = Plan::stages - 1>
-    HIPLET_FN static constexpr int reach(int step = Plan::steps - 1) {
-        constexpr int each_step = sum(Above, Axis, Plan::stages),
-                      so_far = sum(Above, Axis, Stage + 1);
-        constexpr int spared = Axis == HL_PLANES || Plan::is_framed ? sum(Above, Axis, 1) : 0;
-        return step * each_step + so_far - spared;
-    }
-
-    // Whole vectors are given up at the sides, so that loads and stores stay aligned.
-    template <bool Above, int Axis>
-    static constexpr int rim = round_up(reach<Above, Axis>(), Axis == HL_LANES ? Plan::vector : 1);
-    template <int Axis>
-    static constexpr int kept = Block<Plan>::size(Axis) - rim<false, Axis> - rim<true, Axis>;
-
-    // The first level begins this far before the planes that the block produces, and ends `lag`
-    // after.
-    static constexpr int lead = reach<false, HL_PLANES>() + Plan::remembered_planes,
-                         lag = reach<true, HL_PLANES>();
-};
-
-template <class Plan, bool MayMeetFace> class March {
+template <class Plan, bool MayMeetFace> class March : Column<Plan, MayMeetFace> {
+    using Base = Column<Plan, MayMeetFace>;
+    using Base::block, Base::fields, Base::has_ghost_planes;
     using F = Fields<Plan>;
     using Index = IndexOf<Plan>;
     using Place = PlaceOf<Plan>;
     using B = Block<Plan, MayMeetFace>;
     using L = Levels<Plan>;
     using Plane = typename B::Cells;
-    static constexpr int rows = Plan::cells(HL_ROWS), vector = Plan::vector,
-                         packs = Plan::cells(HL_LANES) / vector;
+    using Loads = typename Base::Loads;
+    static constexpr int rows = Plan::cells(HL_ROWS);
 
     // With nothing ahead, the first level loads its next input, from L2, once it has used the last.
     static constexpr int ahead = Plan::shuffles && MayMeetFace ? 1 : greater(Plan::ahead, 1);
@@ -64,35 +30,30 @@ template <class Plan, bool MayMeetFace> class March {
     // the few that fit in registers to keep the memory busy.
     static constexpr int prefetched = Plan::ndim == 2 && Plan::outgrows_l2 ? 3 : 2 * !Plan::ahead;
     static constexpr int turns = ahead * Plan::unroll; // in a round of the loop
-    static constexpr bool has_ghost_planes = MayMeetFace && !Plan::wraps(HL_PLANES, 0);
     static constexpr bool reads_unwritten = !Plan::shuffles || Plan::step_ring_bytes;
     static constexpr bool meets_points = MayMeetFace && Plan::has_points;
 
   public:
     // Produces planes `first` to `last` - 1 of the box.
     HIPLET_FN March(F &fields, Place corner, int first, int last)
-        : fields(fields), block(fields, corner), first(first), last(last) {
+        : Base(fields, corner, first - L::lead, last + L::lag), first(first), last(last) {
         if (reads_unwritten) clear_shared_memory<Plan>();
-        HL_FOR (y, 0, rows) ys[y] = int(block.in_box(HL_ROWS, y));
-        HL_FOR (i, 0, packs) xs[i] = int(block.in_box(HL_LANES, i * vector));
-        HL_OWN_CELLS (unused, y, x)
-            if (x % vector == 0 && keeps(y, x)) kept |= bit_of<Plan>(0, y, x);
-        kept = native::kept(kept);
-        HL_EACH(c, Plan::components, get<c>(frames).locate(block););
     }
 
     HIPLET_FN void run() {
         const int begin = first - L::lead, end = last + L::lag;
         Step steps[Plan::steps];
         Loads coming[ahead];
-        HL_FOR (k, 0, ahead) load_all(coming[k], lesser(begin + k, end - 1));
-        HL_EACH(c, Plan::components, this->template prime<c>(get<c>(get<0>(steps[0])), begin););
+        HL_FOR (k, 0, ahead) this->load_all(coming[k], lesser(begin + k, end - 1));
+        HL_FOR (k, 0, Plan::inbox_depth) this->request_all(begin + k, k == 0);
+        HL_EACH(c, Plan::components, this->template prime<c>(get<c>(get<0>(steps[0]))););
         if constexpr (meets_points) find_points(begin - L::lag);
         if (reads_unwritten) __syncthreads();
 
         HIPLET_ROLLED
         for (int round = begin; round < end; round += turns)
             HL_EACH(turn, turns, take_turn(steps, coming[turn % ahead], round + turn););
+        if (Plan::inbox_depth) native::await_copies<0>();
     }
 
   private:
@@ -100,38 +61,26 @@ template <class Plan, bool MayMeetFace> class March {
     template <int Stage> using Windows = Tuple<OfStage<Stage>::template Of, Plan::components>;
     using Step = Tuple<Windows, Plan::stages>;
 
-    // A plane as it comes from memory. Nothing is done to it until it is used, which would wait
-    // for the load.
-    template <int C> struct Raw { typename F::template Packed<C> at[rows][packs]; };
-    template <int C> using FrameOf = Frame<Plan, C>;
-
-    template <int C> struct Load {
-        Raw<C> own;
-        typename FrameOf<C>::Loaded frame;
-    };
-    using Loads = Tuple<Load, Plan::components>;
-
-    F &fields;
-    const B block;
     const int first, last;
-    int ys[rows], xs[packs];
-    int kept = 0;         // a bit for the first cell of each vector that this thread stores
     int next_with_points; // the first plane that has any, of those that a level has yet to finish
-    Tuple<FrameOf, Plan::components> frames;
 
     // Every level moves on by a plane, the first of them to z.
     HIPLET_FN void take_turn(Step (&steps)[Plan::steps], Loads &coming, int z) {
         // The last plane is loaded over and over, which costs less than a branch.
         const int end = last + L::lag, later = lesser(z + ahead, end - 1);
-        const Loads loads = coming;
-        if (Plan::ahead) load_all(coming, later);
-        if (prefetched) prefetch(lesser(later + prefetched, end - 1));
+        Loads loads = coming;
+        if constexpr (Plan::inbox_depth > 0) {
+            this->take_all(loads, z);
+            this->request_all(z + Plan::inbox_depth, false);
+        }
+        if (Plan::ahead) this->load_all(coming, later);
+        if (prefetched) this->prefetch(lesser(later + prefetched, end - 1));
 
         Plane plane = {};
         HL_FOR (step, 0, Plan::steps) {
             HL_EACH(stage, Plan::stages, {
                 this->template advance<stage>(steps, step, z, loads, plane);
-                if (!Plan::ahead && stage == 0 && step == 0) load_all(coming, later);
+                if (!Plan::ahead && stage == 0 && step == 0) this->load_all(coming, later);
             });
             if constexpr (meets_points) apply_points(plane, step, z);
         }
@@ -139,65 +88,6 @@ template <class Plan, bool MayMeetFace> class March {
             HL_EACH(c, Plan::components, {
                 if constexpr (F::assignments(c) > 0) this->template store<c>(plane, z - L::lag);
             });
-    }
-
-    template <int C> HIPLET_FN Crossing<Plan, C> crossing_of(int z) const {
-        Crossing<Plan, C> crossing;
-        if (has_ghost_planes) crossing.template cross<HL_PLANES>(block.grid[0], z);
-        return crossing;
-    }
-
-    // The first level has no ghost planes to fill, since it can load their images.
-    template <int C> HIPLET_FN auto *input_plane(int z) const {
-        const int planes = int(fields.extent(HL_PLANES));
-        constexpr bool is_folded = has_ghost_planes && folds<Plan>(C, HL_PLANES);
-        if (is_folded) z = Crossing<Plan, C>().template cross<HL_PLANES>(block.grid[0], z);
-        if (MayMeetFace && !has_ghost_planes) z += z < 0 ? planes : z < planes ? 0 : -planes;
-        if (MayMeetFace) z = clamp(z, 0, planes - 1);
-        return fields.template input<C>() + u64(u32(z)) * u32(fields.template stride<C>(HL_PLANES));
-    }
-
-    template <int C> HIPLET_FN int in_plane(int y, int pack) const {
-        return native::kept(ys[y] * int(fields.template stride<C>(HL_ROWS)) +
-                            xs[pack] * int(fields.template stride<C>(HL_LANES)));
-    }
-
-    // A frame is loaded some turns after its neighbours' own cells, which L2 still has only if the
-    // other fields have not pushed them out. Short rows share too many of their sectors for that.
-    template <int C> HIPLET_FN static constexpr bool is_read_once() {
-        constexpr int row_bytes = B::size(HL_LANES) * sizeof(typename F::template Type<C>);
-        return Plan::ndim == 3 && Plan::stays_inside && Plan::outgrows_l2 && row_bytes >= 256 &&
-               !F::looks_around(0, C, HL_ROWS) && !Plan::component(C).lacks;
-    }
-
-    template <int C> HIPLET_FN Raw<C> load_own(int z) const {
-        const auto *plane = input_plane<C>(z);
-        Raw<C> raw;
-        HL_FOR (y, 0, rows)
-            HL_FOR (i, 0, packs)
-                raw.at[y][i] = F::template load<C, is_read_once<C>()>(
-                    native::offset_by(plane, in_plane<C>(y, i)));
-        return raw;
-    }
-
-    template <int C> HIPLET_FN Own<Plan, C> unpacked(const Raw<C> &raw, int z) const {
-        Own<Plan, C> own;
-        HL_OWN_CELLS (unused, y, x) own.at[0][y][x] = raw.at[y][x / vector].at[x % vector];
-        using First = Window<Plan, 0, C>;
-        if (has_ghost_planes && First::reads_below + First::reads_above && !block.grid[0].holds(z))
-            HL_OWN_CELLS (unused, y, x)
-                own.at[0][y][x] = crossing_of<C>(z).correct(fields, own.at[0][y][x]);
-        return own;
-    }
-
-    // What the first level needs from memory to update plane z.
-    HIPLET_FN void load_all(Loads &loads, int z) const {
-        HL_EACH(c, Plan::components, {
-            using First = Window<Plan, 0, c>;
-            get<c>(loads).frame =
-                get<c>(frames).load(this->template input_plane<c>(z + First::exchanged));
-            get<c>(loads).own = this->template load_own<c>(z + First::reads_above);
-        });
     }
 
     // Trades a plane for the one that came some turns ago. In between they wait in a ring of shared
@@ -220,53 +110,15 @@ template <class Plan, bool MayMeetFace> class March {
         return bit_cast<Own<Plan, C>>(old);
     }
 
-    // Into L2, which costs no registers.
-    HIPLET_FN void prefetch(int z) const {
-        HL_EACH(c, Plan::components, {
-            if constexpr (!Plan::component(c).is_scratch)
-                HL_FOR (y, 0, rows)
-                    native::prefetch(native::offset_by(
-                        this->template input_plane<c>(z + Window<Plan, 0, c>::reads_above),
-                        this->template in_plane<c>(y, 0)));
-        });
-    }
-
-    // Fills the first level's window with all its loads in flight together.
-    template <int C> HIPLET_FN void prime(Window<Plan, 0, C> &window, int begin) const {
-        using First = Window<Plan, 0, C>;
-        Raw<C> raw[First::reads_below + First::reads_above + 1];
-        HL_FOR (z, -First::reads_below, First::reads_above)
-            raw[First::reads_below + z] = load_own<C>(begin + z);
-        HL_FOR (z, -First::reads_below, First::reads_above)
-            window.own(z + 1) = unpacked<C>(raw[First::reads_below + z], begin + z);
-    }
-
-    HIPLET_FN bool keeps(int y, int x) const {
-        return block.keeps(HL_ROWS, y, L::template rim<false, HL_ROWS>,
-                           L::template rim<true, HL_ROWS>) &&
-               block.keeps(HL_LANES, x, L::template rim<false, HL_LANES>,
-                           L::template rim<true, HL_LANES>);
-    }
-
-    template <int C> HIPLET_FN void store(const Plane &plane, int z) const {
-        if (!fields.template is_wanted<C>()) return;
-        auto *to =
-            fields.template output<C>() + u64(u32(z)) * u32(fields.template stride<C>(HL_PLANES));
-        HL_FOR (y, 0, rows)
-            HL_FOR (i, 0, packs)
-                if (kept & bit_of<Plan>(0, y, i * vector))
-                    F::template store<C>(native::offset_by(to, in_plane<C>(y, i)),
-                                         &get<C>(plane).at[0][y][i * vector]);
-    }
-
     // Moves a level's window on to plane z.
     template <int Stage, int C>
-    HIPLET_FN void feed(Step (&steps)[Plan::steps], int step, int front, int z, const Load<C> &load,
+    HIPLET_FN void feed(Step (&steps)[Plan::steps], int step, int front, int z, const Loads &loads,
                         const Plane &plane) const {
         using W = Window<Plan, Stage, C>;
         W &window = get<C>(get<Stage>(steps[step]));
         if (Stage == 0 && step == 0) {
-            window.slide(unpacked<C>(load.own, z + W::reads_above), W::reads_above);
+            window.slide(this->template unpacked<C>(get<C>(loads).own, z + W::reads_above),
+                         W::reads_above);
         } else if constexpr (Plan::leader_of(C) >= 0) {
             // What the step before copied is still in the leader's window there.
             const auto &copied = get<Plan::leader_of(C)>(get<0>(steps[step - 1])).own(-W::above);
@@ -291,11 +143,8 @@ template <class Plan, bool MayMeetFace> class March {
         const int round = (front & 1) * Plan::steps + step;
 
         HL_EACH(c, Plan::components, {
-            this->template feed<Stage, c>(steps, step, front, z, get<c>(loads), plane);
-            if (is_first)
-                get<c>(frames).publish(
-                    block, round, get<c>(loads).frame,
-                    this->template crossing_of<c>(z + Window<Plan, 0, c>::exchanged));
+            this->template feed<Stage, c>(steps, step, front, z, loads, plane);
+            if (is_first) this->template publish_frame<c>(loads, round, z);
         });
 
         // Later levels that exchange together with this one have yet to slide their windows.
@@ -364,8 +213,7 @@ template <class Plan, bool MayMeetFace> class March {
         if (step == Plan::steps - 1) find_points(z + 1);
         if (Points<Plan>{fields}.may_lie_in(block.in_grid(0, z), 1))
             block.apply_points(plane, z, step, [&](Offset cell) {
-                return z >= first && z < last &&
-                       kept & bit_of<Plan>(0, cell[1], cell[2] / vector * vector);
+                return z >= first && z < last && this->stores(cell[1], cell[2]);
             });
     }
 };

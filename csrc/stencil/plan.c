@@ -5,8 +5,8 @@
 #include "stencil/kernels.h"
 
 static const hl_method *const methods[] = {
-    &hl_plain_method, &hl_direct_method,     &hl_staged_method, &hl_tile_method,
-    &hl_march_method, &hl_persistent_method, &hl_scratch_method};
+    &hl_plain_method, &hl_direct_method,   &hl_staged_method,     &hl_tile_method,
+    &hl_march_method, &hl_pipeline_method, &hl_persistent_method, &hl_scratch_method};
 
 enum {
     KEPT = 256,        /* of all that are proposed, before those that are alike are weeded out */
@@ -17,6 +17,9 @@ enum {
 
 /* A plan that the model puts this far behind the best is not worth a trial. */
 static const double HOPELESS = 1.8;
+
+/* The model can't tell apart plans of different depths that are this close. */
+static const double TOO_CLOSE = 1.1;
 
 /* Compiling is worth it only for a plan that is faster by this much than one that is at hand. */
 static const double WORTH_COMPILING = 1.1, WORTH_COMPILING_NS = 10000;
@@ -78,19 +81,28 @@ static void consider(void *argument, hl_plan plan) {
                           estimate.code});
 }
 
+static bool are_as_deep(const hl_plan *one, const hl_plan *other) {
+    return one->method == other->method &&
+           4 * hl_max(one->steps, other->steps) <= 5 * hl_min(one->steps, other->steps);
+}
+
 /* Plans that differ in only one small way tend to be right or wrong together. */
 static bool are_alike(const hl_plan *one, const hl_plan *other) {
     const bool same_cells = !memcmp(one->cells, other->cells, sizeof one->cells);
     const bool same_threads = !memcmp(one->threads, other->threads, sizeof one->threads);
-    const bool near_steps =
-        4 * hl_max(one->steps, other->steps) <= 5 * hl_min(one->steps, other->steps);
-    return one->method == other->method && same_cells && near_steps && same_threads;
+    return are_as_deep(one, other) && same_cells && same_threads;
 }
 
-static bool is_like_any(const hl_plan *plan, const hl_candidate *list, int count) {
-    for (int i = 0; i < count; i++)
-        if (are_alike(plan, &list[i].plan)) return true;
-    return false;
+/* Adds the candidates that come under a limit, and that `match` none that is listed. */
+static int add_unlike(hl_candidate *list, int count, const hl_candidate *from, int choices,
+                      double limit, bool (*match)(const hl_plan *, const hl_plan *)) {
+    for (const hl_candidate *one = from; one < from + choices && count < HL_MOST_CANDIDATES;
+         one++) {
+        bool is_wanted = one->run_ns < limit;
+        for (int i = 0; i < count; i++) is_wanted &= !match(&one->plan, &list[i].plan);
+        if (is_wanted) list[count++] = *one;
+    }
+    return count;
 }
 
 /* A run begins with a plan whose code is at hand, if that costs it next to nothing. Otherwise it
@@ -108,7 +120,8 @@ static hl_candidate choose_first(const hl_job *job, const chooser *all) {
     return *first;
 }
 
-/* Each method's best gets a place, since the model errs more between methods than within one. */
+/* Each method's best gets a place, and then each depth's, since the model errs more between those
+ * than between shapes of block. */
 int hl_shortlist(const hl_job *job, int64_t steps, const hl_method *only,
                  hl_candidate list[HL_MOST_CANDIDATES]) {
     chooser all = {*job}, own;
@@ -132,15 +145,12 @@ int hl_shortlist(const hl_job *job, int64_t steps, const hl_method *only,
     if (list->plan.ahead && hl_applies(job, &sibling))
         list[count++] = hl_weigh(job, &sibling, all.job.steps);
 
-    const double limit = all.best->run_ns * HOPELESS;
-    for (const hl_candidate *one = champions; one < champions + champion_count; one++)
-        if ((one->run_ns < limit || one->plan.method == &hl_plain_method) &&
-            !is_like_any(&one->plan, list, count))
-            list[count++] = *one;
-    for (const hl_candidate *one = all.best;
-         one < all.best + all.count && count < HL_MOST_CANDIDATES; one++)
-        if (one->run_ns < limit && !is_like_any(&one->plan, list, count)) list[count++] = *one;
-    return count;
+    const double best = all.best->run_ns;
+    count = add_unlike(list, count, champions, champions->plan.method == &hl_plain_method, INFINITY,
+                       are_alike);
+    count = add_unlike(list, count, champions, champion_count, best * HOPELESS, are_alike);
+    count = add_unlike(list, count, all.best, all.count, best * TOO_CLOSE, are_as_deep);
+    return add_unlike(list, count, all.best, all.count, best * HOPELESS, are_alike);
 }
 
 static int write_sizes(char *text, size_t size, const hl_job *job, const char *name,
@@ -188,8 +198,8 @@ hiplet_status hl_parse_plan(const hl_job *job, const char *text, hl_plan *plan) 
         if (strlen(methods[i]->name) == length && !strncmp(text, methods[i]->name, length))
             plan->method = methods[i];
     HL_CHECK(plan->method,
-             "unknown plan \"%s\": the methods are plain, direct, staged, tile, march, persistent "
-             "and scratch",
+             "unknown plan \"%s\": the methods are plain, direct, staged, tile, march, pipeline, "
+             "persistent and scratch",
              text);
 
     const char *rest = text + length;

@@ -4,7 +4,7 @@
 
 #include "stencil/job.h"
 
-enum { HL_MOST_CANDIDATES = 9 };
+enum { HL_MOST_CANDIDATES = 10 };
 
 typedef struct hl_candidate {
     hl_plan plan;

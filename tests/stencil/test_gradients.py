@@ -15,7 +15,11 @@ from hiplet.stencil import PerBatch, Probe, Reduce, Region, Source, Stencil
 
 GPUS = [one.name for one in hl.devices() if one.is_gpu]
 WAYS = [("cpu", "plain"), ("cpu", "scratch")]
-WAYS += [(one, how) for one in ["sim64", *GPUS] for how in ["direct", "staged", "tile", "march"]]
+WAYS += [
+    (one, how)
+    for one in ["sim64", *GPUS]
+    for how in ["direct", "staged", "tile", "march", "pipeline"]
+]
 
 
 def noise(*shape, seed=0):

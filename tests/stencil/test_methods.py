@@ -27,6 +27,10 @@ PLANS = {
         3: "march steps=2 cells=1x2x2 threads=1x8x16 resident=1",
     },
     "march by waves": {2: "march steps=3 cells=1x4 threads=1xW ahead=3 resident=1"},
+    "pipeline": {
+        2: "pipeline steps=2 cells=1x4 threads=1xW ahead=3 resident=1",
+        3: "pipeline steps=1 cells=1x2x2 threads=1x4x32 ahead=2",
+    },
     "persistent": {
         1: "persistent steps=4 cells=4 threads=50",
         2: "persistent steps=4 cells=3x2 threads=5x30",
@@ -39,7 +43,7 @@ PLANS = {
         3: "scratch steps=2 cells=8x8x32",
     },
 }
-ANY_SIZE = ["plain", "direct", "staged", "tile", "march", "march by waves"]
+ANY_SIZE = ["plain", "direct", "staged", "tile", "march", "march by waves", "pipeline"]
 CASES = [(method, ndim) for method, plans in PLANS.items() for ndim in plans]
 
 
@@ -152,6 +156,31 @@ def test_the_last_tiles_of_a_single_step_move_back_inside_the_grid(device):
     skip_unless_it_has(device, "march")
     plan = "march steps=1 cells=1x2x1 threads=1x4x16 ahead=2"
     check(device, "march", 3, 2, (14, 22, 40), 5, star_wave(3), plan)
+
+
+@pytest.mark.parametrize(("steps", "ahead"), [(1, 1), (1, 3), (2, 2)])
+def test_frames_wait_in_an_inbox_for_their_planes(device, steps, ahead):
+    skip_unless_it_has(device, "march")
+    plan = f"pipeline steps={steps} cells=1x2x1 threads=1x8x16 ahead={ahead}"
+    check(device, "march", 3, ahead, (14, 40, 40), 5, star_wave(3), plan)
+
+
+@pytest.mark.parametrize("batch", [(), (3,)])
+def test_only_some_fields_have_an_inbox(device, batch):
+    """Bytes and a field with one value a row are loaded to registers, and the others are copied."""
+    skip_unless_it_has(device, "march")
+    rule = """next.u = u(-3,0,0) + 2 * u(3,0,0) - u(0,3,0) + u(0,0,-2) * m(1,0,0) + r(0,1,0) + w;
+              next.m = m(0,-1,1) + u(0,0,0);"""
+    fields = {"u": np.int64, "m": np.uint8, "r": np.int32, "w": np.int32}
+    stencil, rng = Stencil(rule, fields, radius=3, read_only=["r", "w"]), np.random.default_rng(0)
+    shapes = {"u": (*batch, 13, 21, 36), "m": (*batch, 13, 21, 36), "r": (21, 1), "w": (36,)}
+    cells = {name: rng.integers(0, 9, shapes[name], dtype) for name, dtype in fields.items()}
+    arguments = cells, 4, None, [("odd", "mirror"), "wrap", ("nearest", "reflect")]
+    plan = "pipeline steps=1 cells=1x2x2 threads=1x4x16 ahead=2"
+    result = stencil.run(*arguments, batch=bool(batch), plan=plan, device=device)
+    expected = stencil.run(*arguments, batch=bool(batch), plan="plain", device="cpu")
+    for name in "um":
+        assert_array_equal(result[name], expected[name])
 
 
 @pytest.mark.parametrize("method", ["march", "march by waves"])

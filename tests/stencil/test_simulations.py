@@ -13,7 +13,11 @@ pytestmark = pytest.mark.slow
 F32 = np.float32
 GPUS = [one.name for one in hl.devices() if one.is_gpu]
 WAYS = [("cpu", "plain"), ("cpu", "scratch")]
-WAYS += [(one, how) for one in ["sim64", *GPUS] for how in ["direct", "staged", "tile", "march"]]
+WAYS += [
+    (one, how)
+    for one in ["sim64", *GPUS]
+    for how in ["direct", "staged", "tile", "march", "pipeline"]
+]
 
 
 @pytest.fixture(params=WAYS, ids="-".join)
@@ -63,7 +67,10 @@ def test_a_batch_with_every_kind_of_field(way):
     cells["columns"] = grids[0]["columns"]
     params = {"k": PerBatch(ks), "table": TABLE}
     stencil, faces = Stencil(*MIXED, scratch="flux"), FACES
-    if way["plan"] == "march":  # which can't read the corner of an odd plane and a constant face
+    if way["plan"] in (
+        "march",
+        "pipeline",
+    ):  # which can't read the corner of an odd plane and a constant face
         with pytest.raises(ValueError, match="doesn't apply"):
             stencil.run(cells, 5, params, batch=True, **faces, **way)
         faces = {**FACES, "boundary": {**FACES["boundary"], "u": ["mirror", ("odd", "constant")]}}
@@ -94,7 +101,7 @@ def test_faces_and_corners_in_three_dimensions(way):
 
     boundary = [("odd", "constant"), ("constant", "odd"), ("odd", "constant")]
     arguments = noise((6, 7, 13)), 4, None, boundary, [(1, 2), (3, 4), (5, 6)]
-    if way["plan"] == "march":  # whose ghost planes have one value throughout
+    if way["plan"] in ("march", "pipeline"):  # whose ghost planes have one value throughout
         for mode in "constant", "odd":
             boundary[0] = mode
             with pytest.raises(ValueError, match="doesn't apply"):

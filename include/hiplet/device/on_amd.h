@@ -74,6 +74,9 @@ HIPLET_FN void pause(unsigned naps) {
 }
 
 HIPLET_FN void prefetch(const void *) {}
+template <class Words> HIPLET_FN void begin_copy(Words *to, const Words *from) { *to = *from; }
+HIPLET_FN void group_copies() {}
+template <int Pending> HIPLET_FN void await_copies() {}
 HIPLET_FN void follow_previous_launch() {}
 HIPLET_FN int opaque(int value) {
     asm volatile("" : "+v"(value));

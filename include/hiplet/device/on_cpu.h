@@ -63,6 +63,11 @@ HIPLET_FN void sync_lanes(hl_u64 lanes) { shuffle(lanes, 0, 0); }
 HIPLET_FN void pause(unsigned) { block->pause(block); }
 
 HIPLET_FN void prefetch(const void *at) { __builtin_prefetch(at); }
+template <class Words> HIPLET_FN void begin_copy(Words *to, const Words *from) {
+    HIPLET_MEMCPY(to, from, sizeof *to);
+}
+HIPLET_FN void group_copies() {}
+template <int Pending> HIPLET_FN void await_copies() {}
 HIPLET_FN void follow_previous_launch() {}
 HIPLET_FN int opaque(int value) { return value; }
 HIPLET_FN int kept(int value) { return value; }

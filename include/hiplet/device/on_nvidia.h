@@ -64,6 +64,37 @@ template <class T> HIPLET_FN T load_once(const T *from) { return __ldcs(from); }
 
 HIPLET_FN void prefetch(const void *at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
+// Starts a copy of 4, 8 or 16 bytes from global to shared memory, which passes through no register.
+// Only the widest can pass L1 by. On older chips and other platforms it is an ordinary copy.
+template <class Words> HIPLET_FN void begin_copy(Words *to, const Words *from) {
+#if __CUDA_ARCH__ >= 800
+    const auto address = hl_u32(__cvta_generic_to_shared(to));
+    if constexpr (sizeof(Words) == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from)
+                     : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from),
+                     "n"(sizeof(Words))
+                     : "memory");
+#else
+    *to = *from;
+#endif
+}
+
+// Makes a group of the copies that the thread has started since the last.
+HIPLET_FN void group_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for all but the thread's newest `Pending` groups.
+template <int Pending> HIPLET_FN void await_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
 // The compiler can't tell where this value came from. So it leaves what is computed from it where
 // it is, rather than take it out of a loop.
 HIPLET_FN int opaque(int value) {
