@@ -130,18 +130,23 @@ HIPLET_FN void choose_coefficients(const hl_iterates &ring) {
     if (!(trial.gain < benefit_of_doubt * wanted)) refuse(ring);
 }
 
-// The Gram matrix of the sweeps' changes, each scaled to 1 in L1. A vertex counts in inverse
-// proportion to its changes, which makes least squares stand in for the L1 norm that the bound is
-// in. It also keeps every entry near or below 1, so that 30 bits a factor suit any graph.
+struct Gram {
+    i64 pairs[HL_WINDOW_PAIRS], settled;
+};
+
+// A thread's part of the Gram matrix of the sweeps' changes, each scaled to 1 in L1. A vertex
+// counts in inverse proportion to its changes, which makes least squares stand in for the L1 norm
+// that the bound is in. It also keeps every entry near or below 1, so that 30 bits a factor suit
+// any graph.
 template <class T, class Weight>
-HIPLET_FN void fit(const hl_iterates &ring, const Weight *out_weights) {
+HIPLET_FN Gram gram_of(const hl_iterates &ring, const Weight *out_weights) {
     const Window<T> window(ring);
     constexpr float precision = sizeof(T) == 4 ? 0x1p-24f : 0x1p-53f;
     float scales[HL_WINDOW];
     HIPLET_UNROLL
     for (int i = 0; i < HL_WINDOW; i++) scales[i] = float(1 / ring.state->changes[i]);
 
-    i64 gram[HL_WINDOW_PAIRS] = {}, settled = 0;
+    Gram gram = {};
     for (i64 v : grid_range(ring.vertices)) {
         const auto shares = window.shares_of(v);
         const T divisor = T(divisor_of(out_weights[v]));
@@ -157,19 +162,26 @@ HIPLET_FN void fit(const hl_iterates &ring, const Weight *out_weights) {
         for (int i = 0; i < HL_WINDOW; i++) {
             factors[i] = int(changes[i] * weight);
             HIPLET_UNROLL
-            for (int j = 0; j <= i; j++) gram[pair_of(i, j)] += i64(factors[i]) * factors[j];
+            for (int j = 0; j <= i; j++) gram.pairs[pair_of(i, j)] += i64(factors[i]) * factors[j];
         }
 
         // A change too small for a share's last bit doesn't count as coming to rest.
         const float last_bit = float(shares.at[newest] * divisor) * precision * scales[newest];
         const float early = sizes[0] + sizes[1], late = sizes[newest - 1] + sizes[newest];
         const int rests = late + last_bit <= at_rest * early;
-        settled += i64(factors[0] * rests) * factors[0] + i64(factors[1] * rests) * factors[1];
+        gram.settled += i64(factors[0] * rests) * factors[0] + i64(factors[1] * rests) * factors[1];
     }
+    return gram;
+}
 
+// What follows the loop is slow to compile, and so has one copy for both kinds of weight.
+template <class T> HIPLET_FN void fit(const hl_iterates &ring) {
+    const Gram gram =
+        ring.out_weights ? gram_of<T>(ring, ring.out_weights) : gram_of<T>(ring, ring.out_degrees);
     HIPLET_UNROLL
-    for (int i = 0; i < HL_WINDOW_PAIRS; i++) grid_sum(ring.state->trial.gram + i, u64(gram[i]));
-    grid_sum(&ring.state->trial.settled, u64(settled));
+    for (int i = 0; i < HL_WINDOW_PAIRS; i++)
+        grid_sum(ring.state->trial.gram + i, u64(gram.pairs[i]));
+    grid_sum(&ring.state->trial.settled, u64(gram.settled));
     if (is_last_thread(ring)) choose_coefficients(ring);
 }
 
@@ -241,10 +253,14 @@ HIPLET_FN void combine(const hl_iterates &ring, const Weight *out_weights) {
     if (is_last_thread(ring)) judge(ring);
 }
 
+template <class T> HIPLET_FN void combine(const hl_iterates &ring) {
+    ring.out_weights ? combine<T>(ring, ring.out_weights) : combine<T>(ring, ring.out_degrees);
+}
+
 #define EXTRAPOLATE(step, bits, T) \
     HL_KERNEL(step##bits, hl_iterates, HL_BLOCK, 1) { \
         native::follow_previous_launch(); \
-        if (is_due(a)) a.out_weights ? step<T>(a, a.out_weights) : step<T>(a, a.out_degrees); \
+        if (is_due(a)) step<T>(a); \
     }
 
 EXTRAPOLATE(fit, 32, float)
