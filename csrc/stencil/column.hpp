@@ -82,7 +82,8 @@ template <class Plan, bool MayMeetFace> class Column {
         native::group_copies();
     }
 
-    // Waits for what was requested for plane z.
+    // Waits for what was requested for plane z, and reads it. That frees its slots for the next
+    // request.
     HIPLET_FN void take_all(Loads &loads, int z) const {
         native::await_copies<Plan::inbox_depth - 1>();
         HL_EACH(c, Plan::components, {

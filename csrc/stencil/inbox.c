@@ -1,14 +1,30 @@
 #include "stencil/inbox.h"
 
-/* A copy is of whole words that lie side by side in memory. */
-bool hl_has_inbox(const hl_job *job, const hl_plan *plan, int c) {
-    const hl_component *about = &job->analysis->components[c];
-    return hl_inbox_depth(plan) && hl_cell_bytes(job, c) >= 4 && !about->is_scratch &&
-           !hl_has_bit(about->lacks, HL_LANES);
+static bool is_loaded(const hl_job *job, int c) {
+    bool is_read = false;
+    for (int stage = 0; stage < job->stencil->stages; stage++)
+        is_read |= job->analysis->stages[stage].usage[c].reads > 0;
+    return is_read && !job->analysis->components[c].is_scratch;
+}
+
+/* A copy is of whole words that lie side by side in memory. What seems never to be read is left to
+ * an ordinary load, which the compiler can drop. */
+static bool has_inbox(const hl_job *job, const hl_plan *plan, int c) {
+    return hl_inbox_depth(plan) && is_loaded(job, c) && hl_cell_bytes(job, c) >= 4 &&
+           !hl_has_bit(job->analysis->components[c].lacks, HL_LANES);
+}
+
+double hl_inbox_share(const hl_job *job, const hl_plan *plan) {
+    int copied = 0, loaded = 0;
+    for (int c = 0; c < job->stencil->components; c++) {
+        copied += has_inbox(job, plan, c) * hl_cell_bytes(job, c);
+        loaded += is_loaded(job, c) * hl_cell_bytes(job, c);
+    }
+    return copied ? (double)copied / loaded : 0;
 }
 
 static int64_t inbox_bytes(const hl_job *job, const hl_plan *plan, const hl_layout *layout, int c) {
-    if (!hl_has_inbox(job, plan, c)) return 0;
+    if (!has_inbox(job, plan, c)) return 0;
     const hl_reach *reach = &job->analysis->stages->reach[c];
     const int threads = hl_product(plan->threads), own = hl_product(plan->cells);
     int64_t with_frame = 1;
@@ -19,6 +35,12 @@ static int64_t inbox_bytes(const hl_job *job, const hl_plan *plan, const hl_layo
     const int frame_lead = reach->above[HL_PLANES] - reach->sideways;
     return ((own + in_frame) * hl_inbox_depth(plan) + in_frame * frame_lead) * threads *
            hl_cell_bytes(job, c);
+}
+
+bool hl_has_narrow_copies(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {
+    for (int c = 0; c < job->stencil->components; c++)
+        if (has_inbox(job, plan, c) && layout->vector * hl_cell_bytes(job, c) < 16) return true;
+    return false;
 }
 
 int hl_bytes_with_inboxes(const hl_job *job, const hl_plan *plan, const hl_layout *layout) {

@@ -9,8 +9,11 @@ static inline int hl_inbox_depth(const hl_plan *plan) {
     return plan->method == &hl_pipeline_method ? plan->ahead : 0;
 }
 
-/* Whether a component's loads go to an inbox. */
-bool hl_has_inbox(const hl_job *, const hl_plan *, int component);
+/* The share of a cell's loaded bytes that go to inboxes. */
+double hl_inbox_share(const hl_job *, const hl_plan *);
+
+/* Whether some of a thread's own cells come in copies too narrow to bypass L1. */
+bool hl_has_narrow_copies(const hl_job *, const hl_plan *, const hl_layout *);
 
 /* All the shared memory of a marching block. */
 int hl_bytes_with_inboxes(const hl_job *, const hl_plan *, const hl_layout *);

@@ -43,9 +43,9 @@ template <class Plan, int C> struct Inbox {
     static constexpr int start = Plan::inbox_start(C), end = Plan::inbox_start(C + 1);
     static constexpr bool exists = end > start;
 
-    // A plane's frame is asked for with its own cells, which is when the neighbouring blocks ask
-    // for the same memory. That is so many turns before it is needed, by when L2 would have lost
-    // it.
+    // A plane's frame is asked for with its own cells, when the neighbouring blocks ask for the
+    // same memory, because L2 would not keep it for long. It then waits for `frame_lead` more turns
+    // than they do.
     static constexpr int frame_lead =
         Plan::reach(0, C).above[HL_PLANES] - Plan::reach(0, C).sideways;
 

@@ -1,5 +1,7 @@
 #include "stencil/levels.h"
 
+#include "stencil/inbox.h"
+
 const hl_stage *hl_stage_at(const hl_job *job, int level) {
     return &job->analysis->stages[level % job->stencil->stages];
 }
@@ -105,7 +107,8 @@ hl_layout hl_lay_out_levels(const hl_job *job, const hl_plan *plan) {
     const hl_layout apart = lay_out_with(job, plan, 1);
     if (!apart.is_framed || !exchanges_old_planes(job)) return apart;
     const hl_layout together = lay_out_with(job, plan, plan->steps);
-    return together.bytes <= job->machine.block_shared_bytes ? together : apart;
+    return hl_bytes_with_inboxes(job, plan, &together) <= job->machine.block_shared_bytes ? together
+                                                                                          : apart;
 }
 
 void hl_write_levels(FILE *out, const hl_job *job, const hl_plan *plan, const hl_layout *layout) {

@@ -97,12 +97,14 @@ static double spilling_of(const hl_job *job, const hl_plan *plan, const hl_layou
  * through L1, which has only the room that shared memory leaves it. */
 static double inbox_factor(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
                            int resident) {
+    const hl_chip *chip = &job->machine.chip;
     if (!hl_inbox_depth(plan)) return 1;
-    const double gain = plan->ahead * plan->steps * job->stencil->stages > 1 ? 0.17 : 0.14;
-    const bool crowds_l1 = layout->vector * hl_cell_bytes(job, 0) < 16 &&
+    const double most_gain = plan->ahead * plan->steps * job->stencil->stages > 1 ? 0.17 : 0.14;
+    const double gain = most_gain * hl_inbox_share(job, plan) * hl_missed_share(job);
+    const bool crowds_l1 = hl_has_narrow_copies(job, plan, layout) &&
                            (double)resident * hl_bytes_with_inboxes(job, plan, layout) >
-                               CROWDING_SHARE * job->machine.chip.shared_bytes;
-    return (job->setting->ndim == 3 ? 1 - gain * hl_missed_share(job) : 1.04) *
+                               CROWDING_SHARE * chip->shared_bytes;
+    return (job->setting->ndim == 3 && chip->has_async_copies ? 1 - gain : 1.04) *
            (crowds_l1 ? 1.3 : 1);
 }
 
@@ -236,7 +238,9 @@ static bool applies(const hl_job *job, const hl_plan *plan) {
     if (job->setting->ndim == 1 || !hl_suits_blocks(job, plan) ||
         plan->cells[0] * plan->threads[0] != 1 ||
         plan->steps * job->stencil->stages > hl_max(MOST_LEVELS, job->stencil->stages) ||
-        plan->ahead > MOST_AHEAD || reads_uneven_corners(job))
+        plan->ahead > MOST_AHEAD ||
+        (plan->method == &hl_pipeline_method && !hl_inbox_share(job, plan)) ||
+        reads_uneven_corners(job))
         return false;
 
     /* Planes are numbered with 32 bits, and go round the box at most once. */
@@ -283,10 +287,12 @@ static hl_work work_of_a_turn(const hl_job *job, const hl_plan *plan, const hl_l
 static double waits_in_a_turn(const hl_job *job, const hl_plan *plan, const hl_work *turn,
                               int crowd) {
     const hl_chip *chip = &job->machine.chip;
-    if (!plan->ahead) return 0.16 * (1 + crowd);
+    const double from_l2 = 0.16 * (1 + crowd), share = hl_inbox_share(job, plan);
+    if (!plan->ahead) return from_l2;
     if (hl_inbox_depth(plan) && !chip->has_async_copies) return 1;
     const double turn_ns = turn->instructions * HL_TUNED(chip, ten_instructions_ns) / 10;
-    return fmax(1.0 / plan->ahead - turn_ns / HL_TUNED(chip, memory_trip_ns), 0);
+    const double waits = fmax(1.0 / plan->ahead - turn_ns / HL_TUNED(chip, memory_trip_ns), 0);
+    return hl_inbox_depth(plan) ? share * waits + (1 - share) * from_l2 : waits;
 }
 
 /* Turns in a round of the loop, before any doubling. A 2-D pipeline's are short, and go in pairs.

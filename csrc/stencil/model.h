@@ -1,6 +1,6 @@
 /* How long a launch takes on a GPU, from what its threads do. It only has to rank a stencil's plans
  * well enough that the best is among the first few. Its factors, and those in each method's
- * estimate, were fitted to the times of 1,400 plans of 130 stencils on an H100 and an H200. */
+ * estimate, were fitted to the times of about 2,000 plans on an H100 and an H200. */
 #ifndef HL_STENCIL_MODEL_H
 #define HL_STENCIL_MODEL_H
 

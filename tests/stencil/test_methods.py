@@ -183,6 +183,21 @@ def test_only_some_fields_have_an_inbox(device, batch):
         assert_array_equal(result[name], expected[name])
 
 
+@pytest.mark.parametrize(("dtype", "has_pipeline"), [(np.int16, False), (np.int32, True)])
+def test_a_pipeline_needs_a_field_that_it_can_copy(dtype, has_pipeline):
+    stencil = Stencil(f"next.u = {star_wave(3)[0][0]['u']};", dict.fromkeys("ubc", dtype), radius=2)
+    method = stencil.plan((512, 512, 512), 1000, "wrap", device="sim32").method
+    assert (method == "pipeline") == has_pipeline
+
+
+@pytest.mark.parametrize("steps", range(1, 7))
+def test_steps_share_a_barrier_only_if_that_leaves_room_for_the_inboxes(steps):
+    rule = "next.u = u(-1,0,0) + u(1,0,0) + u(0,-1,0) + u(0,1,0) + u(0,0,-1) + u(0,0,1);"
+    plan = f"pipeline steps={steps} cells=1x2x4 threads=1x8x32 ahead=2 resident=1"
+    stencil = Stencil(rule, {"u": np.float32})
+    assert stencil.plan((512, 512, 512), 60, "wrap", plan=plan, device="sim32").text == plan
+
+
 @pytest.mark.parametrize("method", ["march", "march by waves"])
 def test_narrow_fields_wait_for_a_wide_one(device, method):
     """`v` and `c` are also read to one side only, which a face may or may not turn round."""

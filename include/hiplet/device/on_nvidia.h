@@ -65,7 +65,7 @@ template <class T> HIPLET_FN T load_once(const T *from) { return __ldcs(from); }
 HIPLET_FN void prefetch(const void *at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
 // Starts a copy of 4, 8 or 16 bytes from global to shared memory, which passes through no register.
-// Only the widest can pass L1 by. On older chips and other platforms it is an ordinary copy.
+// Only the widest can bypass L1. On older chips and other platforms it is an ordinary copy.
 template <class Words> HIPLET_FN void begin_copy(Words *to, const Words *from) {
 #if __CUDA_ARCH__ >= 800
     const auto address = hl_u32(__cvta_generic_to_shared(to));
