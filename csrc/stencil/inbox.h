@@ -6,7 +6,7 @@
 
 /* The planes that a block has on their way to its inboxes. */
 static inline int hl_inbox_depth(const hl_plan *plan) {
-    return plan->method == &hl_pipeline_method ? plan->ahead : 0;
+    return plan->method->has_inboxes ? plan->ahead : 0;
 }
 
 /* The share of a cell's loaded bytes that go to inboxes. */

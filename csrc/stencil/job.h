@@ -99,6 +99,7 @@ struct hl_method {
     bool cannot_be_recorded; /* for a replay: see submit.h */
     bool visits_regions;     /* a sub-step with a region is launched on that alone */
     bool works_in_place;     /* no block stores a cell before all have read it */
+    bool has_inboxes;        /* see inbox.hpp */
 };
 
 extern const hl_method hl_plain_method, hl_direct_method, hl_staged_method, hl_tile_method,

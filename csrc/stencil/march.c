@@ -167,7 +167,7 @@ static int64_t share_out(const hl_job *job, const hl_plan *plan, const hl_layout
  * the small planes of a 2-D grid has to be deep. */
 static int fewest_ahead(const hl_job *job, const hl_method *method, int lanes) {
     const bool is_flat = job->setting->ndim == 2;
-    if (method == &hl_pipeline_method) return is_flat ? 3 : 1;
+    if (method->has_inboxes) return is_flat ? 3 : 1;
     return is_flat && lanes == job->machine.wave_size;
 }
 
@@ -238,8 +238,7 @@ static bool applies(const hl_job *job, const hl_plan *plan) {
     if (job->setting->ndim == 1 || !hl_suits_blocks(job, plan) ||
         plan->cells[0] * plan->threads[0] != 1 ||
         plan->steps * job->stencil->stages > hl_max(MOST_LEVELS, job->stencil->stages) ||
-        plan->ahead > MOST_AHEAD ||
-        (plan->method == &hl_pipeline_method && !hl_inbox_share(job, plan)) ||
+        plan->ahead > MOST_AHEAD || (plan->method->has_inboxes && !hl_inbox_share(job, plan)) ||
         reads_uneven_corners(job))
         return false;
 
@@ -371,5 +370,5 @@ static void launch(hl_job *job, const hl_plan *plan, const hl_code *code, int st
 
 const hl_method hl_march_method = {"march", "march",  false, false, propose_march,
                                    applies, estimate, emit,  launch};
-const hl_method hl_pipeline_method = {"pipeline", "march",  false, false, propose_pipeline,
-                                      applies,    estimate, emit,  launch};
+const hl_method hl_pipeline_method = {"pipeline", "march",  false, false,  propose_pipeline,
+                                      applies,    estimate, emit,  launch, .has_inboxes = true};
