@@ -73,14 +73,31 @@ template <class Plan, int Stage, int C, int Axis, int Cells, bool Clear> class L
 template <class Plan, int Stage, int Cells, bool Clear> struct Reader {
     using Place = PlaceOf<Plan>;
 
-    template <int C> struct Of {
+    // For reads that meet no face. Lookups would fold to the same, but take long to compile.
+    template <int C> struct Straight {
+        const typename Fields<Plan>::template Type<C> *own;
+        IndexOf<Plan> plane, row, lane; // strides
+
+        HIPLET_FN Straight(const Fields<Plan> &fields, Place first, Place)
+            : plane(fields.template stride<C>(HL_PLANES)), row(fields.template stride<C>(HL_ROWS)),
+              lane(fields.template stride<C>(HL_LANES)) {
+            own =
+                fields.template input<C>() + (first[0] * plane + first[1] * row + first[2] * lane);
+        }
+
+        HIPLET_FN auto read(const Fields<Plan> &, int z, int y, int x) const {
+            return +(own + (z * plane + y * row))[x * lane];
+        }
+    };
+
+    template <int C> struct Redirected {
         template <int Axis> using Along = Lookup<Plan, Stage, C, Axis, Axis ? 1 : Cells, Clear>;
         const typename Fields<Plan>::template Type<C> *own;
         Along<HL_PLANES> planes;
         Along<HL_ROWS> rows;
         Along<HL_LANES> lanes;
 
-        HIPLET_FN Of(const Fields<Plan> &fields, Place first, Place position)
+        HIPLET_FN Redirected(const Fields<Plan> &fields, Place first, Place position)
             : own(fields.template input<C>() + fields.template index<C>(first)),
               planes(fields, first, position), rows(fields, first, position),
               lanes(fields, first, position) {}
@@ -90,14 +107,16 @@ template <class Plan, int Stage, int Cells, bool Clear> struct Reader {
             const auto row = rows[y];
             const auto lane = lanes[x];
             const auto *start = own + (plane.offset + row.offset);
-            if constexpr ((Clear && !Plan::looks_up_lanes) || !Fields<Plan>::looks_around(Stage, C))
-                return +start[lane.offset];
-            else
-                return plane.crossing.then(row.crossing)
-                    .then(lane.crossing)
-                    .correct(fields, start[lane.offset]);
+            return plane.crossing.then(row.crossing)
+                .then(lane.crossing)
+                .correct(fields, start[lane.offset]);
         }
     };
+
+    template <int C>
+    static constexpr bool is_straight = (Clear && !Plan::looks_up_lanes) ||
+                                        !Fields<Plan>::looks_around(Stage, C);
+    template <int C> using Of = Choose<is_straight<C>, Straight<C>, Redirected<C>>;
 };
 
 template <class Plan, int Stage> HIPLET_FN constexpr int cells_of_a_thread(int axis) {

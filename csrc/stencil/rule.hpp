@@ -85,6 +85,14 @@ template <class Plan, int Stage, class Read> struct Surroundings {
         }
     }
 
+    // The cell's own value needs no check.
+    template <int C> HIPLET_FN Value<C> own() const {
+        if constexpr (Plan::component(C).is_scratch && !F::assignments(C, Stage))
+            return 0;
+        else
+            return read(Number<C>(), Offset{});
+    }
+
     HIPLET_FN void report(int component, Place d) const {
         if (counts) report_bad_read(fields.a.bad_read, component, d);
     }
@@ -108,7 +116,7 @@ template <class Plan, int Stage, class Read> struct Surroundings {
         template <class... Offsets> HIPLET_FN Value<C> gather(Offsets... offsets) const {
             return cell.template at<C>(place_of(offsets...), false);
         }
-        HL_READ_FN operator Value<C>() const { return cell.template at<C>({}); }
+        HL_READ_FN operator Value<C>() const { return cell.template own<C>(); }
     };
 
     // A negative component in a report is a wrong index into the vector that begins at ~component.
@@ -167,7 +175,7 @@ HIPLET_FN typename Plan::Cell update(const Fields<Plan> &fields, int step, Place
     const Surroundings<Plan, Stage, Read> cell = {fields,   read,   fields.step_number(step),
                                                   position, counts, saves};
     typename Plan::Cell next;
-    HL_EACH(c, Plan::components, Plan::template of<c>(next) = cell.template at<c>({}););
+    HL_EACH(c, Plan::components, Plan::template of<c>(next) = cell.template own<c>(););
     if (counts || !on_host) // where dividing rubbish by zero would trap
         Plan::template apply<Stage>(cell, next);
     return next;
