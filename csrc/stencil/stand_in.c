@@ -30,6 +30,12 @@ static bool is_compiling(hl_job *job, const hl_candidate *candidate, int64_t ste
     return is_rest_compiling || hl_readiness_of(job, &candidate->plan) == HL_COMPILING;
 }
 
+/* The same, but the code for what is left over is begun only when the other is ready. NVRTC parses
+ * one source at a time, and the plain kernel should not have to wait for two. */
+static bool is_compiling_in_turn(hl_job *job, const hl_candidate *candidate, int64_t steps) {
+    return is_compiling(job, candidate, 0) || is_compiling(job, candidate, steps);
+}
+
 static bool nap(hl_job *job) {
     usleep(NAP_MICROSECONDS);
     return !hl_progress(job->call, job->call->done);
@@ -44,13 +50,14 @@ bool hl_needs_stand_in(hl_job *job, hl_contest *contest, int64_t steps, hl_candi
     const double began = hl_seconds(), wait = job->has_stand_in ? 0 : seconds_to_wait(job);
     if (isinf(wait)) return false;
     while (hl_seconds() - began < SHARE_BEFORE_PLAIN * wait)
-        if (!is_compiling(job, leader, steps) || !nap(job)) return false;
+        if (!is_compiling_in_turn(job, leader, steps) || !nap(job)) return false;
 
     hl_candidate list[HL_MOST_CANDIDATES];
-    if (!is_compiling(job, leader, steps) || !hl_shortlist(job, steps, &hl_plain_method, list))
+    if (!is_compiling_in_turn(job, leader, steps) ||
+        !hl_shortlist(job, steps, &hl_plain_method, list))
         return false;
     *plain = *list;
     while (is_compiling(job, plain, steps) || hl_seconds() - began < wait)
-        if (!is_compiling(job, leader, steps) || !nap(job)) return false;
+        if (!nap(job) || !is_compiling(job, leader, steps)) return false;
     return job->has_stand_in = true;
 }
