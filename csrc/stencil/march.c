@@ -294,8 +294,8 @@ static double waits_in_a_turn(const hl_job *job, const hl_plan *plan, const hl_w
     return hl_inbox_depth(plan) ? share * waits + (1 - share) * from_l2 : waits;
 }
 
-/* Turns in a round of the loop, before any doubling. A 2-D pipeline's are short, and go in pairs.
- */
+/* Turns in a round of the loop, before a deep march doubles it. A 2-D pipeline's turns are short,
+ * and go in pairs. */
 static int turns_in_a_round(const hl_job *job, const hl_plan *plan) {
     return hl_inbox_depth(plan) ? 1 + (job->setting->ndim == 2) : (int)hl_max(plan->ahead, 1);
 }

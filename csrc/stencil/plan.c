@@ -146,8 +146,8 @@ int hl_shortlist(const hl_job *job, int64_t steps, const hl_method *only,
         list[count++] = hl_weigh(job, &sibling, all.job.steps);
 
     const double best = all.best->run_ns;
-    count = add_unlike(list, count, champions, champions->plan.method == &hl_plain_method, INFINITY,
-                       are_alike);
+    if (champions->plan.method == &hl_plain_method) /* however hopeless it seems */
+        count = add_unlike(list, count, champions, 1, INFINITY, are_alike);
     count = add_unlike(list, count, champions, champion_count, best * HOPELESS, are_alike);
     count = add_unlike(list, count, all.best, all.count, best * TOO_CLOSE, are_as_deep);
     return add_unlike(list, count, all.best, all.count, best * HOPELESS, are_alike);

@@ -69,10 +69,14 @@ template <class Plan, int Stage, class Read> struct Surroundings {
     bool counts;        // false for a cell whose value will be thrown away
     Saves<Plan> *saves; // null if tapes are written at once
 
+    // A scratch field is zero until a sub-step has assigned it.
+    template <int C>
+    static constexpr bool is_zero = Plan::component(C).is_scratch && !F::assignments(C, Stage);
+
     // With constant offsets, the check on them vanishes.
     template <int C> HIPLET_FN Value<C> at(Place d, bool is_used = true) const {
         constexpr hl_reach r = Plan::reach(Stage, C);
-        if constexpr (Plan::component(C).is_scratch && !F::assignments(C, Stage)) {
+        if constexpr (is_zero<C>) {
             return 0;
         } else {
             const bool expected =
@@ -87,7 +91,7 @@ template <class Plan, int Stage, class Read> struct Surroundings {
 
     // The cell's own value needs no check.
     template <int C> HIPLET_FN Value<C> own() const {
-        if constexpr (Plan::component(C).is_scratch && !F::assignments(C, Stage))
+        if constexpr (is_zero<C>)
             return 0;
         else
             return read(Number<C>(), Offset{});
