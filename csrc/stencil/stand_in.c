@@ -57,7 +57,9 @@ bool hl_needs_stand_in(hl_job *job, hl_contest *contest, int64_t steps, hl_candi
         !hl_shortlist(job, steps, &hl_plain_method, list))
         return false;
     *plain = *list;
-    while (is_compiling(job, plain, steps) || hl_seconds() - began < wait)
+    while (is_compiling(job, plain, steps))
+        if (!nap(job) || !is_compiling_in_turn(job, leader, steps)) return false;
+    while (hl_seconds() - began < wait)
         if (!nap(job) || !is_compiling(job, leader, steps)) return false;
     return job->has_stand_in = true;
 }
