@@ -116,8 +116,13 @@ static hiplet_status notice_changes(hiplet_file_array *array) {
     HL_TRY(hl_map(array->shards, array->shard_count, array->handle.row_bytes, &fresh));
     hl_unmap(array->mapping);
     array->mapping = fresh;
+    array->changes++;
     array->cache_is_current = false;
     return HIPLET_OK;
+}
+
+int64_t hiplet_file_array_changes(const hiplet_file_array *array) {
+    return array ? array->changes : 0;
 }
 
 static bool fits_in_cache(const hiplet_file_array *array) {

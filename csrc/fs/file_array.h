@@ -9,6 +9,7 @@ struct hiplet_file_array {
     hiplet_table_layout layout;
     hiplet_fs_options options;
     hl_mapping *mapping;
+    _Atomic int64_t changes;
     hl_block *memory; /* the state and the cache */
     hiplet_file_array_handle handle;
     bool cache_is_current, in_use;

@@ -124,6 +124,10 @@ hiplet_status hiplet_file_array_end(hiplet_file_array *array);
 hiplet_status hiplet_file_array_stats(const hiplet_file_array *array, hiplet_fs_stats *stats,
                                       size_t size);
 
+/* How many calls have found a file changed. The layout stays as it was opened, so a program that
+ * took it from a header should read that again when this rises. */
+int64_t hiplet_file_array_changes(const hiplet_file_array *array);
+
 #ifdef __cplusplus
 }
 #endif

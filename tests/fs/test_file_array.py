@@ -257,6 +257,31 @@ def test_a_changed_file_is_noticed(device, saved, cache_bytes):
         table.take(5)
 
 
+@pytest.mark.parametrize("again", [np.ones((9, 2)), np.ones((9, 3), "f4"), np.ones((5, 2), "i4")])
+def test_a_file_that_is_saved_again_with_other_rows_is_refused(device, saved, again):
+    table = FileArray(saved(np.zeros((5, 2), np.float32)))
+    pickled, out = pickle.dumps(table), np.zeros(2, np.float32)
+    saved(np.full((7, 2), 3, np.float32))
+    assert table.take(4).tolist() == pickle.loads(pickled).take(4).tolist() == [3, 3]
+    saved(again)
+    pick = hl.Kernel(INDEXING, "pick", device=device)
+    for use in (
+        lambda: table.take(4),
+        lambda: table.take(4, device=device),
+        lambda: pick(1, table, np.array([4]), 1, out),
+        lambda: pickle.loads(pickled),
+    ):
+        with pytest.raises(
+            OSError, match=rf"had float32 .* now has {again.dtype} .* open it again"
+        ):
+            use()
+
+
+def test_a_file_of_objects_is_refused(saved):
+    with pytest.raises(ValueError, match="holds Python objects"):
+        FileArray(saved(np.array([[1, "a"]], object)))
+
+
 def test_stats(device, saved):
     if device == "cpu":
         pytest.skip("the CPU reads the mapping itself")

@@ -123,6 +123,23 @@ def test_tensors_that_safetensors_saved(device, tmp_path):
             FileArray(paths[1], key=key)
 
 
+def test_a_shard_of_safetensors_that_is_saved_again(device, tmp_path):
+    save_file = pytest.importorskip("safetensors.numpy").save_file
+    paths, values = [tmp_path / "a", tmp_path / "b"], np.arange(4)
+    for path in paths:
+        save_file({"x": values}, path)
+    table = FileArray(paths, key="x", device=device)
+    save_file({"x": -values}, paths[1])
+    assert table[[1, 5]].tolist() == [1, -1]
+    for tensors, words in (
+        ({"a": values, "x": values}, "open it again"),
+        ({"y": values}, "no tensor"),
+    ):
+        save_file(tensors, paths[1])
+        with pytest.raises(OSError, match=words):
+            table.take(5)
+
+
 def described(**changes):
     return json.dumps({"x": {"dtype": "I64", "shape": [2], "data_offsets": [0, 16]} | changes})
 

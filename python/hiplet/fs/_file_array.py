@@ -23,7 +23,7 @@ from .._device import Device, DeviceLike, choose, named
 from .._kernel import Launch
 from .._native import check, create, ffi, integer, lib, options
 from .._view import Shape, ShapeLike, as_dtype, c_dtype, exactly, is_native
-from ._layout import find_shards
+from ._layout import Header, check_header, find_shards
 from ._served import Served, absolute
 
 
@@ -84,12 +84,27 @@ class FileArray(Served):
         self._shards = find_shards(
             paths, None if dtype is None else as_dtype(dtype), shape, offset, key
         )
-        self.path, self.dtype, first_shape, self.offset = self._shards[0]
+        self.path, self.dtype, first_shape, self.offset, _ = self._shards[0]
+        self._headers = {one.path: one.header for one in self._shards if one.header}
+        self._key, self._checked_changes = key, 0
         self.paths = tuple(paths)
         self.shape = (sum(shard.shape[0] for shard in self._shards), *first_shape[1:])
         self._on(self.device or named("cpu"))
 
+    def _check_headers(self) -> None:
+        for path, header in self._headers.items():
+            check_header(path, header, self._key)
+
+    def _check_changed_headers(self) -> None:
+        """After a call has begun, since that is when the library notices a change."""
+        changes = sum(map(lib.hiplet_file_array_changes, self._opened.values()))
+        if changes != self._checked_changes:
+            self._check_headers()
+            self._checked_changes = changes
+
     def _open(self, device: Device) -> Any:
+        if self._opened:
+            self._check_headers()
         layout = (
             0,
             self.shape[0],
@@ -115,9 +130,9 @@ class FileArray(Served):
         return self.shape[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        paths, _, shapes, offsets = zip(*self._shards, strict=True)
+        paths, _, shapes, offsets, _ = zip(*self._shards, strict=True)
         layout = paths, self.dtype, shapes, offsets, self.cache_bytes
-        return _unpickle, (layout, self.timeout, self.device)
+        return _unpickle, (layout, self.timeout, self.device, self._headers, self._key)
 
     def __repr__(self) -> str:
         more = f" and {len(self.paths) - 1} more" if len(self.paths) > 1 else ""
@@ -173,7 +188,10 @@ class FileArray(Served):
         home = choose(device or self.device, given, target)
         view = target.view(given.shape + tail, dtype, home, given)
         with self._lock:
-            check(function(self._on(home), given.view, *more, view))
+            try:
+                check(function(self._on(home), given.view, *more, view))
+            finally:  # another dtype would be the cause of any other error
+                self._check_changed_headers()
         return target
 
     def walk(
@@ -255,8 +273,20 @@ class FileArray(Served):
             raise TypeError(
                 f"the kernel takes a FileArray of {element}, but {self.path} holds {self.dtype.str}"
             )
-        return self._serve(launch)
+        handle = self._serve(launch)
+        self._check_changed_headers()
+        return handle
 
 
-def _unpickle(layout: tuple[Any, ...], timeout: float, device: Device | None) -> FileArray:
-    return FileArray(*layout, timeout=timeout, device=device)
+def _unpickle(
+    layout: tuple[Any, ...],
+    timeout: float,
+    device: Device | None,
+    headers: dict[str, Header] | None = None,
+    key: str | None = None,
+) -> FileArray:
+    """A pickle of release 0.1 has no headers."""
+    array = FileArray(*layout, timeout=timeout, device=device)
+    array._headers, array._key = headers or {}, key
+    array._check_headers()
+    return array

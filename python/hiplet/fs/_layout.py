@@ -12,12 +12,16 @@ from .._native import integer
 from .._view import Shape, ShapeLike, as_shape
 from ._safetensors import tensor_layout
 
+Header = tuple[np.dtype[Any], Shape, int]
+"""The dtype, shape and offset that a file states."""
+
 
 class Shard(NamedTuple):
     path: str
     dtype: np.dtype[Any]
     shape: Shape
     offset: int
+    header: Header | None
 
 
 # These signatures are short enough to begin a raw table by chance, so the name must agree.
@@ -55,10 +59,8 @@ def _check_not_in_header(path: str, start: bytes, offset: int) -> None:
                 )
 
 
-def _stored_layout(
-    path: str, offset: int, key: str | None
-) -> tuple[np.dtype[Any], Shape, int] | None:
-    """The dtype, shape and offset in a header; or None if the rows at `offset` are raw."""
+def _header_of(path: str, offset: int, key: str | None) -> Header | None:
+    """None if the rows at `offset` are raw."""
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
         start = file.read(_SIGNATURE_BYTES) or b""
         if key is not None and re.match(_CONTAINERS["HDF5"], start, re.DOTALL):
@@ -83,12 +85,34 @@ def _stored_layout(
     try:
         mapped = np.lib.format.open_memmap(path, "r")
     except (ValueError, EOFError, OverflowError) as error:
+        if re.match(rb"[^\n]*'\|O'", start[10:]):
+            cause = "holds Python objects, such as text: save only its columns of numbers"
+            raise ValueError(f"{path} {cause}") from None
         raise ValueError(f"{path} is not a whole .npy file: {error}") from None
     if not mapped.flags.c_contiguous:
         raise ValueError(
             f"{path} is in Fortran order, so its rows are scattered: save it in C order"
         )
     return mapped.dtype, mapped.shape, mapped.offset
+
+
+def check_header(path: str, header: Header, key: str | None) -> None:
+    """Of a file that may have been saved again. It may have gained rows."""
+    dtype, shape, offset = header
+    try:
+        now = _header_of(path, 0, key)
+    except ValueError as error:
+        raise OSError(f"a file has changed since it was opened: {error}") from None
+    if not now:
+        found = "no header"
+    elif (now[0], now[1][1:], now[2]) != (dtype, shape[1:], offset) or now[1] < shape:
+        found = "{} of shape {} from byte {}".format(*now)
+    else:
+        return
+    raise OSError(
+        f"{path} had {dtype} of shape {shape} from byte {offset} when it was opened, "
+        f"and now has {found}: open it again"
+    )
 
 
 def _check_not_text(path: str, dtype: np.dtype[Any]) -> None:
@@ -136,8 +160,8 @@ def _shard(
         )
     if (offset := integer(offset, "offset")) and key is not None:
         raise ValueError("key= finds a tensor's offset, so give one or the other")
-    if layout := _stored_layout(path, offset, key):
-        stored, lengths, offset = layout
+    if header := _header_of(path, offset, key):
+        stored, lengths, offset = header
         # NumPy saves bfloat16 and its like as plain bytes.
         dtype = stored if dtype is None else dtype
         if stored not in (dtype, np.dtype((np.void, dtype.itemsize))) or (
@@ -151,7 +175,7 @@ def _shard(
         lengths = _raw_shape(path, dtype, shape, offset)
     if not lengths:
         raise ValueError(f"{path} holds a single value, not rows")
-    return Shard(path, dtype.base, lengths + dtype.shape, offset)
+    return Shard(path, dtype.base, lengths + dtype.shape, offset, header)
 
 
 def find_shards(
