@@ -288,7 +288,34 @@ def test_times_with_a_zone():
     index = Index(keys[::-1])
     assert index.searchsorted(keys[0]) == 1
     assert index.searchsorted(keys[0] + pd.Timedelta(1, "ns")) == 2
-    assert index.searchsorted(datetime.date(2024, 10, 27)) == 0
+    assert index.searchsorted(np.datetime64("2024-10-27T01:00")) == 1
+    assert hl.searchsorted(hl.sort(keys), keys).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("form", [lambda times: times, pd.Series, list, pl.Series, pa.array])
+def test_times_with_a_zone_are_not_searched_with_those_without(form):
+    local = pd.date_range("2024-03-31T04:00", periods=3, freq="h")
+    zoned = local.tz_localize("Europe/Paris")
+    for queries in (form(local), local[1], [pd.NaT, local[1]], datetime.date(2024, 4, 1)):
+        with pytest.raises(TypeError, match="the keys have a time zone and the queries have none"):
+            hl.searchsorted(form(zoned), queries)
+    with pytest.raises(TypeError, match="the queries have a time zone"):
+        hl.searchsorted(form(local), form(zoned), sorter=[0, 1, 2])
+    assert hl.searchsorted(form(zoned), [zoned[1], pd.NaT]).tolist() == [1, 3]
+    assert hl.searchsorted(form(local), form(local)).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("form", [list, pl.Series, pa.array, pd.array])
+def test_taking_text_and_nulls(device, form):
+    order = hl.asarray([2, 1, -3], device=device)
+    assert hl.take(form(["b", "a", "c"]), [2, 0]).tolist() == ["c", "b"]
+    for values in (["b", None, "c"], [2**60 + 1, None, 7]):
+        assert hl.take(form(values), order).tolist() == values[::-1]
+        assert hl.take(form(values), 9, mode="clip") == values[2]
+        with pytest.raises(IndexError, match="of length 3"):
+            hl.take(form(values), [3])
+    with pytest.raises(TypeError, match="a must have no null"):
+        hl.take(form([1, None]), [0], out=np.zeros(1, int))
 
 
 def test_a_finer_unit_than_the_keys():

@@ -13,7 +13,7 @@ from .._native import check, create, ffi, lib
 from .._view import retyped
 from ._keys import as_column, as_numbers, check_flat
 from ._take import take_operands
-from ._times import bounding_ticks, with_even_ticks
+from ._times import bounding_ticks, check_zones, has_zone, with_even_ticks
 
 
 def _ticks(times: NDArray[Any]) -> Operand:
@@ -35,6 +35,7 @@ class _SortedKeys:
         check_flat(keys.shape)
         self.device = choose(device, keys, host_bytes=keys.nbytes)
         self._time_dtype: np.dtype[Any] | None = None
+        self._has_zone = has_zone(sorted_keys) if self.dtype.kind == "M" else None
         if keys.dtype.kind in "mM":
             times = with_even_ticks(keys.numpy())
             self._time_dtype, self._known_times = times.dtype, times.size - np.isnat(times).sum()
@@ -72,6 +73,7 @@ class _SortedKeys:
             raise ValueError(f'side must be "left" or "right", not {side!r}')
         if device is not None and choose(device).name != self.device.name:
             raise ValueError(f"this index is on {self.device}, not {device}")
+        check_zones(self._has_zone, queries)
         if type(queries) is int and not -(2**63) <= queries < 2**64:
             # No key lies between such an integer and the nearest float.
             near = float(max(-sys.float_info.max, min(queries, sys.float_info.max)))
@@ -163,7 +165,8 @@ def searchsorted(
     if device is None and is_on_device(v) and not is_on_device(a):
         device = operand(v).device
     if sorter is not None:
-        a = _in_order(a, sorter, device)
+        given, a = a, _in_order(a, sorter, device)
+        check_zones(has_zone(given) if a.dtype.kind == "M" else None, v)
     return _SortedKeys(a, device=device).searchsorted(v, side, out=out)
 
 

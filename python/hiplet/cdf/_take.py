@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._array import Operand, Output, operand
+from .._array import Operand, Output, is_on_device, operand
+from .._convert import Converted
 from .._device import DeviceLike, choose
 from .._native import check, lib
-from ._keys import along, reshaped
+from ._keys import along, as_column, reshaped
 
 _MODES = {
     "raise": lib.HIPLET_TAKE_RAISE,
@@ -25,14 +27,25 @@ def take(
     *,
     device: DeviceLike = None,
 ) -> Any:
-    """`numpy.take`, of any dtype but objects. After an `IndexError`, `out` is unspecified."""
+    """`numpy.take`, of text and nulls too. After an `IndexError`, `out` is unspecified."""
     if mode not in _MODES:
         raise ValueError(f"mode must be one of {', '.join(_MODES)}, not {mode!r}")
-    source = operand(a, device, "a")
+    source = as_column(a, device, "a")
+    if isinstance(source, Converted):
+        if out is None and (source.missing is not None or source.values.dtype.hasobject):
+            return _take_on_host(source.numpy(), indices, axis, mode)
+        source = operand(a, device, "a")
     places = operand(indices, device or source.device, "indices")
     if places.device is None and (places.dtype.kind == "b" or not places.size):
         places = operand(places.numpy().astype(np.int64))  # an empty list has no dtype
     return take_operands(source, places, axis, out, mode, device)
+
+
+def _take_on_host(values: NDArray[Any], indices: Any, axis: int | None, mode: str) -> Any:
+    """A device has no place for objects or a mask, so it is their positions that are taken."""
+    positions = np.arange(values.size).reshape(values.shape)
+    indices = operand(indices).numpy() if is_on_device(indices) else indices
+    return values.ravel()[take(positions, indices, axis, mode=mode, device="cpu")]
 
 
 def take_operands(

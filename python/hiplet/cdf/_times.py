@@ -1,10 +1,13 @@
-"""Times of one unit as bounds on the ticks of another, with nothing rounded and no overflow."""
+"""Comparing times: their zones, and one unit as exact bounds on the ticks of another."""
 
+import datetime
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .._convert import is_column, to_arrow
 
 _MOST_TICKS = 2**63 - 1
 _MONTHS = {"Y": 12, "M": 1}
@@ -12,6 +15,24 @@ _SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1} | {
     unit: Fraction(1, 1000**power)
     for power, unit in enumerate(("ms", "us", "ns", "ps", "fs", "as"), 1)
 }
+
+
+def has_zone(times: Any) -> bool | None:
+    """None for NumPy's times, which are also what those with a zone come back as."""
+    if isinstance(times, list | tuple):
+        return next((found for found in map(has_zone, times) if found is not None), None)
+    if isinstance(times, datetime.date):
+        is_null = times != times  # as pandas' NaT is
+        return None if is_null else getattr(times, "tzinfo", None) is not None
+    if is_column(times) and (column := to_arrow(times)) is not None:
+        return bool(column.type.tz) if hasattr(column.type, "tz") else None
+    return False if hasattr(times, "isna") and times.dtype.kind == "M" else None
+
+
+def check_zones(keys_have_zone: bool | None, queries: Any) -> None:
+    if keys_have_zone is not None and has_zone(queries) == (not keys_have_zone):
+        one, other = ("keys", "queries") if keys_have_zone else ("queries", "keys")
+        raise TypeError(f"the {one} have a time zone and the {other} have none: give them one")
 
 
 def with_even_ticks(times: NDArray[Any]) -> NDArray[Any]:
