@@ -331,7 +331,9 @@ def test_what_cannot_be_differentiated_is_named():
         HEAT.vjp({"u": noise(0, 6), "c": noise(0, 6)}, 2, k)
 
     _, pull = HEAT.vjp(cells, 2, k, probes=Probe([(0, 0)]), device="cpu")
-    with pytest.raises(ValueError, match=r"u has shape \(5, 6\), but its gradient \(6,\)"):
+    with pytest.raises(
+        ValueError, match=r"u has shape \(5, 6\), but its gradient \(6,\): .* traces="
+    ):
         pull(np.ones(6))
     with pytest.raises(ValueError, match="an entry for each of 1 probes"):
         pull(traces=np.ones((2, 1)))

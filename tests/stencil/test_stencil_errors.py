@@ -1,3 +1,4 @@
+import operator
 import warnings
 
 import numpy as np
@@ -5,7 +6,7 @@ import pandas as pd
 import pytest
 
 import hiplet as hl
-from hiplet.stencil import Probe, PromotionWarning, Source, Stencil
+from hiplet.stencil import PerBatch, Probe, PromotionWarning, Source, Stencil
 
 U = {"u": np.float32}
 ONES = np.ones((4, 5), np.float32)
@@ -38,7 +39,8 @@ def test_mistakes_in_the_definition(arguments, keywords, words):
         ({"params": {"k": [1, 2]}}, ValueError, "one for each of the 3 steps"),
         ({"params": np.ones(2)}, TypeError, "dict by name, not ndarray: the stencil has k"),
         ({"params": 0.2}, TypeError, "dict by name, not float"),
-        ({"probes": [(1, 1)]}, TypeError, "expected a Probe or a list of them, not tuple"),
+        ({"params": {"k": ONES}}, ValueError, r"k has the grid's shape, \(4, 5\): .* a field"),
+        ({"probes": [(1, 1)]}, TypeError, r"not a list of tuple: pass Probe\(cells\)"),
         ({"probes": np.ones((2, 2), int)}, TypeError, r"not an array: pass Probe\(cells\)"),
         ({"sources": np.zeros((1, 1))}, TypeError, r"not an array: pass Source\(cells, values\)"),
         (
@@ -74,12 +76,27 @@ def test_mistakes_in_a_run(changes, error, words):
             ("", U, {"k": 0.2}),
             r"params\['k'\] must be a dtype, such as float, and values go to run",
         ),
+        ((lambda u: operator.setitem(u, 0, 1), U), "assigns nothing: return the new values"),
         ((lambda u, k: u[0] * k[0], U, {"k": float}), "takes no index: .* must be a field"),
     ],
 )
 def test_the_wrong_kind_of_thing_in_the_definition(arguments, words):
     with pytest.raises(TypeError, match=words):
         Stencil(*arguments)
+
+
+def test_a_parameter_as_long_as_a_1d_grid_is_pointed_out():
+    stencil, u, k = Stencil("next.u = k * u(0);", U, {"k": float}), np.ones(6, "f4"), np.arange(6.0)
+    with pytest.warns(UserWarning, match="k has the grid's shape, .* must be a field"):
+        assert stencil.run(u, 2, {"k": k + 2}).tolist() == [6] * 6
+    with pytest.warns(UserWarning, match="k has the grid's shape"):
+        stencil.run(np.stack([u, u]), 2, {"k": k}, batch=True)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        stencil.run(u, 6, {"k": k})
+        stencil.run(u, 2, {"k": k[:5]})
+        stencil.run(np.stack([u] * 6), 2, {"k": PerBatch(k)}, batch=True)
+        stencil.run(np.stack([u, u]), 2, {"k": PerBatch([k, k])}, batch=True)
 
 
 def test_a_point_among_several_fields_must_name_one():

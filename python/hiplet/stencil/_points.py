@@ -41,15 +41,19 @@ class Probe:
     interpolate: str | None = None
 
 
+_HINTS: dict[type, str] = {Source: ": pass Source(cells, values)", Probe: ": pass Probe(cells)"}
+
+
 def listed(items: Item | Iterable[Item] | None, kind: type[Item]) -> list[Item]:
     name = kind.__name__
+    hint = _HINTS.get(kind, "")
     if getattr(items, "dtype", object) != object:  # noqa: E721
-        hint = {Source: ": pass Source(cells, values)", Probe: ": pass Probe(cells)"}.get(kind, "")
         raise TypeError(f"expected a {name} or a list of them, not an array{hint}")
     found = [] if items is None else list(items) if isinstance(items, Iterable) else [items]
     for one in found:
         if not isinstance(one, kind):
-            raise TypeError(f"expected a {name} or a list of them, not {type(one).__name__}")
+            given = "a list of " * isinstance(items, list) + type(one).__name__
+            raise TypeError(f"expected a {name} or a list of them, not {given}{hint}")
     return found
 
 

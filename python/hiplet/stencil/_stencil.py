@@ -184,6 +184,7 @@ class Stencil(Definition):
             options.memory_limit = integer(memory_limit, "memory_limit")
         if params or self.params:
             settings.set_params(params, call.home)
+            call.check_params_are_no_fields()
         if sources := listed(sources, Source):
             settings.set_sources(sources, call.home)
         if probes := listed(probes, Probe):

@@ -167,6 +167,9 @@ class Traced(NDArrayOperatorsMixin):
             refuse(f"a rule can't use np.{function.__name__}: it has the ufuncs, and {known}")
         return _FUNCTIONS[function](*arguments, **options)
 
+    def __setitem__(self, index: Any, value: Any) -> NoReturn:
+        refuse("a rule assigns nothing: return the new values, and make a vector with np.stack")
+
     def __bool__(self) -> NoReturn:
         refuse(
             "a rule is traced once for all cells, so `if`, `while`, `and`, `or`, `not`, min and "

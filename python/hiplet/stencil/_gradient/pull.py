@@ -144,7 +144,8 @@ class Pull:
             what, shape = f"the gradient of {name}", self._wanted.field_shapes[name]
             found = typed_operand(one, self._stencil.fields[name].base, what, self._home)
             if found.shape != shape:
-                raise ValueError(f"{name} has shape {shape}, but its gradient {found.shape}")
+                hint = ": a trace's goes in traces=[...]" * bool(self._wanted.probes)
+                raise ValueError(f"{name} has shape {shape}, but its gradient {found.shape}{hint}")
             operands[name] = with_axes(self._stencil, name, found, len(self._grid), self._is_batch)
         return operands
 
