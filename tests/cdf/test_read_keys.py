@@ -198,3 +198,18 @@ def test_importing_hiplet_loads_no_heavy_library():
     code = "import sys, hiplet.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy", "pandas", "matplotlib", "networkx", "pyarrow"} & set(loaded)
+
+
+@pytest.mark.parametrize("other", ["1.0", "(1.0"], ids=["by Arrow", "line by line"])
+def test_a_lone_columns_quoted_null_is_no_blank_row(read, other):
+    with pytest.raises(ValueError, match="line 4: column 'x' is empty"):
+        read(f'x\n3.0\n\n""\n2.0\n{other}\n')
+
+
+def test_a_column_that_is_headed_by_a_year(read):
+    assert read("2023,2024\n1,2\n", header=True, column=2024).tolist() == [2]
+
+
+def test_a_binary_format_is_named_where_text_is_expected(read):
+    with pytest.raises(ValueError, match=r"it is in the \.npy format"):
+        read(npy(np.arange(3)), format="text")

@@ -246,3 +246,38 @@ def test_undirected_rows_in_parquet(tmp_path):
         [1, 2, 3],
         reference.pagerank([0, 0, 1], [1, 2, 0], 3),
     )
+
+
+def arcs_of(graph):
+    """As ranks by label, which differ if an arc is turned round."""
+    return dict(zip(graph.ids.tolist(), hl.graph.pagerank(graph).ranks.round(5), strict=True))
+
+
+@pytest.mark.parametrize("labels", [[1, 2, -3, 4], ["a/b", "c d", "007", "é=1"]])
+def test_a_partitions_folders_are_a_column(tmp_path, labels):
+    ends = np.array(labels)[[[0, 1, 2, 2], [1, 2, 0, 3]]]
+    edges = pd.DataFrame({"source": ends[0], "target": ends[1], "weight": [7, 7, 100, 7]})
+    edges.to_parquet(tmp_path / "headed", partition_cols=["source"])
+    expected = Graph.from_frame(edges, "source", "target", "weight")
+    assert arcs_of(hl.graph.read(tmp_path / "headed", weighted=True)) == arcs_of(expected)
+    assert sorted(hl.cdf.read_keys(tmp_path / "headed", column="weight")) == [7, 7, 7, 100]
+
+    edges.set_axis(["a", "b", "w"], axis=1).to_parquet(tmp_path / "plain", partition_cols=["a"])
+    with pytest.raises(ValueError, match="doesn't say which are the ends"):
+        hl.graph.read(tmp_path / "plain")
+    assert arcs_of(hl.graph.read(tmp_path / "plain", columns=[*"abw"])) == arcs_of(expected)
+
+
+def test_a_named_index_comes_first_in_parquet(tmp_path):
+    edges = pd.DataFrame({"follower": [1, 2, 3, 3], "followee": [2, 3, 1, 4]})
+    edges.set_index("follower").to_parquet(path := tmp_path / "edges.parquet")
+    assert arcs_of(hl.graph.read(path)) == arcs_of(Graph.from_frame(edges, "follower", "followee"))
+    edges.rename_axis("who").to_parquet(path)
+    with pytest.raises(ValueError, match="doesn't say which are the ends"):
+        hl.graph.read(path)
+
+
+def test_a_column_headed_as_the_targets_is_not_taken_for_the_sources(tmp_path):
+    pd.DataFrame({"target": [1], "who": [2]}).to_parquet(path := tmp_path / "edges.parquet")
+    with pytest.raises(ValueError, match="doesn't say which are the ends"):
+        hl.graph.read(path)

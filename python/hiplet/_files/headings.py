@@ -12,6 +12,8 @@ class Headings:
         """The columns that are not empty throughout the first rows."""
         self.has_header = has_header
         """None if the rows are all words, so that the first may be either."""
+        self.is_in_order = True
+        """False if the file has lost the order that its writer gave the columns."""
 
     @property
     def columns(self) -> list[int]:
@@ -27,6 +29,8 @@ class Headings:
         """Of a column that the user gives by name, or by number from 0."""
         if not isinstance(column, str):
             if integer(column, "a column") > self.filled[-1]:
+                if self.has_header and str(column) in self.names:  # such as a year
+                    return self.position(str(column))
                 raise Refusal(f"it has no column {column}: they are 0 to {self.filled[-1]}")
             return column
         for spelling in (str, str.casefold):

@@ -175,6 +175,8 @@ def blocks(
             if is_comment(line := next(lines), dialect):
                 comments.append((number, line))
                 continue
+            if not line.strip():
+                continue
             try:
                 found[number] = split(line, lines, delimiter)
             except Refusal as refusal:

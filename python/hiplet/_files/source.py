@@ -15,6 +15,7 @@ from .._threads import report_progress
 from .refusal import Refusal
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".lz4": "lz4"}
+_BINARY_FORMATS = {b"\x93NUMPY": ".npy", b"PAR1\x15": "Parquet", b"ARROW1\0\0": "Arrow"}
 _FIRST_BLOCK, _LARGEST_BLOCK = 64 << 10, 2 << 20
 
 
@@ -30,9 +31,9 @@ def compressed(file: Any, suffix: str, mode: str) -> Any:
 class Source:
     """`name` is in lower case, and has lost its `.gz` or the like."""
 
-    def __init__(self, file: Any, path: str) -> None:
+    def __init__(self, file: Any, path: str | os.PathLike[str]) -> None:
         self._file, self._size = file, os.fstat(file.fileno()).st_size
-        self.name = PurePath(path.lower())
+        self.path, self.name = path, PurePath(os.fsdecode(path).lower())
         self.stream: io.BufferedReader = file
         if self.name.suffix in COMPRESSIONS:
             self.stream = io.BufferedReader(compressed(file, self.name.suffix, "r"), _FIRST_BLOCK)
@@ -65,7 +66,7 @@ def opened(path: str | os.PathLike[str]) -> Iterator[Source]:
     with open(name, "rb", buffering=_FIRST_BLOCK) as file:
         try:
             try:
-                yield Source(file, name)
+                yield Source(file, path)
             except (EOFError, OSError, lzma.LZMAError) as error:
                 if getattr(error, "errno", None):
                     raise
@@ -79,6 +80,9 @@ class Lines:
     """An iterator of lines without their ends. `number` is that of the last one taken."""
 
     def __init__(self, source: Source, encoding: str) -> None:
+        for signature, format in _BINARY_FORMATS.items():
+            if source.start.startswith(signature):
+                raise Refusal(f"it is in the {format} format, and text is expected here")
         try:
             # The source keeps it, because it would close the file as soon as it was dropped.
             self._file = source.text = io.TextIOWrapper(source.stream, encoding)

@@ -144,7 +144,8 @@ class Table(Headings):
     def _data(self, rows: Rows) -> Rows:
         """Without blank rows and copies of the header. The rest must be as wide as the sample."""
         filled = np.frombuffer(rows.text.buffers()[1], np.int64)[rows.text.offset :]  # bytes so far
-        rows = rows.where(filled[rows.starts + rows.widths] > filled[rows.starts])
+        is_cell = rows.widths * self.width == 1  # pandas writes "" for a lone column's null
+        rows = rows.where(is_cell | (filled[rows.starts + rows.widths] > filled[rows.starts]))
         ends = rows.starts + rows.widths
         is_wide = filled[ends] > filled[np.minimum(rows.starts + self.width, ends)]
         if (bad := np.flatnonzero(is_wide | (rows.widths <= self.filled[-1]))).size:
