@@ -3,6 +3,7 @@
 import bisect
 import datetime
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -292,17 +293,30 @@ def test_times_with_a_zone():
     assert hl.searchsorted(hl.sort(keys), keys).tolist() == [1, 0]
 
 
-@pytest.mark.parametrize("form", [lambda times: times, pd.Series, list, pl.Series, pa.array])
-def test_times_with_a_zone_are_not_searched_with_those_without(form):
+@pytest.mark.parametrize(
+    "form",
+    [pd.Index, pd.Series, pd.Categorical, list, pl.Series, pa.array, lambda x: x.to_pydatetime()],
+)
+def test_searching_times_with_a_zone_for_those_without_warns(form):
     local = pd.date_range("2024-03-31T04:00", periods=3, freq="h")
     zoned = local.tz_localize("Europe/Paris")
-    for queries in (form(local), local[1], [pd.NaT, local[1]], datetime.date(2024, 4, 1)):
-        with pytest.raises(TypeError, match="the keys have a time zone and the queries have none"):
+    for queries in (form(local), local[1], [zoned[0], local[1]], pl.Series(local).dt.date()):
+        with pytest.warns(UserWarning, match="taken for UTC"):
             hl.searchsorted(form(zoned), queries)
-    with pytest.raises(TypeError, match="the queries have a time zone"):
-        hl.searchsorted(form(local), form(zoned), sorter=[0, 1, 2])
-    assert hl.searchsorted(form(zoned), [zoned[1], pd.NaT]).tolist() == [1, 3]
-    assert hl.searchsorted(form(local), form(local)).tolist() == [0, 1, 2]
+    with pytest.warns(UserWarning, match="taken for UTC"):
+        assert hl.searchsorted(form(local), form(zoned), sorter=[0, 1, 2]).tolist() == [0, 0, 0]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert hl.searchsorted(form(zoned), [zoned[1], pd.NaT]).tolist() == [1, 3]
+        assert hl.searchsorted(form(local), form(local)).tolist() == [0, 1, 2]
+
+
+def test_a_sorter_keeps_categories_in_order_and_nulls_last(device):
+    for categories in ([3, 2, 1], ["S", "M", "L"]):
+        keys = pd.Series(pd.Categorical.from_codes([2, -1, 0, 1], categories, ordered=True))
+        order = hl.asarray(hl.argsort(keys), device=device)
+        found = hl.searchsorted(keys, [*categories, None], sorter=order, device=device)
+        assert hl.asarray(found).numpy().tolist() == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("form", [list, pl.Series, pa.array, pd.array])
@@ -314,7 +328,7 @@ def test_taking_text_and_nulls(device, form):
         assert hl.take(form(values), 9, mode="clip") == values[2]
         with pytest.raises(IndexError, match="of length 3"):
             hl.take(form(values), [3])
-    with pytest.raises(TypeError, match="a must have no null"):
+    with pytest.raises(TypeError, match="can't be taken into out"):
         hl.take(form([1, None]), [0], out=np.zeros(1, int))
 
 

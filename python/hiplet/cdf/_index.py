@@ -13,7 +13,7 @@ from .._native import check, create, ffi, lib
 from .._view import retyped
 from ._keys import as_column, as_numbers, check_flat
 from ._take import take_operands
-from ._times import bounding_ticks, check_zones, has_zone, with_even_ticks
+from ._times import bounding_ticks, check_zones, with_even_ticks, zoning_of
 
 
 def _ticks(times: NDArray[Any]) -> Operand:
@@ -24,8 +24,10 @@ def _ticks(times: NDArray[Any]) -> Operand:
 class _SortedKeys:
     """Ascending keys of any kind, as numbers that the C library can search."""
 
-    def __init__(self, sorted_keys: Any, *, device: DeviceLike = None) -> None:
-        keys = as_column(sorted_keys, device)
+    def __init__(self, given: Any, sorter: Any = None, *, device: DeviceLike = None) -> None:
+        keys = as_column(given, device)
+        if sorter is not None:
+            keys = _in_order(keys, sorter, device)
         self._categories: dict[Any, int] | None = None
         self._nulls = 0
         if isinstance(keys, Converted):
@@ -35,7 +37,7 @@ class _SortedKeys:
         check_flat(keys.shape)
         self.device = choose(device, keys, host_bytes=keys.nbytes)
         self._time_dtype: np.dtype[Any] | None = None
-        self._has_zone = has_zone(sorted_keys) if self.dtype.kind == "M" else None
+        self._zoning = zoning_of(given) if self.dtype.kind == "M" else set()
         if keys.dtype.kind in "mM":
             times = with_even_ticks(keys.numpy())
             self._time_dtype, self._known_times = times.dtype, times.size - np.isnat(times).sum()
@@ -73,7 +75,8 @@ class _SortedKeys:
             raise ValueError(f'side must be "left" or "right", not {side!r}')
         if device is not None and choose(device).name != self.device.name:
             raise ValueError(f"this index is on {self.device}, not {device}")
-        check_zones(self._has_zone, queries)
+        if self._zoning:
+            check_zones(self._zoning, queries)
         if type(queries) is int and not -(2**63) <= queries < 2**64:
             # No key lies between such an integer and the nearest float.
             near = float(max(-sys.float_info.max, min(queries, sys.float_info.max)))
@@ -164,14 +167,21 @@ def searchsorted(
     """
     if device is None and is_on_device(v) and not is_on_device(a):
         device = operand(v).device
-    if sorter is not None:
-        given, a = a, _in_order(a, sorter, device)
-        check_zones(has_zone(given) if a.dtype.kind == "M" else None, v)
-    return _SortedKeys(a, device=device).searchsorted(v, side, out=out)
+    return _SortedKeys(a, sorter, device=device).searchsorted(v, side, out=out)
 
 
-def _in_order(keys: Any, sorter: Any, device: DeviceLike) -> Any:
-    source = operand(keys, device, "a")
+def _in_order(source: Operand | Converted, sorter: Any, device: DeviceLike) -> Operand | Converted:
+    if isinstance(source, Converted):
+        positions = operand(np.arange(source.values.size).reshape(source.values.shape))
+        taken = _take_sorted(positions, sorter, device).numpy()
+        missing, codes = (
+            one if one is None else one[taken] for one in (source.missing, source.codes)
+        )
+        return Converted(source.values[taken], missing, source.categories, codes)
+    return _take_sorted(source, sorter, device)
+
+
+def _take_sorted(source: Operand, sorter: Any, device: DeviceLike) -> Operand:
     order, shape = operand(sorter, device or source.device, "sorter"), source.shape
     if order.dtype.kind not in "iu" or len(order.shape) != 1:
         raise TypeError(
@@ -182,6 +192,6 @@ def _in_order(keys: Any, sorter: Any, device: DeviceLike) -> Any:
     unsigned = np.dtype(f"u{order.dtype.itemsize}")  # so that none counts from the end
     places = Operand(retyped(order.view, unsigned), shape, unsigned, order.device, order)
     try:
-        return take_operands(source, places, None, None, "raise", device)
+        return operand(take_operands(source, places, None, None, "raise", device), device)
     except IndexError:
         raise ValueError(f"sorter is out of range: it must be from 0 to {shape[0] - 1}") from None

@@ -30,22 +30,29 @@ def take(
     """`numpy.take`, of text and nulls too. After an `IndexError`, `out` is unspecified."""
     if mode not in _MODES:
         raise ValueError(f"mode must be one of {', '.join(_MODES)}, not {mode!r}")
+    if isinstance(a, np.ndarray) and a.dtype.kind == "T":
+        a = a.astype(object)
     source = as_column(a, device, "a")
     if isinstance(source, Converted):
-        if out is None and (source.missing is not None or source.values.dtype.hasobject):
-            return _take_on_host(source.numpy(), indices, axis, mode)
-        source = operand(a, device, "a")
+        if source.missing is None and not source.values.dtype.hasobject:
+            source = operand(source.values)
+        elif out is None:
+            return _take_on_host(source.numpy(), indices, axis, mode, device)
+        else:
+            raise TypeError("text, objects and nulls can't be taken into out: use the result")
     places = operand(indices, device or source.device, "indices")
     if places.device is None and (places.dtype.kind == "b" or not places.size):
         places = operand(places.numpy().astype(np.int64))  # an empty list has no dtype
     return take_operands(source, places, axis, out, mode, device)
 
 
-def _take_on_host(values: NDArray[Any], indices: Any, axis: int | None, mode: str) -> Any:
+def _take_on_host(
+    values: NDArray[Any], indices: Any, axis: int | None, mode: str, device: DeviceLike
+) -> Any:
     """A device has no place for objects or a mask, so it is their positions that are taken."""
     positions = np.arange(values.size).reshape(values.shape)
     indices = operand(indices).numpy() if is_on_device(indices) else indices
-    return values.ravel()[take(positions, indices, axis, mode=mode, device="cpu")]
+    return values.ravel()[take(positions, indices, axis, mode=mode, device=device)]
 
 
 def take_operands(

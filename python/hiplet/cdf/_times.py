@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._convert import is_column, to_arrow
+from .._warn import warn
 
 _MOST_TICKS = 2**63 - 1
 _MONTHS = {"Y": 12, "M": 1}
@@ -17,22 +18,24 @@ _SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1} | {
 }
 
 
-def has_zone(times: Any) -> bool | None:
-    """None for NumPy's times, which are also what those with a zone come back as."""
-    if isinstance(times, list | tuple):
-        return next((found for found in map(has_zone, times) if found is not None), None)
+def zoning_of(times: Any) -> set[bool]:
+    """Whether each has a zone. NumPy's don't count, as those with a zone come back as such."""
     if isinstance(times, datetime.date):
         is_null = times != times  # as pandas' NaT is
-        return None if is_null else getattr(times, "tzinfo", None) is not None
+        return set() if is_null else {getattr(times, "tzinfo", None) is not None}
     if is_column(times) and (column := to_arrow(times)) is not None:
-        return bool(column.type.tz) if hasattr(column.type, "tz") else None
-    return False if hasattr(times, "isna") and times.dtype.kind == "M" else None
+        kind = getattr(column.type, "value_type", column.type)
+        is_time = str(kind).startswith(("timestamp", "date"))
+        return {bool(getattr(kind, "tz", None))} if is_time else set()
+    letter = getattr(getattr(times, "dtype", None), "kind", None)
+    if isinstance(times, list | tuple) or (letter == "O" and times.ndim):
+        return set().union(*map(zoning_of, times))
+    return {False} if letter == "M" and hasattr(times, "isna") else set()
 
 
-def check_zones(keys_have_zone: bool | None, queries: Any) -> None:
-    if keys_have_zone is not None and has_zone(queries) == (not keys_have_zone):
-        one, other = ("keys", "queries") if keys_have_zone else ("queries", "keys")
-        raise TypeError(f"the {one} have a time zone and the {other} have none: give them one")
+def check_zones(keys_zoning: set[bool], queries: Any) -> None:
+    if len(keys_zoning | zoning_of(queries)) > 1:
+        warn("some of these times have a zone, so those that have none are taken for UTC")
 
 
 def with_even_ticks(times: NDArray[Any]) -> NDArray[Any]:
