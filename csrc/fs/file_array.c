@@ -112,11 +112,11 @@ static hiplet_status notice_changes(hiplet_file_array *array) {
     bool changed;
     HL_TRY(hl_mapping_has_changed(array->mapping, array->shards, &changed));
     if (!changed) return HIPLET_OK;
+    array->changes++;
     hl_mapping *fresh;
     HL_TRY(hl_map(array->shards, array->shard_count, array->handle.row_bytes, &fresh));
     hl_unmap(array->mapping);
     array->mapping = fresh;
-    array->changes++;
     array->cache_is_current = false;
     return HIPLET_OK;
 }

@@ -257,7 +257,9 @@ def test_a_changed_file_is_noticed(device, saved, cache_bytes):
         table.take(5)
 
 
-@pytest.mark.parametrize("again", [np.ones((9, 2)), np.ones((9, 3), "f4"), np.ones((5, 2), "i4")])
+@pytest.mark.parametrize(
+    "again", [np.ones((9, 2)), np.ones((5, 2), "f2"), np.ones((9, 3), "f4"), np.ones((5, 2), "i4")]
+)
 def test_a_file_that_is_saved_again_with_other_rows_is_refused(device, saved, again):
     table = FileArray(saved(np.zeros((5, 2), np.float32)))
     pickled, out = pickle.dumps(table), np.zeros(2, np.float32)

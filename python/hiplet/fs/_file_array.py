@@ -23,7 +23,7 @@ from .._device import Device, DeviceLike, choose, named
 from .._kernel import Launch
 from .._native import check, create, ffi, integer, lib, options
 from .._view import Shape, ShapeLike, as_dtype, c_dtype, exactly, is_native
-from ._layout import Header, check_header, find_shards
+from ._layout import Header, check_headers, find_shards
 from ._served import Served, absolute
 
 
@@ -91,20 +91,16 @@ class FileArray(Served):
         self.shape = (sum(shard.shape[0] for shard in self._shards), *first_shape[1:])
         self._on(self.device or named("cpu"))
 
-    def _check_headers(self) -> None:
-        for path, header in self._headers.items():
-            check_header(path, header, self._key)
-
     def _check_changed_headers(self) -> None:
         """After a call has begun, since that is when the library notices a change."""
         changes = sum(map(lib.hiplet_file_array_changes, self._opened.values()))
         if changes != self._checked_changes:
-            self._check_headers()
+            check_headers(self._headers, self._key)
             self._checked_changes = changes
 
     def _open(self, device: Device) -> Any:
         if self._opened:
-            self._check_headers()
+            check_headers(self._headers, self._key)
         layout = (
             0,
             self.shape[0],
@@ -273,9 +269,10 @@ class FileArray(Served):
             raise TypeError(
                 f"the kernel takes a FileArray of {element}, but {self.path} holds {self.dtype.str}"
             )
-        handle = self._serve(launch)
-        self._check_changed_headers()
-        return handle
+        try:
+            return self._serve(launch)
+        finally:
+            self._check_changed_headers()
 
 
 def _unpickle(
@@ -286,7 +283,7 @@ def _unpickle(
     key: str | None = None,
 ) -> FileArray:
     """A pickle of release 0.1 has no headers."""
+    check_headers(headers := headers or {}, key)
     array = FileArray(*layout, timeout=timeout, device=device)
-    array._headers, array._key = headers or {}, key
-    array._check_headers()
+    array._headers, array._key = headers, key
     return array

@@ -1,5 +1,6 @@
 """Where in its files a table's rows lie, by their headers or by what the user says."""
 
+import errno
 import math
 import os
 import re
@@ -96,23 +97,26 @@ def _header_of(path: str, offset: int, key: str | None) -> Header | None:
     return mapped.dtype, mapped.shape, mapped.offset
 
 
-def check_header(path: str, header: Header, key: str | None) -> None:
-    """Of a file that may have been saved again. It may have gained rows."""
+def _change_in(path: str, header: Header, key: str | None) -> str | None:
     dtype, shape, offset = header
     try:
         now = _header_of(path, 0, key)
-    except ValueError as error:
-        raise OSError(f"a file has changed since it was opened: {error}") from None
+    except ValueError as error:  # the library itself refuses a file that has been cut short
+        is_short = os.path.getsize(path) < offset + math.prod(shape) * dtype.itemsize
+        return None if is_short else f"can no longer be read so: {error}"
     if not now:
-        found = "no header"
-    elif (now[0], now[1][1:], now[2]) != (dtype, shape[1:], offset) or now[1] < shape:
-        found = "{} of shape {} from byte {}".format(*now)
-    else:
-        return
-    raise OSError(
-        f"{path} had {dtype} of shape {shape} from byte {offset} when it was opened, "
-        f"and now has {found}: open it again"
-    )
+        return "now has no header"
+    if (now[0], now[1][1:], now[2]) != (dtype, shape[1:], offset) or now[1] < shape:
+        return "now has {} of shape {} from byte {}: open it again".format(*now)
+    return None
+
+
+def check_headers(headers: dict[str, Header], key: str | None) -> None:
+    """Of files that may have been saved again. They may have gained rows."""
+    for path, header in headers.items():
+        if change := _change_in(path, header, key):
+            before = "{} of shape {} from byte {}".format(*header)
+            raise OSError(errno.EIO, f"{path} had {before} when it was opened, and {change}")
 
 
 def _check_not_text(path: str, dtype: np.dtype[Any]) -> None:
