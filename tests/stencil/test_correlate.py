@@ -88,3 +88,13 @@ def test_bools_are_truncated_as_scipy_does(real_device):
     for weights in ([0.4] * 3, [0.6] * 3):
         result = hl.stencil.correlate(u, weights, device=real_device)
         assert_array_equal(result, ndimage.correlate(u, weights))
+
+
+@pytest.mark.parametrize("side", [3, 19])
+def test_a_mean_of_integers_is_truncated_as_scipys_is(real_device, side):
+    image, weights = (256 * noise((40, 50))).astype(np.uint8), np.full((side, side), 1 / side**2)
+    image[:20] = 41
+    ours = hl.stencil.correlate(image, weights, mode="constant", cval=7.0, device=real_device)
+    assert_array_equal(ours, ndimage.correlate(image, weights, mode="constant", cval=7.0))
+    with pytest.raises(ValueError, match="uint8 can't have a cval of nan"):
+        hl.stencil.correlate(image, weights, mode="constant", cval=np.nan)

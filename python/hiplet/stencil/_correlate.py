@@ -31,8 +31,11 @@ class _Unrolled(Stencil):
 
 
 def _sum_type(dtypes: Dtypes) -> tuple[type, str, str]:
-    is_single = all(dtype == np.float32 for dtype in dtypes)
-    return (np.float32, "float", "fmaf") if is_single else (np.float64, "double", "fma")
+    """With the text that adds a product to `sum`. A sum that will be truncated has to be rounded
+    just as SciPy's is, or the mean of nine 41s would be 40."""
+    if all(dtype == np.float32 for dtype in dtypes):
+        return np.float32, "float", "fmaf({}, {}, sum)"
+    return np.float64, "double", "fma({}, {}, sum)" if dtypes[1].kind == "f" else "sum + {} * {}"
 
 
 def _stencil(
@@ -50,11 +53,9 @@ def _stencil(
 
 
 def _unrolled(dtypes: Dtypes, offsets: list[list[int]]) -> Stencil:
-    real, c_type, fma = _sum_type(dtypes)
-    terms = [
-        f"sum = {fma}(w[{i}], {c_type}(u({','.join(map(str, at))})), sum);"
-        for i, at in enumerate(offsets)
-    ]
+    real, c_type, addition = _sum_type(dtypes)
+    cells = [f"{c_type}(u({','.join(map(str, at))}))" for at in offsets]
+    terms = [f"sum = {addition.format(f'w[{i}]', cell)};" for i, cell in enumerate(cells)]
     params = {"w": (real, max(len(offsets), 2))}  # one value would be no table
     radius = max((abs(step) for at in offsets for step in at), default=0)
     return _stencil(_Unrolled, dtypes, [f"{c_type} sum = 0;", *terms], params, radius)
@@ -62,7 +63,7 @@ def _unrolled(dtypes: Dtypes, offsets: list[list[int]]) -> Stencil:
 
 def _looped(dtypes: Dtypes, shape: Shape, first: Shape, has_zeros: bool) -> Stencil:
     """A weight of zero leaves its cell out, even if that is not finite."""
-    real, c_type, fma = _sum_type(dtypes)
+    real, c_type, addition = _sum_type(dtypes)
     names = "zyx"[-len(shape) :]
     lines = [f"{c_type} sum = 0; const {c_type} *weight = w;"]
     for name, start, length in zip(names, first, shape, strict=True):
@@ -72,7 +73,7 @@ def _looped(dtypes: Dtypes, shape: Shape, first: Shape, has_zeros: bool) -> Sten
             f"for (int {name} = {start}; {name} < {start + length}; {name}++)"
         )
     cell = f"{c_type}(u({','.join(names)}))"
-    total = f"{fma}(*weight, {cell}, sum)"
+    total = addition.format("*weight", cell)
     lines.append(f"sum = {f'*weight ? {total} : sum' if has_zeros else total}, weight++;")
     radius = max(
         max(-start, start + length - 1) for start, length in zip(first, shape, strict=True)
@@ -109,6 +110,15 @@ def _first_offsets(shape: Shape, origin: Any) -> Shape:
         -(length // 2) - integer(shift, "origin", -(length // 2), (length - 1) // 2)
         for length, shift in zip(shape, origins, strict=True)
     )
+
+
+def _as_cell(cval: Any, dtype: np.dtype[Any]) -> Any:
+    """SciPy's is a float, even beside integers."""
+    if dtype.kind == "f" or not isinstance(cval, float | np.floating):
+        return cval
+    if not float(cval).is_integer():
+        raise ValueError(f"cells of {dtype} can't have a cval of {cval}: convert them to floats")
+    return bool(cval) if dtype.kind == "b" and cval in (0, 1) else int(cval)
 
 
 def correlate(
@@ -168,7 +178,7 @@ def correlate(
 
     first = _first_offsets(kernel.shape, origin)
     stencil, table = _filter_for(dtypes, kernel.shape, first, kernel.tobytes())
-    halo = halo_value if cval is None else cval
+    halo = halo_value if cval is None else _as_cell(cval, source.dtype)
     result = stencil.run(
         cells,
         steps,
