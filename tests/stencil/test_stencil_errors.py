@@ -85,18 +85,24 @@ def test_the_wrong_kind_of_thing_in_the_definition(arguments, words):
         Stencil(*arguments)
 
 
-def test_a_parameter_as_long_as_a_1d_grid_is_pointed_out():
+def test_a_parameter_that_may_be_meant_for_cells_or_grids_is_pointed_out():
     stencil, u, k = Stencil("next.u = k * u(0);", U, {"k": float}), np.ones(6, "f4"), np.arange(6.0)
-    with pytest.warns(UserWarning, match="k has the grid's shape, .* must be a field"):
+    with pytest.warns(UserWarning, match="one for each step: .* must be a field"):
         assert stencil.run(u, 2, {"k": k + 2}).tolist() == [6] * 6
-    with pytest.warns(UserWarning, match="k has the grid's shape"):
-        stencil.run(np.stack([u, u]), 2, {"k": k}, batch=True)
+    with pytest.warns(UserWarning, match="must be a field"):
+        list(stencil.frames(u, 2, 1, {"k": k}, "wrap"))
+    with pytest.warns(UserWarning, match="goes in a PerBatch"):
+        stencil.run(np.stack([u] * 3), 2, {"k": k[:3]}, batch=True)
+    with pytest.raises(ValueError, match=r"k has the grid's shape, \(4, 5\)"):
+        Stencil("next.u = k * u(0,0);", U, {"k": float}).frames(ONES, 4, 2, {"k": ONES})
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         stencil.run(u, 6, {"k": k})
         stencil.run(u, 2, {"k": k[:5]})
+        stencil.run(u, 2, {"k": k}, first_step=0)
         stencil.run(np.stack([u] * 6), 2, {"k": PerBatch(k)}, batch=True)
         stencil.run(np.stack([u, u]), 2, {"k": PerBatch([k, k])}, batch=True)
+        stencil.tune(np.ones(5000, "f4"), 5000, {"k": np.ones(5000)}, plan="plain")
 
 
 def test_a_point_among_several_fields_must_name_one():

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from .._warn import warn
+
 Faces = str | Sequence[str | tuple[str, str]]
 Boundary = Faces | Mapping[str, Faces]
 
@@ -100,6 +102,22 @@ def field_named(stencil: HasFields, name: str | None) -> str:
         choices = ", ".join(changing or passed_fields(stencil))
         raise TypeError(f"a Source, Probe or Reduce needs field= here: one of {choices}")
     return changing[0]
+
+
+def check_timed_shape(
+    name: str, shape: tuple[int, ...], steps: int, grid: tuple[int, ...], batch: bool
+) -> None:
+    """A run uses only the first of a parameter's values, so those of cells or grids may pass."""
+    advice = "a parameter that differs from cell to cell must be a field"
+    if len(shape) > 1 and shape in (grid, grid[batch:]):
+        raise ValueError(f"{name} has the grid's shape, {shape}: {advice}")
+    if len(shape) == 1 and shape[0] > steps and shape[0] in grid:
+        if batch and shape[0] == grid[0]:
+            advice = "one for each grid goes in a PerBatch"
+        warn(
+            f"the {shape[0]} values of {name} are taken as one for each step: {advice}. "
+            "Pass first_step=0 if they are for a longer run"
+        )
 
 
 def by_param(known: Iterable[str], given: Any) -> Mapping[str, Any]:

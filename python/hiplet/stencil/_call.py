@@ -6,8 +6,7 @@ from .._array import Operand, Output, operand
 from .._device import DeviceLike, choose
 from .._indexing import Layout
 from .._native import ffi
-from .._warn import warn
-from ._arguments import Boundary, HasFields, by_field, passed_fields
+from ._arguments import Boundary, HasFields, by_field, check_timed_shape, passed_fields
 from ._definition import Definition
 from ._grid import Grid
 from ._settings import Settings
@@ -81,18 +80,11 @@ class Call:
             del shape[self.is_batch]
         return tuple(shape)
 
-    def check_params_are_no_fields(self) -> None:
-        """A run may use only a part of a parameter's values, so in 1-D a grid would pass."""
+    def check_timed_shapes(self) -> None:
         for number, (name, shape) in enumerate(self.settings.param_shapes.items()):
-            if shape in ((), (self.steps,), self.stencil.params[name].shape):
-                continue
-            is_per_batch = self.settings.options.per_batch >> number & 1
-            if is_per_batch or shape != self.grid_shape()[self.is_batch :]:
-                continue
-            advice = "a parameter that differs from cell to cell must be a field"
-            if len(shape) > 1:
-                raise ValueError(f"{name} has the grid's shape, {shape}: {advice}")
-            warn(f"{name} has the grid's shape, but is taken as a value for each step: {advice}")
+            is_timed = shape and not self.stencil.params[name].shape
+            if is_timed and not self.settings.options.per_batch >> number & 1:
+                check_timed_shape(name, shape, self.steps, self.grid_shape(), self.is_batch)
 
     def results(self) -> Any:
         self.settings.deliver_traces(self.steps)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._array import asarray, copyto, empty, is_on_device, operand
 from .._device import DeviceLike
-from ._arguments import PerBatch, by_field, field_named
+from ._arguments import PerBatch, by_field, check_timed_shape, field_named
 from ._definition import Definition
 from ._grid import Grid
 from ._points import Probe, Source, cells_of
@@ -33,6 +33,21 @@ def _timed_param(name: str, value: Any, first_step: int, steps: int) -> Callable
     if values.ndim <= axis:
         return lambda now: value
     return (lambda now: PerBatch(values[:, now])) if axis else (lambda now: values[now])
+
+
+def check_timed_shapes(
+    stencil: Definition, cells: Any, steps: int, params: Mapping[str, Any], batch: bool
+) -> None:
+    """Of the whole run, since its parts are given only their own steps' values."""
+    given = by_field(stencil, cells, "cells", required=True)
+    grid = max(
+        (np.shape(one) for n, one in given.items() if not stencil.fields[n].shape),
+        key=len,
+        default=(),
+    )
+    for name, dtype in stencil.params.items():
+        if not dtype.shape:
+            check_timed_shape(name, tuple(np.shape(params.get(name, 0))), steps, tuple(grid), batch)
 
 
 def _copy(field: Any) -> Any:

@@ -14,7 +14,7 @@ from ..random import Generator
 from ._arguments import Boundary, by_param
 from ._call import Call
 from ._definition import Definition
-from ._frames import frames
+from ._frames import check_timed_shapes, frames
 from ._gradient.adjoint import Adjoint
 from ._gradient.pull import Pull
 from ._gradient.wanted import Wanted, Wrt
@@ -184,7 +184,8 @@ class Stencil(Definition):
             options.memory_limit = integer(memory_limit, "memory_limit")
         if params or self.params:
             settings.set_params(params, call.home)
-            call.check_params_are_no_fields()
+            if first_step is _UNSET:
+                call.check_timed_shapes()
         if sources := listed(sources, Source):
             settings.set_sources(sources, call.home)
         if probes := listed(probes, Probe):
@@ -209,6 +210,8 @@ class Stencil(Definition):
         steps: int,
         every: int,
         params: Mapping[str, Any] | None = None,
+        boundary: Boundary = "constant",
+        halo_value: Any = 0,
         *,
         first_step: int = _UNSET,
         sources: Source | Iterable[Source] = (),
@@ -227,6 +230,9 @@ class Stencil(Definition):
             settings["seed"] = seed_from(settings["seed"])
         points = listed(sources, Source), listed(probes, Probe), listed(reductions, Reduce)
         where, params = device or self._device, by_param(self.params, params)
+        settings |= {"boundary": boundary, "halo_value": halo_value}
+        if first_step is _UNSET:
+            check_timed_shapes(self, cells, steps, params, bool(settings.get("batch")))
         arguments = cells, steps, every, params, first_step, *points, where, settings
         return frames(self, self.run, *arguments)
 
@@ -263,6 +269,7 @@ class Stencil(Definition):
         """
         about, steps = ffi.new("hiplet_plan *"), min(integer(steps, "steps"), _MOST_TUNING_STEPS)
         settings |= {"out": None, "tune": True, "seed": 0, "_used": about}
+        settings.setdefault("first_step", 0)  # since it may take only the first of the steps
         for _ in range(_MOST_TUNING_RUNS):
             self.run(cells, max(steps, 1), *arguments, **settings)
             if about.is_tuned or settings.get("plan"):
