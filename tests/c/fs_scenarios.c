@@ -113,6 +113,7 @@ static hiplet_status shards(objects *o) {
     TRY(hiplet_file_array_take_padded(NEEDED(o->table), input(integers(rows, 3)),
                                       optional(integers(fill, VALUE(2, 0, 3))), result(out)));
     EXPECT(!memcmp(out.data, (int64_t[]){7, 8, 77, 78, 4, 5}, 6 * sizeof(int64_t)));
+    EXPECT(hiplet_file_array_changes(o->table) == 0 && hiplet_file_array_changes(NULL) == 0);
     return HIPLET_OK;
 }
 
