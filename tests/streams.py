@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import gc
 import os
 from ctypes import byref, c_void_p
 
@@ -92,6 +93,7 @@ class Stream:
     @contextlib.contextmanager
     def blocked(self):
         """Nothing on the stream runs in this block, which fails if it has waited for that."""
+        gc.collect()  # an earlier test's Device would wait for the GPU if it were collected here
         self._spin(2 * 10**10)
         try:
             yield
