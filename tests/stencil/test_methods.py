@@ -84,12 +84,13 @@ def by_numpy(rules, radius, cells, steps, boundary, source, probed):
     return now, trace
 
 
-def star_wave(ndim):
+def star_wave(ndim, radius=2):
     """The steps of such a rule share a barrier when they march, and `c` waits in shared memory."""
     own = ",".join("0" * ndim)
-    arms = [d * np.eye(ndim, dtype=int)[axis] for axis in range(ndim) for d in (-2, -1, 1, 2)]
+    distances = [d for d in range(-radius, radius + 1) if d]
+    arms = [d * np.eye(ndim, dtype=int)[axis] for axis in range(ndim) for d in distances]
     terms = " + ".join(f"{i} * u({','.join(map(str, at))})" for i, at in enumerate(arms, 1))
-    return [{"u": f"c({own}) * ({terms}) / 50 - b({own})", "b": f"u({own})"}], 2
+    return [{"u": f"c({own}) * ({terms}) / 50 - b({own})", "b": f"u({own})"}], radius
 
 
 def box_wave():
@@ -99,7 +100,7 @@ def box_wave():
     return [{"u": f"c(0,0,0) * ({terms}) / 400 - b(0,0,0)", "b": "u(0,0,0)"}], 1
 
 
-def check(device, method, ndim, seed, longest, steps, given=None, plan=None):
+def check(device, method, ndim, seed, longest, steps, given=None, plan=None, points=False):
     draws, rng = random.Random(f"{method} {ndim} {seed}"), np.random.default_rng(seed)
     rules, radius = given or draw_rules(draws, ndim)
     dtype = draws.choice([np.float32, np.float64] if ndim < 3 else [np.float32])
@@ -112,7 +113,7 @@ def check(device, method, ndim, seed, longest, steps, given=None, plan=None):
     plan = plan or PLANS[method][ndim].replace("W", str(hl.Device(device).wave_size))
     if method == "persistent" and device.startswith("sim"):
         device = hl.Device(device, threads=12)  # one for each tile
-    has_points, unit = draws.random() < 0.5, draws.choice([1, 4])
+    has_points, unit = draws.random() < 0.5 or points, draws.choice([1, 4])
     for _ in range(2):
         shape = [draws.randint(max(most // 2, 8), most) for most in longest]
         shape[-1] = shape[-1] // 4 * 4 + (unit == 1)
@@ -150,6 +151,13 @@ def test_a_random_rule(device, method, ndim):
 def test_a_marching_wave(device, ndim, seed):
     skip_unless_it_has(device, "march")
     check(device, "march", ndim, seed, [(40, 150), (14, 18, 40)][ndim - 2], 6, star_wave(ndim))
+
+
+@pytest.mark.parametrize("method", ["march", "pipeline"])
+def test_a_deep_wave_with_sources_and_probes(device, method):
+    skip_unless_it_has(device, "march")
+    plan = f"{method} steps=2 cells=1x2x1 threads=1x12x32 ahead=1"
+    check(device, "march", 3, 0, (37, 40, 40), 4, star_wave(3, 4), plan, points=True)
 
 
 def test_the_last_tiles_of_a_single_step_move_back_inside_the_grid(device):
