@@ -94,7 +94,8 @@ static double spilling_of(const hl_job *job, const hl_plan *plan, const hl_layou
 
 /* How many times as long a block takes for having inboxes. They pay where a plane's rows lie far
  * apart in memory, though less if one level has only one plane on its way. Narrow copies pass
- * through L1, which has only the room that shared memory leaves it. */
+ * through L1, which has only the room that shared memory leaves it. With sources or probes they
+ * have been seen to lose, so such a run finds them by tuning. */
 static double inbox_factor(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
                            int resident) {
     const hl_chip *chip = &job->machine.chip;
@@ -104,8 +105,9 @@ static double inbox_factor(const hl_job *job, const hl_plan *plan, const hl_layo
     const bool crowds_l1 = hl_has_narrow_copies(job, plan, layout) &&
                            (double)resident * hl_bytes_with_inboxes(job, plan, layout) >
                                CROWDING_SHARE * chip->shared_bytes;
-    return (job->setting->ndim == 3 && chip->has_async_copies ? 1 - gain : 1.04) *
-           (crowds_l1 ? 1.3 : 1);
+    const bool pays =
+        job->setting->ndim == 3 && chip->has_async_copies && !job->setting->has_points;
+    return (pays ? 1 - gain : 1.04) * (crowds_l1 ? 1.3 : 1);
 }
 
 /* A wave's first and last segments are short, because they need boundary logic throughout. The
