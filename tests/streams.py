@@ -29,8 +29,11 @@ __device__ int is_open;
 __global__ void find(unsigned long long *address) { *address = (unsigned long long)&is_open; }"""
 SPIN = """
 __global__ void spin(unsigned long long is_open, long long cycles) {
-    const long long began = clock64();
-    while (!*(volatile int *)is_open && clock64() - began < cycles) {}
+    // Each multiprocessor has its own clock, and a preempted block may resume on another.
+    for (long long then = clock64(), now; cycles > 0 && !*(volatile int *)is_open; then = now) {
+        now = clock64();
+        if (now > then && now - then < 1000000) cycles -= now - then;
+    }
 }"""
 
 
