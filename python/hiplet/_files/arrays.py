@@ -13,7 +13,7 @@ from .source import Source
 
 
 def is_npy(source: Source) -> bool:
-    return source.name.suffix == ".npy" or source.start.startswith(npy.MAGIC_PREFIX)
+    return source.name.suffix == ".npy" or source.signed_format == ".npy"
 
 
 def read_npy(source: Source) -> NDArray[Any]:

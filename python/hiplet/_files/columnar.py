@@ -19,7 +19,6 @@ FORMATS = ("parquet", "arrow")
 SUFFIXES = {".parquet": "parquet", ".pq": "parquet"} | dict.fromkeys(
     (".arrow", ".feather", ".ipc"), "arrow"
 )
-_SIGNATURES = {b"PAR1\x15": "parquet", b"ARROW1\0\0": "arrow"}
 
 
 @dataclass
@@ -44,10 +43,9 @@ class _InFolder:
 
 
 def format_of(source: Source) -> str | None:
-    signed = (name for start, name in _SIGNATURES.items() if source.start.startswith(start))
-    return next(
-        signed, "arrow" if source.name.suffix == ".arrows" else SUFFIXES.get(source.name.suffix)
-    )
+    if (signed := (source.signed_format or "").lower()) in FORMATS:
+        return signed
+    return "arrow" if source.name.suffix == ".arrows" else SUFFIXES.get(source.name.suffix)
 
 
 def shards(path: Paths) -> list[str | os.PathLike[str]]:

@@ -15,7 +15,7 @@ from .._threads import report_progress
 from .refusal import Refusal
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".lz4": "lz4"}
-_BINARY_FORMATS = {b"\x93NUMPY": ".npy", b"PAR1\x15": "Parquet", b"ARROW1\0\0": "Arrow"}
+_SIGNATURES = {np.lib.format.MAGIC_PREFIX: ".npy", b"PAR1\x15": "Parquet", b"ARROW1\0\0": "Arrow"}
 _FIRST_BLOCK, _LARGEST_BLOCK = 64 << 10, 2 << 20
 
 
@@ -42,6 +42,11 @@ class Source:
         self.maps = False  # whether `rest` may leave the bytes in the file
         self.text: io.TextIOWrapper | None = None
         self.start = self.stream.peek()
+
+    @property
+    def signed_format(self) -> str | None:
+        """The binary format that its first bytes name, if any."""
+        return next((name for one, name in _SIGNATURES.items() if self.start.startswith(one)), None)
 
     def report_progress(self) -> None:
         report_progress(self._file.tell() / self._size if self._size else 0)
@@ -80,9 +85,8 @@ class Lines:
     """An iterator of lines without their ends. `number` is that of the last one taken."""
 
     def __init__(self, source: Source, encoding: str) -> None:
-        for signature, format in _BINARY_FORMATS.items():
-            if source.start.startswith(signature):
-                raise Refusal(f"it is in the {format} format, and text is expected here")
+        if format := source.signed_format:
+            raise Refusal(f"it is in the {format} format, and text is expected here")
         try:
             # The source keeps it, because it would close the file as soon as it was dropped.
             self._file = source.text = io.TextIOWrapper(source.stream, encoding)
