@@ -43,9 +43,8 @@ def _ends(table: Headings) -> list[int]:
     ends = [at for at in table.columns if at not in weights]
     if len(ends) < 2:
         raise Refusal("it has one column, and an edge needs two", delimiter=..., format=...)
-    is_crossed = ends[0] in _headed(table.names, _TARGET) or ends[1] in _headed(
-        table.names, _SOURCE
-    )
+    sources, targets = _headed(table.names, _SOURCE), _headed(table.names, _TARGET)
+    is_crossed = ends[0] in targets or ends[1] in sources
     if table.has_header and (len(ends) > 2 or is_crossed or not table.is_in_order):
         raise Refusal(f"it doesn't say which are the ends of its {table.listing()}", columns=...)
     return ends[:2]
