@@ -289,6 +289,8 @@ def test_times_with_a_zone():
     index = Index(keys[::-1])
     assert index.searchsorted(keys[0]) == 1
     assert index.searchsorted(keys[0] + pd.Timedelta(1, "ns")) == 2
+    with pytest.warns(UserWarning, match="taken for UTC"):
+        assert index.searchsorted(datetime.date(2024, 10, 27)) == 0
     assert index.searchsorted(np.datetime64("2024-10-27T01:00")) == 1
     assert hl.searchsorted(hl.sort(keys), keys).tolist() == [1, 0]
 
