@@ -10,6 +10,7 @@
 
 enum {
     LONGEST_COLUMN = 16,
+    FEW_CELLS_A_THREAD = 16, /* of all the threads that the device can hold */
     SHORT_ROW_WAVES = 8,
     SHORT_HEAVY_ROW_WAVES = 64,
     HEAVY_READS = 320,    /* in a column */
@@ -80,8 +81,13 @@ static void propose_plain(const hl_job *job, hl_consider *consider, void *choose
     propose_columns(job, &hl_plain_method, 1, consider, chooser);
 }
 
+/* Where the blocks fill the device only a few times over, the columns' length decides how full it
+ * is the last time, so every length is worth weighing. */
 static void propose_direct(const hl_job *job, hl_consider *consider, void *chooser) {
-    for (int column = 2; column <= 8; column *= 2)
+    const double threads =
+        (double)job->machine.processors * HL_TUNED(&job->machine.chip, processor_threads);
+    const bool is_small = hl_all_cells(job) <= FEW_CELLS_A_THREAD * threads;
+    for (int column = 2; column <= 8; column += is_small ? 1 : column)
         propose_columns(job, &hl_direct_method, column, consider, chooser);
 }
 

@@ -92,10 +92,21 @@ static double spilling_of(const hl_job *job, const hl_plan *plan, const hl_layou
     return 1 + 1.25 * fmax(wanted / room - 1.2, 0);
 }
 
+static int span_of_first_window(const hl_job *job) {
+    const hl_stage *first = hl_stage_at(job, 0);
+    return first->below[0] + first->above[0];
+}
+
+/* Rules of radius 2 to 4 fuse steps with few registers to spare. With sources or probes too,
+ * inboxes lose as often as they gain, so such a run finds them by tuning. */
+static bool is_cramped_by_points(const hl_job *job) {
+    const int span = span_of_first_window(job);
+    return job->setting->has_points && span > 2 && span <= DEEP_WINDOW;
+}
+
 /* How many times as long a block takes for having inboxes. They pay where a plane's rows lie far
  * apart in memory, though less if one level has only one plane on its way. Narrow copies pass
- * through L1, which has only the room that shared memory leaves it. With sources or probes they
- * have been seen to lose, so such a run finds them by tuning. */
+ * through L1, which has only the room that shared memory leaves it. */
 static double inbox_factor(const hl_job *job, const hl_plan *plan, const hl_layout *layout,
                            int resident) {
     const hl_chip *chip = &job->machine.chip;
@@ -106,7 +117,7 @@ static double inbox_factor(const hl_job *job, const hl_plan *plan, const hl_layo
                            (double)resident * hl_bytes_with_inboxes(job, plan, layout) >
                                CROWDING_SHARE * chip->shared_bytes;
     const bool pays =
-        job->setting->ndim == 3 && chip->has_async_copies && !job->setting->has_points;
+        job->setting->ndim == 3 && chip->has_async_copies && !is_cramped_by_points(job);
     return (pays ? 1 - gain : 1.04) * (crowds_l1 ? 1.3 : 1);
 }
 
@@ -134,8 +145,7 @@ static void cut_for_waves(const hl_job *job, const hl_plan *plan, double columns
 static void cut_for_blocks(const hl_job *job, const hl_plan *plan, double columns, double resident,
                            hl_step_args *a) {
     const int64_t planes = job->a.head.extent[0];
-    const int priming = hl_idle_planes(job, plan) + 2 +
-                        (hl_stage_at(job, 0)->below[0] + hl_stage_at(job, 0)->above[0]) / 3;
+    const int priming = hl_idle_planes(job, plan) + 2 + span_of_first_window(job) / 3;
     double least = INFINITY;
     for (int tries = 0, rounds = (int)ceil(columns / resident); tries < MOST_ROUNDS;
          tries++, rounds++) {
@@ -255,8 +265,7 @@ static bool applies(const hl_job *job, const hl_plan *plan) {
 }
 
 static bool is_deep(const hl_job *job, const hl_layout *layout) {
-    const hl_stage *first = hl_stage_at(job, 0);
-    return layout->is_framed && first->below[0] + first->above[0] >= DEEP_WINDOW;
+    return layout->is_framed && span_of_first_window(job) >= DEEP_WINDOW;
 }
 
 /* Sliding a window moves its registers, unless the loop is unrolled as often as it carries planes.
@@ -312,7 +321,7 @@ static hl_estimate estimate(const hl_job *job, const hl_plan *plan) {
                                         hl_share_near_faces(job, &layout, a.whole.blocks, blocks));
     const double planes = (double)job->a.head.extent[0] / a.whole.blocks[0],
                  turns = planes + hl_idle_planes(job, plan);
-    const double primed = hl_stage_at(job, 0)->below[0] + hl_stage_at(job, 0)->above[0];
+    const double primed = span_of_first_window(job);
 
     const int crowd = job->setting->ndim == 3 ? job->stencil->components : 0;
     const double pace = job->setting->ndim == 2 ? (layout.shuffles || resident > 1 ? 0.8 : 0.88)

@@ -160,6 +160,24 @@ def test_a_deep_wave_with_sources_and_probes(device, method):
     check(device, "march", 3, 0, (37, 40, 40), 4, star_wave(3, 4), plan, points=True)
 
 
+@pytest.mark.parametrize(
+    ("radius", "method"), [(1, "pipeline"), (2, "march"), (4, "march"), (6, "pipeline")]
+)
+def test_a_run_with_points_begins_with_a_pipeline_unless_its_radius_is_2_to_4(radius, method):
+    rule = f"next.u = {star_wave(3, radius)[0][0]['u']}; next.b = u(0,0,0);"
+    stencil = Stencil(rule, dict.fromkeys("ubc", np.float32), radius=radius, read_only="c")
+    probe = Probe([(9, 9, 9)], "u")
+    assert stencil.plan((512, 512, 512), 1000, probes=probe, device="sim32").method == method
+
+
+@pytest.mark.parametrize(("ndim", "column"), [(2, 3), (2, 6), (3, 5), (3, 7)])
+def test_columns_of_any_length(device, ndim, column):
+    skip_unless_it_has(device, "direct")
+    shapes = [f"cells={column}x1 threads=4x64", f"cells={column}x1x1 threads=2x4x32"]
+    longest, plan = [(40, 150), (30, 18, 40)][ndim - 2], f"direct steps=1 {shapes[ndim - 2]}"
+    check(device, "direct", ndim, column, longest, 3, plan=plan)
+
+
 def test_the_last_tiles_of_a_single_step_move_back_inside_the_grid(device):
     skip_unless_it_has(device, "march")
     plan = "march steps=1 cells=1x2x1 threads=1x4x16 ahead=2"
