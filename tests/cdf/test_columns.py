@@ -234,7 +234,9 @@ def test_values_may_be_text_with_nulls():
     assert names.tolist() == ["Ada", None, "Cy"]
 
 
-@pytest.mark.parametrize("keys", [["b", "a"], np.array([b"b", b"a"]), pd.Series(["b", "a"])])
+@pytest.mark.parametrize(
+    "keys", [["b", "a"], np.array([b"b", b"a"]), np.array(["b", "a"], "T"), pd.Series(["b", "a"])]
+)
 def test_text_is_refused_where_its_order_is_not_enough(keys):
     for call in (Index, Model.fit, lambda keys: hl.quantile(keys, 0.5)):
         with pytest.raises(TypeError, match=r"the codes that numpy\.unique gives"):

@@ -23,6 +23,8 @@ _TICKS = np.dtype(np.int64)
 
 def as_column(values: Any, device: DeviceLike, name: str = "keys") -> Operand | Converted:
     """An operand, unless there are nulls, ordered categories or objects for the host to see to."""
+    if isinstance(values, np.ndarray) and values.dtype.kind == "T":
+        values = values.astype(object)
     if (type(values) is np.ndarray and values.dtype.kind != "O") or is_on_device(values):
         return operand(values, device, name)
     column = convert(values)
@@ -43,8 +45,6 @@ def as_sortable(values: Any, device: DeviceLike, axis: Any = None) -> Operand | 
             "a data frame is ordered within each row, and this one has only one column: "
             "pass the column itself, as in frame[name]"
         )
-    if isinstance(values, np.ndarray) and values.dtype.kind == "T":
-        values = values.astype(object)
     column = as_column(values, device)
     if isinstance(column, Operand):
         is_text = column.dtype.kind in "SU" and column.device is None

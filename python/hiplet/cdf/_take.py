@@ -30,8 +30,6 @@ def take(
     """`numpy.take`, of text and nulls too. After an `IndexError`, `out` is unspecified."""
     if mode not in _MODES:
         raise ValueError(f"mode must be one of {', '.join(_MODES)}, not {mode!r}")
-    if isinstance(a, np.ndarray) and a.dtype.kind == "T":
-        a = a.astype(object)
     source = as_column(a, device, "a")
     if isinstance(source, Converted):
         if source.missing is None and not source.values.dtype.hasobject:
