@@ -91,6 +91,9 @@ def test_a_parameter_that_may_be_meant_for_cells_or_grids_is_pointed_out():
         assert stencil.run(u, 2, {"k": k + 2}).tolist() == [6] * 6
     with pytest.warns(UserWarning, match="must be a field"):
         list(stencil.frames(u, 2, 1, {"k": k}, "wrap"))
+    vectors = Stencil("next.f[0] = k * f(0)[1];", {"f": (np.float32, 2)}, {"k": float})
+    with pytest.warns(UserWarning, match="must be a field"):
+        vectors.frames(np.stack([u, u]), 2, 1, {"k": k})
     with pytest.warns(UserWarning, match="goes in a PerBatch"):
         stencil.run(np.stack([u] * 3), 2, {"k": k[:3]}, batch=True)
     with pytest.raises(ValueError, match=r"k has the grid's shape, \(4, 5\)"):

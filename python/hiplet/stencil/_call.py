@@ -1,6 +1,9 @@
 """A run's cells and settings, as the C library takes them."""
 
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from .._array import Operand, Output, operand
 from .._device import DeviceLike, choose
@@ -26,6 +29,15 @@ def with_axes(stencil: HasFields, name: str, field: Operand, axes: int, batch: b
         shape.insert(place, 1)
         strides.insert(place, 0)
     return field.laid_out(Layout(tuple(shape), tuple(strides)))
+
+
+def grid_shape(stencil: Definition, cells: Mapping[str, Any], batch: bool) -> tuple[int, ...]:
+    """With the batch's axis, if there is one. A read-only field may be broadcast, so it is last."""
+    name = min(cells, key=stencil.read_only.__contains__)
+    shape = list(np.shape(cells[name]))
+    if stencil.fields[name].shape and len(shape) > batch:
+        del shape[batch]
+    return tuple(shape)
 
 
 class Call:
@@ -73,12 +85,7 @@ class Call:
         self.settings.options.batch = self.is_batch
 
     def grid_shape(self) -> tuple[int, ...]:
-        """With the batch's axis, if there is one."""
-        name = next(iter(self._outputs), next(iter(self.inputs)))
-        shape = list(self.inputs[name].shape)
-        if self.stencil.fields[name].shape and len(shape) > self.is_batch:
-            del shape[self.is_batch]
-        return tuple(shape)
+        return grid_shape(self.stencil, self.inputs, self.is_batch)
 
     def check_timed_shapes(self) -> None:
         for number, (name, shape) in enumerate(self.settings.param_shapes.items()):

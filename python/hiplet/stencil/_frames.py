@@ -9,6 +9,7 @@ import numpy as np
 from .._array import asarray, copyto, empty, is_on_device, operand
 from .._device import DeviceLike
 from ._arguments import PerBatch, by_field, check_timed_shape, field_named
+from ._call import grid_shape
 from ._definition import Definition
 from ._grid import Grid
 from ._points import Probe, Source, cells_of
@@ -39,15 +40,10 @@ def check_timed_shapes(
     stencil: Definition, cells: Any, steps: int, params: Mapping[str, Any], batch: bool
 ) -> None:
     """Of the whole run, since its parts are given only their own steps' values."""
-    given = by_field(stencil, cells, "cells", required=True)
-    grid = max(
-        (np.shape(one) for n, one in given.items() if not stencil.fields[n].shape),
-        key=len,
-        default=(),
-    )
+    grid = grid_shape(stencil, by_field(stencil, cells, "cells", required=True), batch)
     for name, dtype in stencil.params.items():
         if not dtype.shape:
-            check_timed_shape(name, tuple(np.shape(params.get(name, 0))), steps, tuple(grid), batch)
+            check_timed_shape(name, tuple(np.shape(params.get(name, 0))), steps, grid, batch)
 
 
 def _copy(field: Any) -> Any:
