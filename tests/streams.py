@@ -29,12 +29,17 @@ __device__ int is_open;
 __global__ void find(unsigned long long *address) { *address = (unsigned long long)&is_open; }"""
 SPIN = """
 __global__ void spin(unsigned long long is_open, long long cycles) {
-    // Each multiprocessor has its own clock, and a preempted block may resume on another.
+    // Only the kernel's own time counts: the clock jumps while other processes have the GPU.
     for (long long then = clock64(), now; cycles > 0 && !*(volatile int *)is_open; then = now) {
         now = clock64();
         if (now > then && now - then < 1000000) cycles -= now - then;
     }
 }"""
+
+
+def drop_earlier_devices():
+    """One that a reference cycle has kept would wait for the GPU whenever it was collected."""
+    gc.collect()
 
 
 class Runtime:
@@ -96,7 +101,7 @@ class Stream:
     @contextlib.contextmanager
     def blocked(self):
         """Nothing on the stream runs in this block, which fails if it has waited for that."""
-        gc.collect()  # an earlier test's Device would wait for the GPU if it were collected here
+        drop_earlier_devices()
         self._spin(2 * 10**10)
         try:
             yield
@@ -116,6 +121,7 @@ class Stream:
     def captured(self):
         """Gives a Graph of the calls in the block, captured in the strictest mode."""
         graph, recorded = Graph(self), c_void_p()
+        drop_earlier_devices()
         self.runtime.call("StreamBeginCapture", self.pointer, 0)
         try:
             with hl.queued(self.handle):

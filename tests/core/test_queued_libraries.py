@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import test_dlpack as base
 from numpy.testing import assert_array_equal
-from streams import Stream
+from streams import Stream, drop_earlier_devices
 
 import hiplet as hl
 
@@ -299,6 +299,7 @@ def test_bfloat16_crosses_both_ways(library):
 def test_pytorchs_graphs(library, add):
     torch, rng = library.torch, hl.random.Generator(1)
     x, graph = library.put(RAMP), torch.cuda.CUDAGraph()
+    drop_earlier_devices()
     with torch.cuda.graph(graph):
         with pytest.raises(ValueError, match="queue this call on that stream"):
             add(N, x, x)
@@ -314,6 +315,7 @@ def test_pytorchs_graphs(library, add):
 @libraries(CuPy)
 def test_cupys_graphs(library, side, add):
     x, theirs = library.put(RAMP), side[0]
+    drop_earlier_devices()
     theirs.begin_capture()
     with hl.queued(theirs):
         add(N, x, x)
