@@ -46,11 +46,21 @@ template <class Digit> struct alignas(16) Classifier {
         });
     }
 
+    // With no branch on the comparisons, half of which a CPU would mispredict. Floats of both signs
+    // put most of their splitters in a few cells.
+    HIPLET_FN u32 bisect(u32 first, u32 count, Digit digit) const {
+        for (; count > 1; count -= count / 2)
+            first += count / 2 * (digit >= splitters[first + count / 2 - 1]);
+        return first + (digit >= splitters[first]);
+    }
+
     HIPLET_FN u32 bucket_of(const hl_cell_map &map, Digit digit) const {
         const u32 cell = cells[cell_of(digit, map)], first = cell & 0xffff, last = cell >> 16;
+        if (serial)
+            return last - first > 1 ? bisect(first, last - first, digit)
+                                    : first + ((first < last) & (digit >= splitters[first]));
         if (last - first > 1)
             return first_where(first, last, [&](u32 i) { return digit < splitters[i]; });
-        if (serial) return first + ((first < last) & (digit >= splitters[first])); // no branch
         return first < last && digit >= splitters[first] ? last : first;
     }
 
