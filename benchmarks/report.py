@@ -50,7 +50,7 @@ def draw(rows: list[dict[str, Any]], title: str, path: Path) -> None:
         axes.text(1.05 * max(one, 1), place, figure(one), va="center", color=INK)
     axes.axvline(1, color=INK, linewidth=0.8)
     axes.set(xscale="log", xlabel="times as fast as the peer", title=title)
-    axes.set(xlim=(0.4, 2 * max(ratios)), ylim=(len(rows), -1))
+    axes.set(xlim=(0.8 * min(1, *ratios), 2 * max(ratios)), ylim=(len(rows), -1))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.spines[["top", "right"]].set_visible(False)
     plt.savefig(path, metadata={"Date": None})
